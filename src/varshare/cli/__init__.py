@@ -1,0 +1,1 @@
+"""Arguments in, a rendered result out. No statistics."""

@@ -1,0 +1,15 @@
+"""The one error that varshare raises, and the wording that its messages share."""
+
+import shlex
+
+
+class VarshareError(ValueError):
+    """A refusal. The message names the input, the cause and a way out."""
+
+
+def option(name: str, value: str | None = None) -> str:
+    """Spell an option for the command line and for Python, since one message serves both."""
+    flag = "--" + name.replace("_", "-")
+    if value is None:
+        return f"{flag} ({name}= in Python)"
+    return f"{flag} {shlex.quote(value)} ({name}={value!r} in Python)"

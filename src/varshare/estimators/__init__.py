@@ -1,0 +1,1 @@
+"""One module or subpackage per question, each with its own result type."""

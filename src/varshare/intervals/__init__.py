@@ -1,0 +1,1 @@
+"""Summaries in, limits out."""

@@ -1,0 +1,24 @@
+"""The interval that every result carries."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+from varshare.errors import VarshareError
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Two-sided confidence limits."""
+
+    low: float
+    high: float
+
+
+def check_level(confidence_level: float | None) -> None:
+    if confidence_level is None:
+        return
+    if not isinstance(confidence_level, float | Real) or not 0 < confidence_level < 1:
+        raise VarshareError(
+            f"The confidence level is {confidence_level!r}, but it must lie between 0 and 1. "
+            "For a 95% interval, pass 0.95."
+        )

@@ -1,0 +1,1 @@
+"""Sentences, tables, charts and pages from neutral descriptions. Knows no estimator."""

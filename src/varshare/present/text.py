@@ -1,0 +1,30 @@
+"""An answer as plain text for a terminal."""
+
+import re
+
+from varshare.present.answer import Answer, Grid
+
+# Control codes and direction overrides in a name could redraw the terminal or reorder a line.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One line of text, with anything that a terminal would act on spelled out."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def render_grid(grid: Grid) -> str:
+    rows = [[printable(cell) for cell in row] for row in (grid.header, *grid.rows)]
+    first, *rest = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ([name.ljust(first), *map(str.rjust, cells, rest)] for name, *cells in rows)
+    return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+def render(answer: Answer) -> str:
+    paragraphs = [
+        "\n".join(map(printable, answer.sentences)),
+        *map(render_grid, answer.grids),
+        "\n".join(f"Note: {printable(note)}" for note in answer.notes),
+        printable(answer.account),
+    ]
+    return "\n\n".join(filter(None, paragraphs))

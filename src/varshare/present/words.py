@@ -1,0 +1,71 @@
+"""Figures and lists as a reader expects them in a sentence."""
+
+import math
+from collections.abc import Sequence
+
+from varshare.intervals.interval import Interval
+
+UNDEFINED = "undefined"
+MOST_NAMES = 5
+MOST_DECIMALS = 6
+
+
+def percent(share: float | None, decimals: int = 0) -> str:
+    """A share as a percentage, with digits added so that nearly 0 or 100 never reads as it."""
+    if share is None:
+        return UNDEFINED
+    value = round(100 * share, MOST_DECIMALS) + 0.0
+    gap = min(abs(value), abs(100 - value))
+    if gap == 0:
+        decimals = 0
+    elif gap < 1:
+        decimals = max(decimals, math.ceil(-math.log10(gap)))
+    elif gap < 9.95 and value < 50:
+        decimals = max(decimals, 1)
+    return f"{value:,.{decimals}f}%" if abs(value) < 1e12 else f"{value:.3g}%"
+
+
+def percent_range(interval: Interval | None) -> str:
+    """'57% to 66%', with enough digits to tell the two ends apart."""
+    if interval is None:
+        return UNDEFINED
+    width = 100 * (interval.high - interval.low)
+    decimals = 0 if not 0 < width < 2 else min(math.ceil(-math.log10(width / 2)), MOST_DECIMALS)
+    return f"{percent(interval.low, decimals)} to {percent(interval.high, decimals)}"
+
+
+def level(confidence_level: float) -> str:
+    return f"{100 * confidence_level:g}%"
+
+
+def with_interval(interval: Interval | None, confidence_level: float | None) -> str:
+    """' (95% interval 57% to 66%)', or nothing where there is no interval."""
+    if interval is None or confidence_level is None:
+        return ""
+    return f" ({level(confidence_level)} interval {percent_range(interval)})"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """A figure to `digits` significant digits, in full wherever that stays short."""
+    if value is None:
+        return UNDEFINED
+    if 10 ** (digits - 1) <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def count(amount: int, noun: str) -> str:
+    """'1 row', '2,000 rows'."""
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def listing(names: Sequence[str]) -> str:
+    """'a, b and c'. A long list ends in how many more there are."""
+    if len(names) > MOST_NAMES:
+        names = [*names[: MOST_NAMES - 2], f"{len(names) - MOST_NAMES + 2:,} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def explains(names: Sequence[str]) -> str:
+    """'height explains', 'height and sex explain'."""
+    return f"{listing(names)} {'explains' if len(names) == 1 else 'explain'}"

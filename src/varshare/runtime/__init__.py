@@ -1,0 +1,1 @@
+"""Threads, compilation, progress and output files: what every layer needs of the machine."""

@@ -1,0 +1,1 @@
+"""Mergeable sums over batches, and their compiled kernels."""
