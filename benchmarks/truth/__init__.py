@@ -1,0 +1,1 @@
+"""How close `explain` comes to shares that are known, on simulated populations."""
