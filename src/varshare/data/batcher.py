@@ -1,0 +1,169 @@
+"""Turn a source's chunks into batches: code the groups, check the numbers, drop incomplete rows."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from varshare.arrays import Floats, Mask
+from varshare.data.batch import Batch, Groups
+from varshare.data.levels import Keys, Levels, crossed_codes, keys_of, read_only
+from varshare.data.scan import unit_of
+from varshare.data.source import Chunk, Field, Raw
+from varshare.errors import VarshareError
+from varshare.runtime.lanes import InOrder
+
+Place = Callable[[int], str]
+
+# Squares of weights are summed, and sums of those are multiplied together.
+WEIGHT_UNITS = (2.0**-192, 2.0**192)
+MOST_COUNT = 2**53
+
+
+class Tally(NamedTuple):
+    """Rows, with their repeats."""
+
+    used: int = 0
+    missing: int = 0
+    weightless: int = 0
+
+    def merge(self, other: "Tally") -> "Tally":
+        return Tally(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+
+class Batcher:
+    """Holds what all the batches of a table share: the fields, and the codes given out so far."""
+
+    def __init__(
+        self,
+        fields: Sequence[Field],
+        on_missing: Mapping[str, str],
+        crossings: Mapping[str, Sequence[str]],
+    ) -> None:
+        self.fields, self.on_missing, self.crossings = fields, on_missing, crossings
+        self.levels = {
+            position: Levels()
+            for position, field in enumerate(fields)
+            if field.kind == "group" and field.labels is None
+        }
+        self.crossed_levels = {
+            name: [Levels() for _ in range(sum(map(self._width, roles)) - 1)]
+            for name, roles in crossings.items()
+        }
+
+    def _width(self, role: str) -> int:
+        return 1 if role in self.crossings else sum(field.role == role for field in self.fields)
+
+    def build(self, chunk: Chunk, in_order: InOrder) -> tuple[Batch, Tally]:
+        raws = chunk.load()
+        batch = Batch(len(raws[0]), {}, {}, {}, {})
+        labelled: list[tuple[int, Any]] = []
+        gaps: list[tuple[Field, Mask]] = []
+        for position, (field, raw) in enumerate(zip(self.fields, raws, strict=True)):
+            if field.kind == "number":
+                absent = _add_numbers(batch, field, raw, chunk.place)
+            elif field.kind == "any":
+                batch.objects.setdefault(field.role, []).append(raw)
+                absent = np.fromiter((cell is None for cell in raw), bool, len(raw))
+            elif field.labels is None:
+                labelled.append((position, keys := keys_of(raw)))
+                absent = keys.absent
+            else:
+                labelled.append((position, codes := np.ascontiguousarray(raw, np.int64)))
+                # A range of labels comes from an integer column, which has no gaps.
+                absent = None if isinstance(field.labels, range) else codes < 0
+            if absent is not None and self.on_missing[field.role] != "keep" and absent.any():
+                gaps.append((field, absent))
+        in_order(lambda: self._add_groups(batch, labelled))
+        return self._complete(batch, gaps, chunk.place)
+
+    def _add_groups(self, batch: Batch, labelled: Sequence[tuple[int, Any]]) -> None:
+        for position, values in labelled:
+            field = self.fields[position]
+            if isinstance(values, Keys):
+                codes, size = self.levels[position].encode(values), self.levels[position].size
+                if values.absent is not None and self.on_missing[field.role] == "keep":
+                    codes[values.absent] = -1
+            else:
+                codes, size = values, len(field.labels or ())
+            batch.groups.setdefault(field.role, []).append(Groups(read_only(codes), size))
+        for name, roles in self.crossings.items():
+            columns = [column for role in roles for column in batch.groups[role]]
+            levels = self.crossed_levels[name]
+            codes = crossed_codes([column.codes for column in columns], levels)
+            batch.groups[name] = [Groups(read_only(codes), (levels or columns)[-1].size)]
+
+    def _complete(
+        self, batch: Batch, gaps: Sequence[tuple[Field, Mask]], place: Place
+    ) -> tuple[Batch, Tally]:
+        weightless = self._weightless(batch, place)
+        if not gaps and weightless is None:
+            return batch, Tally(batch.n)
+        missing = np.zeros(batch.rows, bool)
+        for field, absent in gaps:
+            if self.on_missing[field.role] == "drop":
+                missing |= absent if absent.ndim == 1 else absent.any(axis=1)
+        kept = ~missing if weightless is None else ~(missing | weightless)
+        for field, absent in gaps:
+            if self.on_missing[field.role] == "refuse" and (needed := (absent.T & kept).T).any():
+                name, row = _first(field, needed)
+                raise VarshareError(
+                    f"{name!r} is missing at {place(row)}, where the outcome is known. Leaving "
+                    "such rows out would reward a model for failing on them. Fill them in, with "
+                    "the outcome's mean if nothing else, or remove them yourself."
+                )
+        used = batch.take(np.flatnonzero(kept))
+        if batch.counts is None:
+            dropped = int(np.count_nonzero(missing))
+            return used, Tally(used.rows, dropped, batch.rows - used.rows - dropped)
+        repeats = np.nan_to_num(batch.counts, nan=1.0)
+        return used, Tally(used.n, int(repeats @ missing), int(repeats @ ~(kept | missing)))
+
+    def _weightless(self, batch: Batch, place: Place) -> Mask | None:
+        """Check the weights and counts, and find the rows where either is zero."""
+        zero: Mask | None = None
+        for role in ("weights", "counts"):
+            if role not in batch.numbers or not batch.rows:
+                continue
+            values = batch.column(role)
+            field = next(field for field in self.fields if field.role == role)
+            if not values.min() > 0:
+                _refuse_any(values < 0, field, values, place, f"{role} cannot be negative")
+                zero = (values == 0) | (False if zero is None else zero)
+            if role == "counts":
+                wrong = (values > np.floor(values)) | (values > MOST_COUNT)
+                rule = "counts are whole numbers. For survey weights, use weights instead"
+                _refuse_any(wrong, field, values, place, rule)
+            elif batch.units[role] and not WEIGHT_UNITS[0] <= batch.units[role] <= WEIGHT_UNITS[1]:
+                raise VarshareError(
+                    f"The weights in {field.names[0]!r} reach {np.nanmax(values):g}, too far from "
+                    "1 to compute with. Only their ratios matter, so rescale them."
+                )
+        return zero
+
+
+def _add_numbers(batch: Batch, field: Field, raw: Raw, place: Place) -> Mask | None:
+    """Add a numeric field to the batch, and return where it is missing."""
+    by_column = raw.ndim == 2 and raw.strides[0] < raw.strides[1]
+    values = read_only(np.asarray(raw, np.float64, order="F" if by_column else "C"))
+    unit, absent = unit_of(values), None
+    if math.isnan(unit):
+        absent, unit = np.isnan(values), unit_of(values, skip_nan=True)
+        if math.isnan(unit):
+            rule = "every value must be finite. Correct it, or leave it empty to drop the row"
+            _refuse_any(np.isinf(values), field, values, place, rule)
+    batch.numbers.setdefault(field.role, []).append(values)
+    batch.units[field.role] = max(unit, batch.units.get(field.role, 0.0))
+    return absent
+
+
+def _refuse_any(wrong: Mask, field: Field, values: Floats, place: Place, rule: str) -> None:
+    if wrong.any():
+        name, row = _first(field, wrong)
+        raise VarshareError(f"{name!r} is {values[wrong][0]:g} at {place(row)}, but {rule}.")
+
+
+def _first(field: Field, marked: Mask) -> tuple[str, int]:
+    row, column = divmod(int(marked.argmax()), len(field.names))
+    return field.names[column], row

@@ -1,0 +1,149 @@
+"""Codes for the labels of a group column that stay the same from batch to batch."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from varshare.arrays import Codes, Mask
+from varshare.data.hashing import Words, assign_codes, text_keys
+from varshare.data.source import Raw
+
+FIRST_SLOTS = 256
+# A small table is kept sparse, so that nearly every probe hits; a large one saves memory instead.
+SPARSE_SLOTS = 1 << 15
+
+
+class Keys(NamedTuple):
+    """A chunk of labels, ready to be coded."""
+
+    low: Words
+    high: Words
+    labels: Raw | None
+    absent: Mask | None = None
+    """The rows without a label."""
+    indices: Codes | None = None
+    """Each row's position in `labels`, where the chunk came as a dictionary."""
+
+
+def keys_of(raw: Raw) -> Keys:
+    """The part of coding that needs no shared state, and so runs on any thread."""
+    if isinstance(raw, np.ndarray):
+        if raw.dtype.kind != "f":
+            words = np.ascontiguousarray(raw, np.int64).view(np.uint64)
+            return Keys(words, words, raw)
+        words = np.add(raw, 0.0, dtype=np.float64).view(np.uint64)  # Adding 0 turns −0 into 0.
+        absent = np.isnan(raw)
+        return Keys(words, words, raw, absent if absent.any() else None)
+    return _arrow_keys(raw)
+
+
+def _arrow_keys(raw: Raw) -> Keys:
+    import pyarrow as pa
+
+    from varshare.data import arrow
+
+    array = arrow.whole(raw)
+    absent = arrow.nulls(array)
+    if pa.types.is_dictionary(array.type):
+        keys, indices = _arrow_keys(array.dictionary), arrow.primitives(array.indices)
+        if absent is not None:
+            indices = np.where(absent, 0, indices)
+        if keys.absent is not None:
+            absent = keys.absent[indices] | (False if absent is None else absent)
+        return keys._replace(absent=absent, indices=indices)
+    if pa.types.is_floating(array.type) or pa.types.is_decimal(array.type):
+        return keys_of(arrow.numbers(array))
+    if pa.types.is_primitive(array.type) and not pa.types.is_null(array.type):
+        values = arrow.primitives(array)
+        keys = keys_of(values if absent is None else np.where(absent, 0, values))
+        return keys._replace(labels=array, absent=absent)
+    if array.type not in (pa.string(), pa.large_string()):
+        array = array.cast(pa.large_string())
+    width = np.int32 if array.type == pa.string() else np.int64
+    offsets = arrow.buffer_view(array, width, extra=1).astype(np.int64)
+    text = np.frombuffer(array.buffers()[2] or b"", np.uint8)
+    if offsets[-1] + 16 > len(text):  # The kernel reads whole words, past the last string's end.
+        text = np.concatenate([text[offsets[0] : offsets[-1]], np.zeros(16, np.uint8)])
+        offsets -= offsets[0]
+    text.flags.writeable = False
+    low, high = np.empty((2, len(array)), np.uint64)
+    text_keys(text, offsets, low, high)
+    return Keys(low, high, array, absent)
+
+
+def pair_keys(first: Codes, second: Codes) -> Keys:
+    return Keys(first.view(np.uint64), second.view(np.uint64), None)
+
+
+class Levels:
+    """Numbers distinct labels in the order of their first appearance. One thread at a time."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._slots = np.zeros((FIRST_SLOTS, 3), np.uint64)
+        self._labels: list[Raw] = []
+
+    def encode(self, keys: Keys) -> Codes:
+        """A code for every row. Those of absent rows mean nothing."""
+        codes, new = self._assign(keys.low, keys.high)
+        if len(new) and keys.labels is not None:
+            self._labels.append(take(keys.labels, new))
+        if keys.indices is None:
+            return codes
+        return codes.take(keys.indices) if len(codes) else np.zeros(len(keys.indices), np.int64)
+
+    def labels(self) -> list[Any]:
+        """The label of each code."""
+        return [label for piece in self._labels for label in piece.tolist()]
+
+    def keys(self) -> tuple[Words, Words]:
+        """The key of each code."""
+        held = self._slots[np.flatnonzero(self._slots[:, 2])]
+        words = np.empty((2, self.size), np.uint64)
+        words[:, held[:, 2].view(np.int64) - 1] = held[:, :2].T
+        return words[0], words[1]
+
+    def _assign(self, low: Words, high: Words) -> tuple[Codes, Codes]:
+        low, high = read_only(low), read_only(high)
+        codes, new = np.empty(len(low), np.int64), np.empty(len(low), np.int64)
+        row, before = 0, self.size
+        while True:
+            slots = self._slots
+            room = len(slots) // (8 if len(slots) <= SPARSE_SLOTS else 2)
+            row, self.size = assign_codes(
+                low, high, row, slots, self.size, room, codes, new[self.size - before :]
+            )
+            if row == len(low):
+                return codes, new[: self.size - before]
+            known = self.keys()
+            growth = 8 if len(slots) < 1 << 21 else 2
+            self._slots, self.size = np.zeros((growth * len(slots), 3), np.uint64), 0
+            self._assign(*known)
+
+
+def take(values: Raw, rows: Codes) -> Raw:
+    if isinstance(values, np.ndarray):
+        return values[rows]
+    from varshare.data import arrow
+
+    return values.take(arrow.from_integers(rows))
+
+
+def read_only(array: Any) -> Any:
+    """A view that protects the caller's data, and gives kernels one array type to compile for."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+def label_text(label: Any) -> str:
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def crossed_codes(columns: Sequence[Codes], levels: Sequence[Levels]) -> Codes:
+    """One code for each combination of the columns' codes, with one `Levels` per further column."""
+    codes = columns[0]
+    for column, pairs in zip(columns[1:], levels, strict=True):
+        codes = pairs.encode(pair_keys(codes, column))
+    return codes

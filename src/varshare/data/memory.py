@@ -1,0 +1,207 @@
+"""A source for data that is in memory: frames, dicts, lists and arrays."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from varshare.data import containers
+from varshare.data.columns import Column, choose_column
+from varshare.data.levels import read_only
+from varshare.data.names import find_columns
+from varshare.data.scan import integer_range
+from varshare.data.source import Chunk, Field, Raw, Reading, Role, as_list
+from varshare.errors import VarshareError
+from varshare.runtime.threads import ordered_map
+
+# From here on, taking a frame's columns as one matrix costs less than taking them one by one.
+WIDE = 64
+# Integers serve as their own codes if they span little: every level costs memory, used or not.
+SMALL_SPAN, ROWS_PER_SPAN, WIDEST_SPAN = 64, 4, 1 << 22
+SCAN_ROWS = 1 << 21
+KERNEL_TYPES = {np.dtype(letter) for letter in "dfbhilqBHILQ?"}
+
+Named = tuple[Sequence[str], Any]
+
+
+class MemorySource:
+    paths: Sequence[Path] = ()
+
+    def __init__(self, data: Any, roles: Mapping[str, Role], reading: Reading) -> None:
+        available = containers.column_names(data) if data is not None else None
+        if data is not None and available is None:
+            available = containers.column_names(data := containers.as_table(data))
+        holders = [("data", data), *((name, role.given) for name, role in roles.items())]
+        found = {name: _find(name, role, data, available, holders) for name, role in roles.items()}
+        containers.require_one_index(holders)
+        named = [item for items in found.values() for item in items]
+        containers.require_one_length([(names[0], len(values)) for names, values in named])
+        self.rows = len(named[0][1])
+
+        as_groups = _categorical(reading, available, named)
+        self.fields: list[Field] = []
+        self._values: list[tuple[Any, Column]] = []
+        for name, role in roles.items():
+            for names, values in found[name]:
+                self._add(name, role, names, values, as_groups, reading)
+
+    def _add(
+        self,
+        name: str,
+        role: Role,
+        names: Sequence[str],
+        values: Any,
+        as_groups: set[str],
+        reading: Reading,
+    ) -> None:
+        grouped = role.kind == "group" or (
+            role.kind != "number" and not as_groups.isdisjoint(names)
+        )
+        numeric = isinstance(values, np.ndarray) and values.dtype.kind in "fiu"
+        if getattr(values, "ndim", 1) == 2 and (grouped or not numeric):
+            for column_name, column in zip(names, values.T, strict=True):
+                self._add(name, role, [column_name], column, as_groups, reading)
+            return
+        column = choose_column(names[0], values, "group" if grouped else role.kind, reading)
+        values, labels = column.values, None
+        if column.kind == "group" and column.convert is None:
+            values, labels = _own_codes(values)
+        if isinstance(labels, range) and labels.start:
+            column = column._replace(convert=partial(_count_from, labels.start))
+        self.fields.append(Field(name, names, column.kind, column.read_as, labels))
+        self._values.append((values, column))
+
+    def chunks(self, rows: int) -> Iterator[Chunk]:
+        for start in range(0, self.rows, rows):
+            stop = min(start + rows, self.rows)
+            place = partial(_place, start)
+            yield Chunk(partial(self._load, start, stop, place), place, stop / self.rows)
+
+    def _load(self, start: int, stop: int, place: Any) -> list[Raw]:
+        return [
+            values[start:stop]
+            if column.convert is None
+            else column.convert(values[start:stop], place)
+            for values, column in self._values
+        ]
+
+    def notes(self) -> Sequence[str]:
+        return [note for _, column in self._values for note in column.notes]
+
+
+def numeric_array(given: Any, name: str) -> Any:
+    """One column or a matrix of NumPy numbers, for a caller that has no use for batches."""
+    values = given if type(given) is np.ndarray else None
+    if values is None and containers.column_names(given) is None:
+        values = containers.as_array(given, name)
+    if type(values) is np.ndarray and values.dtype in KERNEL_TYPES and 0 < values.ndim < 3:
+        return values
+    source = MemorySource(
+        None, {name: Role(given if values is None else values, "number", True)}, {}
+    )
+    columns = [
+        np.asarray(raw, np.float64) for raw in source._load(0, source.rows, partial(_place, 0))
+    ]
+    return columns[0] if len(columns) == 1 else np.vstack([column.T for column in columns]).T
+
+
+def _place(start: int, row: int) -> str:
+    return f"row {start + row + 1:,}"
+
+
+def _count_from(first: int, values: Any, place: Any) -> Any:
+    return np.subtract(values, first, dtype=np.int64)
+
+
+def _find(
+    name: str,
+    role: Role,
+    data: Any,
+    available: Sequence[Any] | None,
+    holders: list[tuple[str, Any]],
+) -> list[Named]:
+    """The role's columns, each with its name; a matrix stays whole."""
+    given = role.given
+    if available is not None and _are_names(given, available):
+        found = _select(
+            data, available, find_columns(as_list(given), available, role.many), holders
+        )
+    elif isinstance(given, str):
+        raise VarshareError(
+            f"{name} is the name {given!r}, but there is no table to find it in. "
+            "Pass the table first, or pass the values themselves."
+        )
+    elif (own := containers.column_names(given)) is not None:
+        found = _select(given, own, find_columns(own, own, False), holders)
+    else:
+        title = getattr(given, "name", None)
+        found = [_named(title if title and isinstance(title, str) else name, given)]
+    width = sum(len(names) for names, _ in found)
+    if width == 0 or (width > 1 and not role.many):
+        needed = "at least one" if role.many else "exactly one"
+        raise VarshareError(f"{name} has {width} columns, but this call needs {needed}.")
+    return found
+
+
+def _are_names(given: Any, available: Sequence[Any]) -> bool:
+    if isinstance(given, str | int):
+        return True
+    if isinstance(given, list | tuple) or type(given).__name__ in ("Index", "dict_keys"):
+        return all(
+            isinstance(item, str) or (isinstance(item, Hashable) and item in available)
+            for item in given
+        )
+    return False
+
+
+def _select(
+    table: Any, available: Sequence[Any], positions: Sequence[int], holders: list[tuple[str, Any]]
+) -> list[Named]:
+    if len(positions) >= WIDE and (matrix := containers.plain_matrix(table, positions)) is not None:
+        return [([str(available[position]) for position in positions], matrix)]
+    columns = [(str(available[position]), table[available[position]]) for position in positions]
+    if isinstance(table, Mapping):
+        holders += columns
+    return [_named(name, values) for name, values in columns]
+
+
+def _named(name: str, given: Any) -> Named:
+    values = containers.as_array(given, name)
+    dimensions = getattr(values, "ndim", 1)
+    if dimensions == 1:
+        return [name], values
+    if dimensions != 2:
+        found = "a single value" if dimensions == 0 else f"an array of {dimensions} dimensions"
+        raise VarshareError(f"{name} is {found}. Pass a list or array with one value per row.")
+    if values.shape[1] == 1:
+        return ["x0" if name == "x" else name], values[:, 0]
+    return [f"{name}{column}" for column in range(values.shape[1])], values
+
+
+def _categorical(
+    reading: Reading, available: Sequence[Any] | None, named: Sequence[Named]
+) -> set[str]:
+    wanted = as_list(reading.get("categorical"))
+    if not wanted:
+        return set()
+    used = [name for names, _ in named for name in names]
+    known = list(dict.fromkeys([*map(str, available or ()), *used]))
+    return {known[position] for position in find_columns(wanted, known, True)}
+
+
+def _own_codes(values: Any) -> tuple[Any, Sequence[Any] | None]:
+    """Integers in a short span need no hashing: they are their own codes."""
+    if not isinstance(values, np.ndarray) or values.dtype.kind not in "iu" or not len(values):
+        return values, None
+    if not values.dtype.isnative:
+        return values, None
+    values = read_only(values)
+    pieces = (values[start : start + SCAN_ROWS] for start in range(0, len(values), SCAN_ROWS))
+    lows, highs = zip(*ordered_map(integer_range, pieces), strict=True)
+    low, high = min(lows), max(highs)
+    span = min(max(SMALL_SPAN, len(values) // ROWS_PER_SPAN), WIDEST_SPAN)
+    if high - low >= span or high >= 1 << 62:
+        return values, None
+    return values, range(0 if 0 <= low <= SMALL_SPAN else low, high + 1)
