@@ -1,0 +1,44 @@
+"""Intervals for a ratio of two mean losses, which is what given predictions leave unexplained."""
+
+import math
+from typing import NamedTuple
+
+from varshare.intervals.interval import Interval
+from varshare.intervals.quantiles import student
+from varshare.intervals.share import cautious_variance, rare_error_reach
+
+
+class LossRatio(NamedTuple):
+    """mean(loss) / mean(reference loss), with what its sampling error depends on."""
+
+    ratio: float
+    variance: float
+    """Of the ratio, to first order."""
+    units: float
+    jump: float = 0.0
+    """As in `Sampling`."""
+
+
+def score_interval(loss: LossRatio, confidence_level: float) -> Interval:
+    """Limits for 1 − ratio. They are set on a log scale, since the ratio is positive and skewed."""
+    ratio, units = loss.ratio, loss.units
+    critical = student(confidence_level, math.floor(units * (1 + 1e-9)) - 1)
+    measured = loss.variance / ratio / ratio if ratio else 0.0
+    # Normal rows give 4·share/n. The second term is what estimating the mean adds at a share of 0.
+    relative = cautious_variance(measured, 4 * max(1 - ratio, 0.0) / units, units) + 2 / units**2
+    factor = math.exp(min(critical * math.sqrt(relative), 700.0))
+    worst = ratio * factor
+    if loss.jump:
+        certain = max(1 - ratio, 0.0) ** 4
+        worst = ratio + rare_error_reach(
+            ((worst - ratio) / critical) ** 2, loss.jump * certain, critical
+        )
+    return Interval(1 - worst, 1 - ratio / factor)
+
+
+def difference_interval(difference: LossRatio, confidence_level: float) -> Interval:
+    """Limits for a ratio whose loss is a paired difference, and so may have either sign."""
+    units = difference.units
+    critical = student(confidence_level, math.floor(units * (1 + 1e-9)) - 1)
+    reach = critical * math.sqrt(cautious_variance(difference.variance, 0.0, units))
+    return Interval(difference.ratio - reach, difference.ratio + reach)
