@@ -1,0 +1,37 @@
+from varshare.errors import VarshareError as VarshareError
+from varshare.estimators.apportion import ApportionResult as ApportionResult
+from varshare.estimators.apportion import apportion as apportion
+from varshare.estimators.components import ComponentsResult as ComponentsResult
+from varshare.estimators.components import components as components
+from varshare.estimators.exact import ExactResult as ExactResult
+from varshare.estimators.exact import exact as exact
+from varshare.estimators.explain import ExplainResult as ExplainResult
+from varshare.estimators.explain import explain as explain
+from varshare.estimators.fit import FitResult as FitResult
+from varshare.estimators.fit import fit as fit
+from varshare.estimators.from_summary import SummaryResult as SummaryResult
+from varshare.estimators.from_summary import from_summary as from_summary
+from varshare.estimators.groups import GroupsResult as GroupsResult
+from varshare.estimators.groups import groups as groups
+from varshare.estimators.icc import IccResult as IccResult
+from varshare.estimators.icc import icc as icc
+from varshare.estimators.ladder import LadderResult as LadderResult
+from varshare.estimators.ladder import ladder as ladder
+from varshare.estimators.result import Part as Part
+from varshare.estimators.result import Result as Result
+from varshare.estimators.score.bare import r2_score as r2_score
+from varshare.estimators.score.compare import CompareResult as CompareResult
+from varshare.estimators.score.compare import compare as compare
+from varshare.estimators.score.cross_validate import cross_validate as cross_validate
+from varshare.estimators.score.result import ScoreResult as ScoreResult
+from varshare.estimators.score.scorer import Scorer as Scorer
+from varshare.estimators.score.scoring import score as score
+from varshare.estimators.screen import ScreenResult as ScreenResult
+from varshare.estimators.screen import screen as screen
+from varshare.estimators.simulate import SimulateResult as SimulateResult
+from varshare.estimators.simulate import simulate as simulate
+from varshare.estimators.twins import TwinsResult as TwinsResult
+from varshare.estimators.twins import twins as twins
+from varshare.intervals.interval import Interval as Interval
+
+__version__: str

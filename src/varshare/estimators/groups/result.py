@@ -1,0 +1,52 @@
+"""The answer of `groups`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from varshare.estimators.result import Result
+from varshare.intervals.interval import Interval
+from varshare.present import words
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class GroupsResult(Result):
+    """`share` is the true share, corrected for chance and kept within 0 to 1."""
+
+    raw: float
+    """`share` before clipping, which is what averages to the truth."""
+    eta_squared: float
+    """The plain formula, 1 − Σ(y − group mean)² / Σ(y − ȳ)². Too high with small groups."""
+    epsilon_squared: float
+    omega_squared: float
+    f: float | None
+    p_value: float | None
+    n_groups: int
+    classical_interval: Interval | None
+    """The noncentral-F interval, which takes the groups' sizes as fixed and the noise as normal."""
+    total_sd: float
+    """The outcome's standard deviation."""
+
+    def _sentences(self) -> Sequence[str]:
+        (y,), x = self._names("y"), self._names("x")
+        left = words.number(self.total_sd * math.sqrt(self.unexplained))
+        sentences = [
+            f"{words.explains(x)} {words.percent(self.share)} of the variance in {y}"
+            f"{self._with_interval()}."
+        ]
+        if self.share > 0:
+            sentences.append(
+                f"Knowing {words.listing(x)} leaves {words.percent(self.unexplained)} of the "
+                f"variance: the typical miss falls from {words.number(self.total_sd)} to {left}."
+            )
+        if self.interval is not None and self.interval.low == 0:
+            sentences.append(
+                "The groups differ no more than chance allows, though the share could be as large "
+                f"as {words.percent(self.interval.high)}."
+            )
+        plain = f"The plain formula (η²) gives {words.percent(self.eta_squared)}"
+        plain += f" for these {self.n_groups:,} groups"
+        inflated = words.percent(self.eta_squared) != words.percent(self.share)
+        if inflated and self.eta_squared > self.share:
+            plain += ", because it counts chance differences between them too"
+        return [*sentences, plain + "."]

@@ -1,0 +1,169 @@
+"""What every result has, and the forms that it can take."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+
+from varshare.data.table import Table
+from varshare.intervals.interval import Interval
+from varshare.present import text, words
+from varshare.present.answer import Answer, Grid
+
+MOST_COLUMNS_ACCOUNTED = 12
+
+
+class Origin(NamedTuple):
+    """The call behind a result: enough to read its rows again, or to tell someone how to."""
+
+    call: str
+    arguments: Mapping[str, Any]
+    """The options beyond the table's own columns, by their Python names."""
+    table: Table | None = None
+
+
+class Provenance(TypedDict):
+    n: int | None
+    n_dropped: int
+    columns: Mapping[str, str]
+    notes: tuple[str, ...]
+    confidence_level: float | None
+    _origin: Origin
+
+
+def provenance(
+    call: str,
+    table: Table,
+    notes: Sequence[str],
+    confidence_level: float | None,
+    **arguments: Any,
+) -> Provenance:
+    """The fields that a result takes from its table, once a pass is over."""
+    return {
+        "n": table.n,
+        "n_dropped": table.n_dropped,
+        "columns": table.read_as(),
+        "notes": (*table.notes(), *notes),
+        "confidence_level": confidence_level,
+        "_origin": Origin(call, arguments, table),
+    }
+
+
+def clip(raw: float) -> float:
+    """An estimate of a true share, which lies from 0 to 1."""
+    return min(max(raw, 0.0), 1.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """One named piece of the variance."""
+
+    share: float | None
+    raw: float | None
+    """The estimate before clipping."""
+    interval: Interval | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Result:
+    """An answer. Print it for sentences. An undefined figure is None, and a note says why."""
+
+    share: float
+    """The part of the outcome's variance that is explained."""
+    unexplained: float
+    interval: Interval | None
+    """Confidence limits for `share`."""
+    confidence_level: float | None
+    n: int | None
+    """Rows used, with their repeats."""
+    n_dropped: int
+    """Rows left out for a missing value."""
+    columns: Mapping[str, str]
+    """How each column was read."""
+    method: str
+    """The estimator and its interval, in words that fit a paper's methods."""
+    notes: tuple[str, ...]
+    _origin: Origin = field(compare=False)
+
+    def _sentences(self) -> Sequence[str]:
+        """The finding first, then what follows from it. Each kind of result has its own."""
+        return [f"{words.percent(self.share)} is explained{self._with_interval()}."]
+
+    def _grids(self) -> Sequence[Grid]:
+        return []
+
+    def _with_interval(self) -> str:
+        return words.with_interval(self.interval, self.confidence_level)
+
+    def _names(self, role: str) -> list[str]:
+        return self._table.names(role)
+
+    @property
+    def _table(self) -> Table:
+        assert self._origin.table is not None
+        return self._origin.table
+
+    def _account(self) -> str:
+        if not self.columns or self.n is None:
+            return ""
+        rows = f"{words.count(self.n, 'row')} used"
+        if self.n_dropped:
+            rows += f", {self.n_dropped:,} left out for a missing value"
+        read = [f"{name} {kind}" for name, kind in self.columns.items()]
+        if len(read) > MOST_COLUMNS_ACCOUNTED:
+            names_by_kind: dict[str, list[str]] = {}
+            for name, kind in self.columns.items():
+                names_by_kind.setdefault(kind, []).append(name)
+            read = [f"{kind} ({words.listing(names)})" for kind, names in names_by_kind.items()]
+        return f"{rows}. Read as: {', '.join(read)}."
+
+    def _answer(self) -> Answer:
+        return Answer(self._sentences(), self._grids(), self.notes, self._account())
+
+    def __repr__(self) -> str:
+        return text.render(self._answer())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every public field as plain Python, ready for JSON. Nothing is rounded."""
+        return plain(self)  # type: ignore[no-any-return]
+
+    def to_table(self) -> Any:
+        """An Arrow table: one row per part where there are parts, and otherwise a single row."""
+        import pyarrow as pa
+
+        return pa.Table.from_pylist([_flat(row) for row in self._rows()])
+
+    def _rows(self) -> list[dict[str, Any]]:
+        everything = self.to_dict()
+        parts = everything.get("parts") or everything.get("forms")
+        if parts:
+            return [{"name": name, **part} for name, part in parts.items()]
+        return [{k: v for k, v in everything.items() if k != "columns" and not isinstance(v, list)}]
+
+
+def plain(value: Any) -> Any:
+    """Records become dicts, arrays become lists, and what JSON has no number for becomes None."""
+    if is_dataclass(value):
+        public = (f.name for f in fields(value) if not f.name.startswith("_"))
+        return {name: plain(getattr(value, name)) for name in public}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _flat(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in row.items():
+        if name.endswith("interval") and value is None:
+            value = {"low": None, "high": None}
+        if isinstance(value, dict):
+            flat |= _flat(value, f"{prefix}{name}_")
+        elif not isinstance(value, list):
+            flat[prefix + name] = value
+    return flat

@@ -1,0 +1,167 @@
+"""`r2_score`: the number alone, by the shortest path."""
+
+import math
+import warnings
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from varshare.arrays import Floats
+from varshare.data import containers
+from varshare.data.memory import numeric_array
+from varshare.data.scan import unit_of
+from varshare.errors import VarshareError
+from varshare.runtime.threads import ordered_map, thread_count
+from varshare.summaries.error_moments import ErrorMoments
+
+# A thread must have this many rows to repay its start, and at most so many to notice Ctrl-C.
+FEWEST_ROWS, MOST_ROWS = 1 << 18, 1 << 24
+CHECKED_ROWS = 1 << 16
+# Sums outside this range may have overflowed or lost digits, so they are taken again in a unit.
+SAFE_LOW, SAFE_HIGH = 1e-140, 1e140
+
+Array = NDArray[Any]
+
+
+def r2_score(
+    y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
+) -> Any:
+    """1 − SSE/SST as a plain float, with scikit-learn's arguments.
+
+    It is at most 1, and negative where the predictions are worse than the mean. A constant outcome
+    gives NaN and a warning. Any NaN in the input is refused; `score` can leave such rows out.
+
+    With one column per output, `multioutput` is "uniform_average", "variance_weighted", one weight
+    per output, or "raw_values" for an array.
+
+    >>> import varshare as vs
+    >>> round(vs.r2_score([3, 3, 6, 5, 8], [2.6, 3.8, 5, 6.2, 7.4]), 6)
+    0.8
+    """
+    y, prediction = numeric_array(y_true, "y_true"), numeric_array(y_pred, "y_pred")
+    if y is not y_true or sample_weight is not None:
+        given = [("y_true", y_true), ("y_pred", y_pred), ("sample_weight", sample_weight)]
+        containers.require_one_index(given)
+    if y.shape != prediction.shape or not y.size:
+        y, prediction = _one_shape(y, prediction)
+    mass = None if sample_weight is None else _weights(sample_weight, len(y))
+    if y.ndim == 1 and isinstance(multioutput, str) and multioutput == "uniform_average":
+        return _share(_moments(y, prediction, mass))
+    outputs = zip(y.reshape(len(y), -1).T, prediction.reshape(len(y), -1).T, strict=True)
+    moments = [_moments(outcome, predicted, mass) for outcome, predicted in outputs]
+    if isinstance(multioutput, str) and multioutput == "raw_values":
+        return np.array([_share(each) for each in moments])
+    weights = output_weights(multioutput, moments)
+    if not weights.any():  # Every output is constant.
+        return _share(moments[0])
+    return float(sum(w * _share(each) for w, each in zip(weights, moments, strict=True) if w))
+
+
+def output_weights(multioutput: Any, moments: list[ErrorMoments]) -> Floats:
+    """Each output's part in the average."""
+    if not isinstance(multioutput, str):
+        weights = np.asarray(numeric_array(multioutput, "multioutput"), np.float64)
+        if (
+            weights.shape != (len(moments),)
+            or not (weights >= 0).all()
+            or not 0 < weights.sum() < np.inf
+        ):
+            raise VarshareError(
+                f"multioutput needs {len(moments)} weights, one per output, none of them negative "
+                "and not all zero."
+            )
+    elif multioutput == "uniform_average":
+        weights = np.ones(len(moments))
+    elif multioutput == "variance_weighted":
+        largest = max(each.unit for each in moments) or 1.0
+        weights = np.array([each.total * (each.unit / largest) ** 2 for each in moments])
+    else:
+        raise VarshareError(
+            f"multioutput is {multioutput!r}. Use 'uniform_average', 'variance_weighted', one "
+            "weight per output or, in r2_score, 'raw_values'."
+        )
+    return weights / float(weights.sum() or 1.0)
+
+
+def _share(moments: ErrorMoments) -> float:
+    if (total := moments.total) > 0:
+        return 1 - moments.error / total
+    message = "y_true is constant, so there is no variance to explain and R² is undefined."
+    warnings.warn(message, UserWarning, stacklevel=3)
+    return math.nan
+
+
+def _moments(y: Array, prediction: Array, mass: Array | None) -> ErrorMoments:
+    moments = _sum_up(y, prediction, mass, 1.0)
+    # Faulty input leaves NaN or 0 in the sums, so good input needs no pass of its own.
+    if SAFE_LOW < moments.squares.dd < SAFE_HIGH and moments.error < SAFE_HIGH:
+        return moments
+    unit = _checked_unit(y, "y_true")
+    _checked_unit(prediction, "y_pred")
+    return _sum_up(y, prediction, None if mass is None else _check_weights(mass), unit)
+
+
+def _sum_up(y: Array, prediction: Array, mass: Array | None, unit: float) -> ErrorMoments:
+    rows = len(y)
+    if rows < 2 * FEWEST_ROWS:
+        return ErrorMoments.of(y, prediction, mass, unit)
+    step = min(max(-(-rows // thread_count()), FEWEST_ROWS), MOST_ROWS)
+
+    def piece(start: int) -> ErrorMoments:
+        span = slice(start, start + step)
+        return ErrorMoments.of(
+            y[span], prediction[span], None if mass is None else mass[span], unit
+        )
+
+    return reduce(ErrorMoments.merge, ordered_map(piece, range(0, rows, step)))
+
+
+def _checked_unit(values: Array, name: str) -> float:
+    largest = 0.0
+    for start in range(0, len(values), CHECKED_ROWS):
+        piece = np.array(values[start : start + CHECKED_ROWS], np.float64)
+        piece.flags.writeable = False
+        if math.isnan(unit := unit_of(piece)):
+            row = int(np.isfinite(piece).argmin())
+            found = "missing (NaN)" if np.isnan(piece[row]) else "infinite"
+            raise VarshareError(
+                f"{name} is {found} at row {start + row + 1:,}. Correct it, or use varshare.score, "
+                "which leaves out rows without an outcome and counts them."
+            )
+        largest = max(largest, unit)
+    return largest
+
+
+def _weights(sample_weight: Any, rows: int) -> Array:
+    mass: Array = numeric_array(sample_weight, "sample_weight")
+    containers.require_one_length([("y_true", rows), ("sample_weight", len(mass))])
+    if mass.ndim != 1:
+        raise VarshareError("sample_weight has several columns. Pass one weight per row.")
+    return mass
+
+
+def _check_weights(mass: Array) -> Array:
+    """Refuse faulty weights, and bring extreme ones near 1."""
+    unit = _checked_unit(mass, "sample_weight")
+    if mass[row := int(mass.argmin())] < 0:
+        raise VarshareError(
+            f"sample_weight is {mass[row]:g} at row {row + 1:,}, but weights cannot be negative."
+        )
+    if not unit:
+        raise VarshareError("Every sample_weight is 0. Give some rows a positive weight.")
+    return mass if unit == 1 else mass / unit
+
+
+def _one_shape(y: Array, prediction: Array) -> tuple[Array, Array]:
+    containers.require_one_length([("y_true", len(y)), ("y_pred", len(prediction))])
+    if not y.size:
+        raise VarshareError("y_true has no rows. Pass at least two.")
+    y, prediction = y.reshape(len(y), -1), prediction.reshape(len(y), -1)
+    if y.shape != prediction.shape:
+        raise VarshareError(
+            f"y_true has {y.shape[1]} columns but y_pred has {prediction.shape[1]}. "
+            "Pass one column of predictions per output."
+        )
+    return y, prediction

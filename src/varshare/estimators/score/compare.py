@@ -1,0 +1,136 @@
+"""`compare`: is one set of predictions better than another?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Unpack
+
+from varshare.data.batch import Batch
+from varshare.data.source import Reading
+from varshare.errors import VarshareError
+from varshare.estimators.result import Result, provenance
+from varshare.estimators.score import scoring
+from varshare.estimators.score.outputs import Outputs, paired_losses, ratio_of
+from varshare.estimators.score.result import ScoreResult
+from varshare.intervals.interval import check_level
+from varshare.intervals.ratio import difference_interval
+from varshare.present import words
+from varshare.present.answer import Grid
+
+METHOD = (
+    "The difference between two scores (1 − SSE/SST) on the same rows, with a delta-method "
+    "interval from the paired squared errors."
+)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class CompareResult(Result):
+    """`share` is a's score minus b's, and `unexplained` is what a leaves."""
+
+    a: ScoreResult
+    b: ScoreResult
+
+    def _sentences(self) -> Sequence[str]:
+        (y,), a, b = self._names("y"), self.a._subject, self.b._subject
+        gap, direction = _points(abs(self.share)), "more" if self.share >= 0 else "less"
+        finding = f"{a} explains {gap} points {direction} of the variance in {y} than {b}"
+        if self.interval is None or self.confidence_level is None:
+            return [finding + "."]
+        low, high = self.interval.low, self.interval.high
+        limits = f"{_points(low)} to {_points(high)}"
+        verdict = "The data do not show which is better."
+        if low > 0 or high < 0:
+            verdict = f"{a if low > 0 else b} is the better one, by more than chance allows."
+        return [
+            f"{finding} ({words.level(self.confidence_level)} interval for {a} minus {b}: {limits}).",
+            verdict,
+        ]
+
+    def _grids(self) -> Sequence[Grid]:
+        rows = [
+            (each._subject, words.percent(each.share), words.percent_range(each.interval))
+            for each in (self.a, self.b)
+        ]
+        return [Grid(("prediction", "score", "interval"), rows)]
+
+
+def _points(difference: float) -> str:
+    return words.percent(difference).removesuffix("%")
+
+
+class _Both(NamedTuple):
+    a: Outputs
+    b: Outputs
+
+    @staticmethod
+    def of(batch: Batch, baseline: float | None) -> "_Both":
+        return _Both(Outputs.of(batch, "a", baseline), Outputs.of(batch, "b", baseline))
+
+    def merge(self, other: "_Both") -> "_Both":
+        return _Both(self.a.merge(other.a), self.b.merge(other.b))
+
+
+def compare(
+    data: Any = None,
+    y: Any = None,
+    a: Any = None,
+    b: Any = None,
+    *,
+    baseline: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    cluster: Any = None,
+    confidence_level: float | None = 0.95,
+    **reading: Unpack[Reading],
+) -> CompareResult:
+    """How much more of the variance in `y` do the predictions `a` explain than `b`?
+
+    The share is a's score minus b's, so it is negative where b is better. Its interval is paired:
+    it can exclude 0 while the two scores' own intervals overlap. The options are those of `score`.
+
+    >>> import varshare as vs
+    >>> result = vs.compare(y=[3, 3, 6, 5, 8], a=[2.6, 3.8, 5, 6.2, 7.4], b=[4, 4, 5, 6, 6])
+    >>> round(result.share, 3), round(result.b.share, 3)
+    (0.244, 0.556)
+    """
+    check_level(confidence_level)
+    table = scoring.open_predictions(
+        data,
+        y,
+        {"a": a, "b": b},
+        baseline,
+        reading,
+        weights=weights,
+        counts=counts,
+        cluster=cluster,
+    )
+    if len(table.names("y")) > 1:
+        raise VarshareError("y has several columns, but compare takes one. Compare each in turn.")
+    constant = scoring.constant_baseline(baseline)
+    both = table.summarise(partial(_Both.of, baseline=constant))
+    first, second = (
+        scoring.score_table(table, role, baseline, "uniform_average", confidence_level, outputs)
+        for role, outputs in both._asdict().items()
+    )
+    interval = None
+    if confidence_level is not None:
+        gains = partial(
+            paired_losses,
+            summary=both.a.moments[0],
+            output=0,
+            baseline=constant,
+            role="b",
+            less="a",
+        )
+        interval = difference_interval(ratio_of(table.summarise(gains)), confidence_level)
+    read = table.notes()
+    notes = [note for note in dict.fromkeys(first.notes + second.notes) if note not in read]
+    return CompareResult(
+        share=second.unexplained - first.unexplained,
+        unexplained=first.unexplained,
+        interval=interval,
+        a=first,
+        b=second,
+        method=METHOD,
+        **provenance("compare", table, notes, confidence_level, baseline=constant),
+    )
