@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench coverage pictures
+
+demo: $(VENV)/.package
+	$(BIN)/varshare explain examples/penguins.csv -y body_mass_g -x flipper_length_mm -x species
+
+test: $(VENV)/.test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: $(VENV)/.test $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.speed $(ONLY)
+
+coverage: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.coverage $(ONLY)
+
+pictures: $(VENV)/.test
+	$(BIN)/python docs/pictures/draw.py
+
+# pip learnt to install dependency groups in 25.1.
+$(VENV)/.package: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q "pip>=25.1"
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: $(VENV)/.package
+	$(BIN)/python -m pip install -q -e ".[stats,dask]" --group $*
+	touch $@

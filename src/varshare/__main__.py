@@ -1,0 +1,3 @@
+from varshare.cli.main import main
+
+main()

@@ -1,0 +1,82 @@
+"""The command, and what all its subcommands share: common options, output and refusals."""
+
+import inspect
+import json
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+import varshare
+from varshare.cli.options import OUTPUT, SHARED
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Plain help starts faster, and leaves brackets in names alone.
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"varshare {varshare.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """How much of the variance in Y does X explain?
+
+    \b
+    Example:
+      varshare explain penguins.csv -y body_mass_g -x flipper_length_mm -x species
+    """
+
+
+def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Make a subcommand of a function that takes `**options` and returns a result.
+
+    `shared` names entries of `SHARED`. Those that the user sets arrive in `options`, under their
+    Python names. The result is printed, unless the function returns None.
+    """
+
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        own = [
+            p for p in inspect.signature(function).parameters.values() if p.kind != p.VAR_KEYWORD
+        ]
+        added = {name: SHARED[name] for name in shared}
+
+        def run(**given: Any) -> None:
+            output = {name: given.pop(name) for name in OUTPUT}
+            unset = [name for name in added if given[name] is None]
+            if given.pop("no_interval", False):
+                given["confidence_level"], unset = (
+                    None,
+                    [n for n in unset if n != "confidence_level"],
+                )
+            result = function(**{name: value for name, value in given.items() if name not in unset})
+            if result is not None:
+                _deliver(result, **output)
+
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        extra = [
+            inspect.Parameter(name, keyword, default=None, annotation=annotation)
+            for name, annotation in (added | OUTPUT).items()
+        ]
+        run.__signature__ = inspect.Signature([*own, *extra])  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + extra}
+        app.command(function.__name__.replace("_", "-"), help=inspect.getdoc(function))(run)
+        return function
+
+    return register
+
+
+def _deliver(result: Any, as_json: bool | None) -> None:
+    print(json.dumps(result.to_dict(), allow_nan=False) if as_json else result)

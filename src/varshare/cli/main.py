@@ -1,0 +1,26 @@
+"""The entry point."""
+
+import sys
+from importlib import import_module
+
+from varshare.cli.app import app
+from varshare.errors import VarshareError
+
+# In the order that the help lists them.
+COMMAND_MODULES = ("shares", "lines", "predictions", "repeats", "drivers", "columns")
+for _module in COMMAND_MODULES:
+    import_module(f"varshare.cli.{_module}")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A refusal is a short message on standard error, and exit status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # A console without η or ² should still get its answer.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="varshare")
+    except VarshareError as refusal:
+        from varshare.present.text import printable
+
+        print(f"varshare: {printable(str(refusal))}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,52 @@
+"""Options that mean the same in every command."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Files = Annotated[
+    list[str],
+    Argument(metavar="FILE...", help="Files, a folder or a pattern; - reads standard input."),
+]
+Outcome = Annotated[str, Option("-y", metavar="COLUMN", help="The outcome.")]
+Predictors = Annotated[
+    list[str], Option("-x", metavar="COLUMN", help="A predictor. Repeat for more.")
+]
+
+
+def _one(metavar: str, text: str) -> Any:
+    return Annotated[str | None, Option(metavar=metavar, help=text)]
+
+
+def _several(metavar: str, text: str) -> Any:
+    return Annotated[list[str] | None, Option(metavar=metavar, help=f"{text} Repeat for more.")]
+
+
+SHARED: dict[str, Any] = {
+    "given": _several("COLUMN", "A column to account for first."),
+    "weights": _one("COLUMN", "Survey weights."),
+    "counts": _one("COLUMN", "How often each row occurred."),
+    "cluster": _one("COLUMN", "Marks rows that belong together."),
+    "rng": Annotated[int | None, Option(metavar="SEED", help="Another seed than the fixed one.")],
+    "confidence_level": Annotated[
+        float | None, Option(metavar="LEVEL", help="Of the intervals; 0.95 by default.")
+    ],
+    "no_interval": Annotated[
+        bool | None, Option("--no-interval", help="The estimate alone, which is faster.")
+    ],
+    "categorical": _several("COLUMN", "Read this column as groups."),
+    "missing": _several("VALUE", "A further cell value that means missing."),
+    "keep": _several("VALUE", "A cell value, such as NA, to keep as a label."),
+    "sep": _one("CHARACTER", "What separates the cells."),
+    "decimal": _one("MARK", "The decimal mark: a point or a comma."),
+    "encoding": _one("NAME", "The text encoding."),
+    "date_format": _one("FORMAT", "How dates are written, such as %d/%m/%Y."),
+    "sheet": _one("NAME", "The Excel sheet, by name or number."),
+}
+DESIGN = ("weights", "counts", "cluster")
+INTERVAL = ("confidence_level", "no_interval")
+READING = ("categorical", "missing", "keep", "sep", "decimal", "encoding", "date_format", "sheet")
+
+OUTPUT: dict[str, Any] = {
+    "as_json": Annotated[bool | None, Option("--json", help="Print one JSON object.")],
+}
