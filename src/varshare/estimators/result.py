@@ -7,12 +7,17 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
+from varshare.data.batch import Batch
 from varshare.data.table import Table
 from varshare.intervals.interval import Interval
 from varshare.present import text, words
 from varshare.present.answer import Answer, Grid
+from varshare.present.charts import Axis, Chart, Share, column_axis
+from varshare.present.charts.shares import shares_chart
 
 MOST_COLUMNS_ACCOUNTED = 12
+# A chart reads at most this much. More would cost time and memory, and look the same.
+CHART_ROWS, CHART_CELLS, FEWEST_CHART_ROWS = 1_000_000, 5_000_000, 2_000
 
 
 class Origin(NamedTuple):
@@ -93,6 +98,24 @@ class Result:
 
     def _grids(self) -> Sequence[Grid]:
         return []
+
+    def _chart(self) -> Chart:
+        """Bars, unless a kind of result has more to show. `plot` passes on its keyword options."""
+        parts = getattr(self, "parts", None) or {"explained": self}
+        bars = [Share(name, part.share, part.interval) for name, part in parts.items()]
+        rest = None if "residual" in parts else Share("unexplained", self.unexplained)
+        return shares_chart(self._title(), bars, "share of the variance", rest)
+
+    def _title(self) -> str:
+        return self._sentences()[0].removesuffix(".")
+
+    def _axis(self, name: str) -> Axis:
+        return column_axis(name, self.columns.get(name))
+
+    def _sample(self) -> Batch:
+        """The rows to draw."""
+        rows = min(CHART_ROWS, max(FEWEST_CHART_ROWS, CHART_CELLS // len(self._table.read_as())))
+        return self._table.sample(rows)
 
     def _with_interval(self) -> str:
         return words.with_interval(self.interval, self.confidence_level)
