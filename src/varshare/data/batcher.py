@@ -71,8 +71,7 @@ class Batcher:
                 absent = keys.absent
             else:
                 labelled.append((position, codes := np.ascontiguousarray(raw, np.int64)))
-                # A range of labels comes from an integer column, which has no gaps.
-                absent = None if isinstance(field.labels, range) else codes < 0
+                absent = codes < 0 if field.gaps else None
             if absent is not None and self.on_missing[field.role] != "keep" and absent.any():
                 gaps.append((field, absent))
         in_order(lambda: self._add_groups(batch, labelled))
@@ -86,7 +85,8 @@ class Batcher:
                 if values.absent is not None and self.on_missing[field.role] == "keep":
                     codes[values.absent] = -1
             else:
-                codes, size = values, len(field.labels or ())
+                assert field.labels is not None
+                codes, size = values, len(field.labels)
             batch.groups.setdefault(field.role, []).append(Groups(read_only(codes), size))
         for name, roles in self.crossings.items():
             columns = [column for role in roles for column in batch.groups[role]]

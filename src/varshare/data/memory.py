@@ -9,18 +9,13 @@ import numpy as np
 
 from varshare.data import containers
 from varshare.data.columns import Column, choose_column
-from varshare.data.levels import read_only
 from varshare.data.names import find_columns
-from varshare.data.scan import integer_range
+from varshare.data.own_codes import own_codes
 from varshare.data.source import Chunk, Field, Raw, Reading, Role, as_list
 from varshare.errors import VarshareError
-from varshare.runtime.threads import ordered_map
 
 # From here on, taking a frame's columns as one matrix costs less than taking them one by one.
 WIDE = 64
-# Integers serve as their own codes if they span little: every level costs memory, used or not.
-SMALL_SPAN, ROWS_PER_SPAN, WIDEST_SPAN = 64, 4, 1 << 22
-SCAN_ROWS = 1 << 21
 KERNEL_TYPES = {np.dtype(letter) for letter in "dfbhilqBHILQ?"}
 
 Named = tuple[Sequence[str], Any]
@@ -42,7 +37,7 @@ class MemorySource:
 
         as_groups = _categorical(reading, available, named)
         self.fields: list[Field] = []
-        self._values: list[tuple[Any, Column]] = []
+        self._columns: list[Column] = []
         for name, role in roles.items():
             for names, values in found[name]:
                 self._add(name, role, names, values, as_groups, reading)
@@ -65,13 +60,12 @@ class MemorySource:
                 self._add(name, role, [column_name], column, as_groups, reading)
             return
         column = choose_column(names[0], values, "group" if grouped else role.kind, reading)
-        values, labels = column.values, None
-        if column.kind == "group" and column.convert is None:
-            values, labels = _own_codes(values)
-        if isinstance(labels, range) and labels.start:
-            column = column._replace(convert=partial(_count_from, labels.start))
-        self.fields.append(Field(name, names, column.kind, column.read_as, labels))
-        self._values.append((values, column))
+        field = Field(name, names, column.kind, column.read_as)
+        if column.kind == "group" and column.convert is None and (own := own_codes(column.values)):
+            field = field._replace(labels=own.labels, gaps=own.gaps)
+            column = column._replace(convert=own.convert)
+        self.fields.append(field)
+        self._columns.append(column)
 
     def chunks(self, rows: int) -> Iterator[Chunk]:
         for start in range(0, self.rows, rows):
@@ -80,15 +74,11 @@ class MemorySource:
             yield Chunk(partial(self._load, start, stop, place), place, stop / self.rows)
 
     def _load(self, start: int, stop: int, place: Any) -> list[Raw]:
-        return [
-            values[start:stop]
-            if column.convert is None
-            else column.convert(values[start:stop], place)
-            for values, column in self._values
-        ]
+        pieces = ((column.values[start:stop], column.convert) for column in self._columns)
+        return [piece if convert is None else convert(piece, place) for piece, convert in pieces]
 
     def notes(self) -> Sequence[str]:
-        return [note for _, column in self._values for note in column.notes]
+        return [note for column in self._columns for note in column.notes]
 
 
 def numeric_array(given: Any, name: str) -> Any:
@@ -109,10 +99,6 @@ def numeric_array(given: Any, name: str) -> Any:
 
 def _place(start: int, row: int) -> str:
     return f"row {start + row + 1:,}"
-
-
-def _count_from(first: int, values: Any, place: Any) -> Any:
-    return np.subtract(values, first, dtype=np.int64)
 
 
 def _find(
@@ -189,19 +175,3 @@ def _categorical(
     used = [name for names, _ in named for name in names]
     known = list(dict.fromkeys([*map(str, available or ()), *used]))
     return {known[position] for position in find_columns(wanted, known, True)}
-
-
-def _own_codes(values: Any) -> tuple[Any, Sequence[Any] | None]:
-    """Integers in a short span need no hashing: they are their own codes."""
-    if not isinstance(values, np.ndarray) or values.dtype.kind not in "iu" or not len(values):
-        return values, None
-    if not values.dtype.isnative:
-        return values, None
-    values = read_only(values)
-    pieces = (values[start : start + SCAN_ROWS] for start in range(0, len(values), SCAN_ROWS))
-    lows, highs = zip(*ordered_map(integer_range, pieces), strict=True)
-    low, high = min(lows), max(highs)
-    span = min(max(SMALL_SPAN, len(values) // ROWS_PER_SPAN), WIDEST_SPAN)
-    if high - low >= span or high >= 1 << 62:
-        return values, None
-    return values, range(0 if 0 <= low <= SMALL_SPAN else low, high + 1)

@@ -51,6 +51,8 @@ class Field(NamedTuple):
     """For the account that ends every answer: 'number', 'groups', 'date' and so on."""
     labels: Sequence[Any] | None = None
     """Every possible label, where the source has coded the groups already."""
+    gaps: bool = True
+    """False where those codes are known to have no missing value."""
 
 
 class Chunk(NamedTuple):

@@ -101,8 +101,11 @@ class Table:
     def labels(self, role: str, column: int = 0) -> list[str]:
         """The label of each code of one of the role's group columns, once a pass has seen them."""
         positions = [p for p, f in enumerate(self.fields) if f.role == role and f.kind == "group"]
-        known = self.fields[positions[column]].labels
-        labels = self.batcher.levels[positions[column]].labels() if known is None else known
+        labels: Any = self.fields[positions[column]].labels
+        if labels is None:
+            labels = self.batcher.levels[positions[column]].labels()
+        elif hasattr(labels, "to_pylist"):
+            labels = labels.to_pylist()
         return [label_text(label) for label in labels]
 
     @property

@@ -17,15 +17,16 @@ class LossRatio(NamedTuple):
     units: float
     jump: float = 0.0
     """As in `Sampling`."""
+    unit_size: float = 1.0
 
 
 def score_interval(loss: LossRatio, confidence_level: float) -> Interval:
     """Limits for 1 − ratio. They are set on a log scale, since the ratio is positive and skewed."""
-    ratio, units = loss.ratio, loss.units
+    ratio, units, rows = loss.ratio, loss.units, loss.units * loss.unit_size
     critical = student(confidence_level, math.floor(units * (1 + 1e-9)) - 1)
     measured = loss.variance / ratio / ratio if ratio else 0.0
     # Normal rows give 4·share/n. The second term is what estimating the mean adds at a share of 0.
-    relative = cautious_variance(measured, 4 * max(1 - ratio, 0.0) / units, units) + 2 / units**2
+    relative = cautious_variance(measured, 4 * max(1 - ratio, 0.0) / rows, units) + 2 / rows**2
     factor = math.exp(min(critical * math.sqrt(relative), 700.0))
     worst = ratio * factor
     if loss.jump:

@@ -45,6 +45,8 @@ class Sampling(NamedTuple):
     """V₀, the estimate's variance on pure noise (2K / n(n − K), for K fitted columns)."""
     jump: float = 0.0
     """For a yes/no outcome, the share that one more wholly wrong row would cost: 1 / n·Var(y)."""
+    unit_size: float = 1.0
+    """Rows per cluster."""
 
     @staticmethod
     def normal(units: float, null_mean: float, jump: float = 0.0) -> "Sampling":
@@ -63,7 +65,8 @@ class Sampling(NamedTuple):
             return Sampling(units, 4 / units, 1 / units, 0.0, null_mean, null_variance, jump)
         contrasts = np.array([[1 / signal, 0, -1 / noise], [0, 1 / math.sqrt(signal * noise), 0]])
         (squares, covariance), (_, cross) = (contrasts @ means.covariance @ contrasts.T).tolist()
-        return Sampling(units, squares, cross, covariance, null_mean, null_variance, jump)
+        size = means.unit_size
+        return Sampling(units, squares, cross, covariance, null_mean, null_variance, jump, size)
 
 
 def share_interval(raw: float, sampling: Sampling, confidence_level: float) -> Interval:
@@ -151,12 +154,12 @@ def _odds_at(deviate: float, estimate: float, terms: tuple[float, ...]) -> float
 @kernel
 def _all_limits(raws: Floats, samplings: Floats, critical: Floats, limits: Floats) -> None:
     for i in range(len(raws)):
-        units, jump = samplings[i, 0], samplings[i, 6]
-        squares = cautious_variance(samplings[i, 1], 4 / units, units)
-        cross = cautious_variance(samplings[i, 2], 1 / units, units)
+        units, jump, rows = samplings[i, 0], samplings[i, 6], samplings[i, 0] * samplings[i, 7]
+        squares = cautious_variance(samplings[i, 1], 4 / rows, units)
+        cross = cautious_variance(samplings[i, 2], 1 / rows, units)
         bound = math.sqrt(squares * cross)
         covariance = min(max(samplings[i, 3], -bound), bound) * units / (units + PRIOR_ROWS)
-        floor = 1e-3 / units
+        floor = 1e-3 / rows
         null_mean, null_variance = max(samplings[i, 4], floor), max(samplings[i, 5], floor * floor)
         terms = (squares, cross, covariance, null_mean, null_variance)
         share = min(max(raws[i], 0.0), 1.0)

@@ -1,4 +1,4 @@
-"""Two machine instructions that Numba has no name for. Callable from kernels only."""
+"""Machine instructions that Numba has no name for. Callable from kernels only."""
 
 from typing import Any
 
@@ -39,5 +39,22 @@ def _load_word(typing_context: Any, array: Any, index: Any) -> Any:
     return types.uint64(array, types.intp), generate
 
 
+def _add_four(typing_context: Any, array: Any, index: Any, terms: Any) -> Any:
+    """Add four floats to the flat elements from `index` on, in one vector instruction."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = ir.VectorType(ir.DoubleType(), 4)
+        vector = ir.Constant(shape, ir.Undefined)
+        for lane, term in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
+            vector = builder.insert_element(vector, term, cgutils.int32_t(lane))
+        address = _address(context, builder, signature, arguments)
+        pointer = builder.bitcast(address, shape.as_pointer())
+        builder.store(builder.fadd(builder.load(pointer, align=8), vector), pointer, align=8)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, types.UniTuple(types.float64, 4)), generate
+
+
+add_four: Any = intrinsic(_add_four)
 prefetch: Any = intrinsic(_prefetch)
 load_word: Any = intrinsic(_load_word)

@@ -7,7 +7,7 @@ import numpy as np
 from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch
 from varshare.runtime.compiled import kernel
-from varshare.runtime.intrinsics import prefetch
+from varshare.runtime.intrinsics import add_four, prefetch
 from varshare.summaries.powers import recentre
 
 # One row per group. d is a value's distance from the group's anchor, which is the first value seen,
@@ -37,19 +37,13 @@ def _add_rows(
         if sums[group, COUNT] == 0:
             sums[group, ANCHOR] = value
         d = value - sums[group, ANCHOR]
-        count, term = 1.0, d
+        count, term, dd, start = 1.0, d, d * d, width * codes[row]
         if weighing is not None:
             count, mass, squared_mass = weighing[0][row], weighing[1][row], weighing[2][row]
             term = squared_mass * d
-            sums[group, Q0] += squared_mass
-            sums[group, M0] += mass
-            sums[group, M1] += mass * d
-            sums[group, M2] += mass * d * d
+            add_four(sums, start + Q0, (squared_mass, mass, mass * d, mass * dd))
         sums[group, COUNT] += count
-        sums[group, Q1] += term
-        sums[group, Q2] += term * d
-        sums[group, Q3] += term * (d * d)
-        sums[group, Q4] += (term * d) * (d * d)
+        add_four(sums, start + Q1, (term, term * d, term * dd, term * d * dd))
 
 
 @kernel

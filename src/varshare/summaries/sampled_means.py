@@ -22,6 +22,8 @@ class SampledMeans:
     spread: Floats
     """Σ squared mass · v v′ or, where rows are clustered, each cluster's totals in a column."""
     clustered: bool
+    squared_mass: float = 0.0
+    """Σ squared mass over the rows, where they are clustered."""
 
     @staticmethod
     def of(quantities: Floats, batch: Batch) -> "SampledMeans":
@@ -32,9 +34,9 @@ class SampledMeans:
         totals = weighed.sum(axis=1)
         if batch.cluster is not None:
             codes, size = batch.cluster
-            return SampledMeans(
-                totals, np.array([np.bincount(codes, r, size) for r in weighed]), True
-            )
+            by_cluster = np.array([np.bincount(codes, row, size) for row in weighed], np.float64)
+            squared = batch.rows if batch.squared_mass is None else batch.squared_mass.sum()
+            return SampledMeans(totals, by_cluster, True, float(squared))
         if batch.weights is not None:
             rows *= batch.weights
         return SampledMeans(totals, np.einsum("ir,jr->ij", weighed, rows), False)
@@ -43,7 +45,8 @@ class SampledMeans:
         narrow, wide = sorted((self.spread, other.spread), key=lambda spread: spread.shape[1])
         spread = wide.copy()
         spread[:, : narrow.shape[1]] += narrow
-        return SampledMeans(self.totals + other.totals, spread, self.clustered)
+        squared_mass = self.squared_mass + other.squared_mass
+        return SampledMeans(self.totals + other.totals, spread, self.clustered, squared_mass)
 
     @cached_property
     def _products(self) -> Floats:
@@ -58,6 +61,12 @@ class SampledMeans:
     def units(self) -> float:
         """How many equally weighted, independent rows or clusters the sample is worth."""
         return float(1 / self._products[0, 0])
+
+    @property
+    def unit_size(self) -> float:
+        """How many equally weighted rows make one of the `units`."""
+        squared = self.squared_mass
+        return float(self.spread[0] @ self.spread[0]) / squared if squared else 1.0
 
     @property
     def covariance(self) -> Floats:

@@ -78,7 +78,7 @@ def groups(
     if cells is None:
         estimate = leave_out(pooled, classes)
     else:
-        estimate = _clustered(table, cells, outcome_jump(pooled, units))
+        estimate = _clustered(table, cells, units, outcome_jump(pooled, units))
     raw = 1 - estimate.remaining / estimate.total
 
     anova, notes = classical(pooled, table.n), _notes(table, estimate)
@@ -128,8 +128,8 @@ def _require_comparison(
         )
 
 
-def _clustered(table: Table, cells: Cells, jump: float) -> LeaveOut:
-    if (estimate := leave_cluster_out(cells, jump)) is None:
+def _clustered(table: Table, cells: Cells, rows: float, jump: float) -> LeaveOut:
+    if (estimate := leave_cluster_out(cells, rows, jump)) is None:
         raise VarshareError(
             f"Each group of {_quoted(table)} lies within one cluster of "
             f"{table.names('cluster')[0]!r}, so a group's effect cannot be told from its "

@@ -71,8 +71,8 @@ class _Sets:
         return np.divide(gaps, across * whole.mass**2, out=0 * gaps, where=across > 0), across
 
 
-def leave_cluster_out(summary: Cells, jump: float) -> LeaveOut | None:
-    """None where no group has rows in two clusters."""
+def leave_cluster_out(summary: Cells, rows: float, jump: float) -> LeaveOut | None:
+    """None where no group has rows in two clusters. `rows` is their effective number."""
     counts, *moments = summary.cells.per_group()
     used = np.flatnonzero(counts)
     cells = _Sets(*(values[used] for values in moments))
@@ -107,6 +107,6 @@ def leave_cluster_out(summary: Cells, jump: float) -> LeaveOut | None:
         null_mean = float(scatter.sum() - together) / remaining
         directions = max(float(scatter.sum() ** 2 / (scatter @ scatter or 1.0)) - 1, 1.0)
         null_variance = 2 * null_mean**2 / (directions * (1 - sampling.null_mean))
-        means = SampledMeans(totals.sum(axis=1), totals, clustered=True)
+        means = SampledMeans(totals.sum(axis=1), totals, True, float(mass**2 / rows))
         sampling = Sampling.from_means(means, null_mean, null_variance, jump)
     return LeaveOut(remaining, total, int(degrees[0]), sampling)

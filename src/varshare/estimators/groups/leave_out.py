@@ -71,6 +71,8 @@ def _measured(
     # Borrowing lets a few squares stand for many, which adds their scatter.
     lent = singles + float((factors - 1) ** 2 @ classes.mass) / mass
     null_variance += lent * max(noise_fourths - 1 / units, 0.0)
+    # Where the donors are unlike the rest, the single groups may differ as much again.
+    null_variance += (1 - noise / mass / remaining) ** 2
     # Both figures are differences, which the luck of a sample can take far below the truth.
     null_mean = max(1 - all_pairs * pooled.within / remaining, normal.null_mean / 2)
     null_variance = max(null_variance, normal.null_variance * (null_mean / normal.null_mean) ** 2)

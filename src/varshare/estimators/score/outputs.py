@@ -102,4 +102,4 @@ def ratio_of(means: SampledMeans, jump: float = 0.0) -> LossRatio:
     loss, reference = means.means
     gradient = np.array([1, -loss / reference]) / reference
     variance = max(float(gradient @ means.covariance @ gradient), 0.0)
-    return LossRatio(float(loss / reference), variance, means.units, jump)
+    return LossRatio(float(loss / reference), variance, means.units, jump, means.unit_size)
