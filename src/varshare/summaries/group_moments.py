@@ -34,6 +34,8 @@ def _add_rows(
             prefetch(sums, width * codes[row + LOOK_AHEAD])
             prefetch(sums, width * codes[row + LOOK_AHEAD] + width - 1)
         group, value = np.uint64(codes[row]), values[row] * scale
+        if value != value:  # Only a role that keeps its missing values has any.
+            continue
         if sums[group, COUNT] == 0:
             sums[group, ANCHOR] = value
         d = value - sums[group, ANCHOR]

@@ -10,13 +10,13 @@ from varshare.errors import VarshareError
 from varshare.estimators import refusals
 from varshare.estimators.groups.classical import classical
 from varshare.estimators.groups.clustered import Cells, leave_cluster_out
-from varshare.estimators.groups.leave_out import LeaveOut, leave_out, outcome_jump
+from varshare.estimators.groups.leave_out import LeaveOut, leave_out, outcome_jump, sampling_of
 from varshare.estimators.groups.pooling import Pooled, pool
 from varshare.estimators.groups.result import GroupsResult
 from varshare.estimators.result import clip, provenance
 from varshare.intervals.interval import check_level
 from varshare.intervals.noncentral import steiger_interval
-from varshare.intervals.share import share_interval
+from varshare.intervals.share import Sampling, share_interval
 from varshare.intervals.tails import few_rows_carry
 from varshare.present import words
 from varshare.summaries.group_moments import GroupMoments
@@ -72,25 +72,25 @@ def groups(
     )
     cells = None if cluster is None else table.fold(Cells.add)
     moments = cells.groups if cells else table.fold(partial(GroupMoments.add, y="y", by="group"))
-    pooled, classes = pool(moments)
-    _require_comparison(table, moments, pooled, has_repeats=bool(classes.mass[1:].any()))
-    units = pooled.mass**2 / pooled.squared_mass
+    pooled, sampling = pool(moments), None
+    _require_comparison(table, moments, pooled)
+    units = pooled.units
     if cells is None:
-        estimate = leave_out(pooled, classes)
+        estimate = leave_out(pooled)
     else:
-        estimate = _clustered(table, cells, units, outcome_jump(pooled, units))
-    raw = 1 - estimate.remaining / estimate.total
+        estimate, sampling = _clustered(table, cells, units, outcome_jump(pooled))
+    raw = estimate.raw
 
-    anova, notes = classical(pooled, table.n), _notes(table, estimate)
-    f, p_value = (None, None) if cells else (anova.f, anova.p_value)
+    anova, notes = classical(pooled), _notes(table, estimate)
+    f, p_value = (anova.f, float(anova.p_value)) if pooled.within and not cells else (None, None)
     interval = classical_interval = None
     if confidence_level is not None:
-        interval = share_interval(raw, estimate.sampling, confidence_level)
+        interval = share_interval(raw, sampling or sampling_of(pooled), confidence_level)
         if f is not None:
             classical_interval = steiger_interval(
-                f, anova.df_between, anova.df_within, units, confidence_level
+                f, float(anova.df_between), anova.df_within, units, confidence_level
             )
-        if few_rows_carry(pooled.between + pooled.within, pooled.outcome[3], units):
+        if few_rows_carry(pooled.between + pooled.within, pooled.fourths, units):
             notes.append(refusals.few_rows_note(f"the variance in {table.names('y')[0]}"))
     return GroupsResult(
         share=clip(raw),
@@ -110,9 +110,7 @@ def groups(
     )
 
 
-def _require_comparison(
-    table: Table, moments: GroupMoments, pooled: Pooled, has_repeats: bool
-) -> None:
+def _require_comparison(table: Table, moments: GroupMoments, pooled: Pooled) -> None:
     if table.n > 1 and pooled.between + pooled.within == 0:
         raise refusals.constant_outcome(table.names("y")[0], moments.origin * moments.unit, table.n)
     refusals.require_rows(table, 3)
@@ -121,14 +119,14 @@ def _require_comparison(
             f"All {table.n:,} rows have the same {_quoted(table)}, so there are no groups to "
             "compare. Choose a column that varies."
         )
-    if not has_repeats:
+    if pooled.singles == pooled.groups:
         raise VarshareError(
             f"Every row has its own {_quoted(table)}, so each group is a single row and the plain "
             "formula would falsely say 100%. Use explain, which also compares nearby values."
         )
 
 
-def _clustered(table: Table, cells: Cells, rows: float, jump: float) -> LeaveOut:
+def _clustered(table: Table, cells: Cells, rows: float, jump: float) -> tuple[LeaveOut, Sampling]:
     if (estimate := leave_cluster_out(cells, rows, jump)) is None:
         raise VarshareError(
             f"Each group of {_quoted(table)} lies within one cluster of "
@@ -148,7 +146,7 @@ def _notes(table: Table, estimate: LeaveOut) -> list[str]:
         unit = "cluster" if table.has("cluster") else "row"
         notes.append(
             f"Groups of a single {unit} show no spread of their own, so they borrow that of the "
-            f"smallest other groups. There are {estimate.singles:,}."
+            f"smallest other groups. There are {estimate.singles:,.0f}."
         )
     if table.has("cluster"):
         notes.append("F, its p-value and the classical interval are undefined for clustered rows.")

@@ -1,38 +1,47 @@
 """The one-way analysis of variance, for readers who must match other software."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from scipy.special import fdtrc
 
 from varshare.estimators.groups.pooling import Pooled
 
 
 class Classical(NamedTuple):
-    eta_squared: float
-    epsilon_squared: float
-    omega_squared: float
-    f: float | None
-    p_value: float | None
-    df_between: float
-    df_within: float
+    """As in `Pooled`, each figure is a float or an array with a value for each outcome."""
+
+    eta_squared: Any
+    epsilon_squared: Any
+    omega_squared: Any
+    signal: Any
+    noise: Any
+    """With `signal`, the mean squares within and between the groups."""
+    df_between: Any
+    df_within: Any
+
+    @property
+    def f(self) -> Any:
+        return self.signal / self.noise
+
+    @property
+    def p_value(self) -> Any:
+        return fdtrc(self.df_between, self.df_within, self.f)
 
 
-def classical(pooled: Pooled, n: int) -> Classical:
+def classical(pooled: Pooled) -> Classical:
     """With weights, each sum of squares is divided by what it would average on pure noise."""
     total, own = pooled.between + pooled.within, pooled.squared_mass / pooled.mass
     noise_between, noise_within = pooled.leverage - own, pooled.mass - pooled.leverage
     mean_square = pooled.within / noise_within
     excess = pooled.between - noise_between * mean_square
-    # Satterthwaite's degrees of freedom, which are the usual ones without weights.
-    df_between = max(pooled.leverage**2 / pooled.squared_leverage - 1, 1.0)
-    df_within = (n - pooled.groups) * pooled.mass / own / n
-    f = pooled.between / noise_between / mean_square if mean_square else None
     return Classical(
         eta_squared=pooled.between / total,
         epsilon_squared=excess / total,
         omega_squared=excess / (total + own * mean_square),
-        f=f,
-        p_value=None if f is None else float(fdtrc(df_between, df_within, f)),
-        df_between=df_between,
-        df_within=df_within,
+        signal=pooled.between / noise_between,
+        noise=mean_square,
+        # Satterthwaite's degrees of freedom, which are the usual ones without weights.
+        df_between=np.maximum(pooled.leverage**2 / pooled.squared_leverage - 1, 1.0),
+        df_within=(pooled.rows - pooled.groups) * pooled.mass / own / pooled.rows,
     )

@@ -6,8 +6,8 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch
-from varshare.estimators.groups.leave_out import LeaveOut, borrowing
-from varshare.estimators.groups.pooling import SIZE_CLASSES
+from varshare.estimators.groups.leave_out import LeaveOut
+from varshare.estimators.groups.pooling import SIZE_CLASSES, borrowing
 from varshare.intervals.share import Sampling
 from varshare.summaries.group_moments import GroupMoments
 from varshare.summaries.sampled_means import SampledMeans
@@ -71,7 +71,7 @@ class _Sets:
         return np.divide(gaps, across * whole.mass**2, out=0 * gaps, where=across > 0), across
 
 
-def leave_cluster_out(summary: Cells, rows: float, jump: float) -> LeaveOut | None:
+def leave_cluster_out(summary: Cells, rows: float, jump: float) -> tuple[LeaveOut, Sampling] | None:
     """None where no group has rows in two clusters. `rows` is their effective number."""
     counts, *moments = summary.cells.per_group()
     used = np.flatnonzero(counts)
@@ -89,7 +89,8 @@ def leave_cluster_out(summary: Cells, rows: float, jump: float) -> LeaveOut | No
         np.bincount(size, values, SIZE_CLASSES).astype(float)
         for values in (groups.mass, np.maximum(spans - 1, 1))
     )
-    standing = borrowing(class_mass, degrees)[size]
+    donors, extra = borrowing(class_mass, degrees)
+    standing = 1 + extra * ((size > 0) & (size <= donors))
     remaining = float((standing * groups.mass) @ variances / mass)
     units = float(mass**2 / (clusters.mass @ clusters.mass))
     fitted = float(groups.mass @ (1 - across) / mass)
@@ -109,4 +110,4 @@ def leave_cluster_out(summary: Cells, rows: float, jump: float) -> LeaveOut | No
         null_variance = 2 * null_mean**2 / (directions * (1 - sampling.null_mean))
         means = SampledMeans(totals.sum(axis=1), totals, True, float(mass**2 / rows))
         sampling = Sampling.from_means(means, null_mean, null_variance, jump)
-    return LeaveOut(remaining, total, int(degrees[0]), sampling)
+    return LeaveOut(remaining, total, degrees[0]), sampling

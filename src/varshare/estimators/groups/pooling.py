@@ -1,7 +1,7 @@
 """Pool the groups' moments into the few totals that the estimate and its interval need."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,55 +24,75 @@ from varshare.summaries.powers import recentre
 
 # Groups are pooled by size: 1 row, 2, 3 to 4, 5 to 8 and so on.
 SIZE_CLASSES = 64
+MASS, DEGREES, REMAINING, NOISE, PAIRS, DIAGONAL = range(6)
+# Single groups borrow their variance from the smallest of the others, as the likeliest to resemble
+# them. More donors would steady the figure, at the price of that likeness.
+DONOR_DEGREES = 50
 
 
 class Pooled(NamedTuple):
-    """Sums over groups. s: a group's mean less the grand mean. r: a row less its group's mean.
+    """Sums over groups: floats for one outcome, or arrays with a value for each of many.
 
-    W and V are a group's mass and squared mass, and σ² is its unbiased variance.
+    s is a group's mean less the grand mean, and r a row less its group's mean. W and V are a
+    group's mass and squared mass, and σ² is its unbiased variance. b is how much it counts, once
+    the smallest groups also stand in for the single ones.
     """
 
-    groups: float
-    mass: float
-    squared_mass: float
-    between: float
+    rows: Any
+    groups: Any
+    mass: Any
+    squared_mass: Any
+    between: Any
     """Σ W s²."""
-    within: float
+    within: Any
     """Σ mass·r²."""
-    leverage: float
+    leverage: Any
     """Σ V/W, which is the number of groups where there are no weights."""
-    squared_leverage: float
-    outcome: tuple[float, float, float, float]
-    """Σ squared mass·(y − ȳ)ᵏ for k = 1 to 4."""
-    signal_fourths: float
+    squared_leverage: Any
+    firsts: Any
+    """Σ squared mass·(y − ȳ), followed by the same for the powers 2 to 4."""
+    seconds: Any
+    thirds: Any
+    fourths: Any
+    signal_fourths: Any
     """Σ V s⁴."""
-    mixed: float
+    mixed: Any
     """Σ V s²σ²."""
-    skewed: float
+    skewed: Any
     """Σ squared mass·s r³, with r scaled up to the group's σ."""
-    noise_fourths: float
+    noise_fourths: Any
     """Σ squared mass·r⁴, scaled likewise."""
-
-
-class SizeClasses(NamedTuple):
-    """Sums over the groups in each size class."""
-
-    mass: Floats
-    degrees: Floats
-    """Σ (rows − 1); in the first class, the number of groups."""
-    remaining: Floats
+    singles: Any
+    """The number of groups with no variance of their own."""
+    single_mass: Any
+    lent: Any
+    """Σ (b − 1)² W."""
+    seen: Any
     """Σ Wσ²."""
-    noise: Floats
-    """Σ Vσ²."""
-    pairs: Floats
-    """Σ V²σ⁴/W², over the pairs of rows within a group and as the estimate weighs them."""
-    diagonal: Floats
-    """Σ V²σ⁴/W."""
+    remaining: Any
+    """Σ bWσ²."""
+    noise: Any
+    """Σ bVσ²."""
+    pairs: Any
+    """Σ b²V²σ⁴/W², over the pairs of rows within a group and as the estimate weighs them."""
+    diagonal: Any
+    """Σ bV²σ⁴/W."""
+
+    @property
+    def units(self) -> Any:
+        """How many equally weighted rows the sample is worth."""
+        return self.mass**2 / self.squared_mass
 
 
-def pool(moments: GroupMoments) -> tuple[Pooled, SizeClasses]:
-    classes = np.zeros((SIZE_CLASSES, len(SizeClasses._fields)))
-    return Pooled._make(_pool(moments.sums, moments.origin, classes)), SizeClasses._make(classes.T)
+def pool(moments: GroupMoments) -> Pooled:
+    return Pooled._make(pool_each(moments, 1)[:, 0].tolist())
+
+
+def pool_each(moments: GroupMoments, outcomes: int) -> Floats:
+    """The fields of `Pooled` by outcome, where each outcome has its own equal run of codes."""
+    pooled = np.empty((len(Pooled._fields), outcomes))
+    _pool(moments.sums, np.empty((DIAGONAL + 1, SIZE_CLASSES)), pooled)
+    return pooled
 
 
 @kernel
@@ -84,60 +104,83 @@ def size_class(rows: float) -> int:
 
 
 @kernel
-def _pool(sums: Floats, origin: float, classes: Floats) -> tuple[object, ...]:
+def borrowing(mass: Floats, degrees: Floats) -> tuple[int, float]:
+    """The last size class that lends to the single groups, and how much more each donor counts."""
+    last, donor_mass, donor_degrees = 0, 0.0, 0.0
+    while donor_degrees < min(degrees[0], DONOR_DEGREES) and last < len(mass) - 1:
+        last += 1
+        donor_mass, donor_degrees = donor_mass + mass[last], donor_degrees + degrees[last]
+    return last, mass[0] / donor_mass if donor_mass else 0.0
+
+
+@kernel
+def _pool(sums: Floats, classes: Floats, pooled: Floats) -> None:
     m0, m1, m2, q0 = (M0, M1, M2, Q0) if sums.shape[1] > Q0 else (COUNT, Q1, Q2, COUNT)
-    mass = grand = 0.0
-    for g in range(len(sums)):
-        mass += sums[g, m0]
-        grand += sums[g, m0] * (sums[g, ANCHOR] - origin) + sums[g, m1]
-    grand /= mass
+    levels = len(sums) // pooled.shape[1]
+    for outcome in range(pooled.shape[1]):
+        first, end = np.uint64(outcome * levels), np.uint64((outcome + 1) * levels)
+        rows = mass = grand = origin = 0.0
+        for g in range(first, end):
+            origin = origin if rows else sums[g, ANCHOR]
+            rows, mass = rows + sums[g, COUNT], mass + sums[g, m0]
+            grand += sums[g, m0] * (sums[g, ANCHOR] - origin) + sums[g, m1]
+        grand /= mass
+        sizes = size_class(rows) + 1
+        for size in range(sizes):
+            for kind in range(DIAGONAL + 1):
+                classes[kind, size] = 0.0
 
-    groups = squared_mass = between = within = leverage = squared_leverage = 0.0
-    y1 = y2 = y3 = y4 = signal_fourths = mixed = skewed = noise_fourths = 0.0
-    for g in range(len(sums)):
-        w, v = sums[g, m0], sums[g, q0]
-        if w == 0:
-            continue
-        per_mass = 1 / w
-        step = sums[g, m1] * per_mass
-        s = (sums[g, ANCHOR] - origin) + step - grand
-        squares = max(sums[g, m2] - step * sums[g, m1], 0.0)
-        r1, r2, r3, r4 = recentre(v, sums[g, Q1], sums[g, Q2], sums[g, Q3], sums[g, Q4], step)
-        d1, d2, d3, d4 = recentre(v, r1, r2, r3, r4, -s)
-        y1, y2, y3, y4 = y1 + d1, y2 + d2, y3 + d3, y4 + d4
-        groups, squared_mass = groups + 1, squared_mass + v
-        between, within = between + w * s * s, within + squares
-        own = v * per_mass
-        leverage, squared_leverage = leverage + own, squared_leverage + own * own
-        signal_fourths += v * s**4
+        groups = squared_mass = between = within = leverage = squared_leverage = 0.0
+        y1 = y2 = y3 = y4 = signal_fourths = mixed = skewed = noise_fourths = 0.0
+        for g in range(first, end):
+            w, v = sums[g, m0], sums[g, q0]
+            if w == 0:
+                continue
+            per_mass = 1 / w
+            step = sums[g, m1] * per_mass
+            s = (sums[g, ANCHOR] - origin) + step - grand
+            squares = max(sums[g, m2] - step * sums[g, m1], 0.0)
+            r1, r2, r3, r4 = recentre(v, sums[g, Q1], sums[g, Q2], sums[g, Q3], sums[g, Q4], step)
+            d1, d2, d3, d4 = recentre(v, r1, r2, r3, r4, -s)
+            y1, y2, y3, y4 = y1 + d1, y2 + d2, y3 + d3, y4 + d4
+            groups, squared_mass = groups + 1, squared_mass + v
+            between, within = between + w * s * s, within + squares
+            own = v * per_mass
+            leverage, squared_leverage = leverage + own, squared_leverage + own * own
+            signal_fourths += v * (s * s) * (s * s)
 
-        # One row that outweighs the rest a billion times leaves the group as good as single.
-        kept = 1 - own * per_mass
-        size = size_class(sums[g, COUNT]) if kept > 1e-9 else 0
-        classes[size, 0] += w
-        classes[size, 1] += sums[g, COUNT] - 1 if size else 1.0
-        if size:
-            inflation = 1 / kept
-            variance = inflation * squares * per_mass
-            mixed += inflation * r2 * s * s
-            skewed += inflation * math.sqrt(inflation) * r3 * s
-            noise_fourths += inflation * inflation * r4
-            fourth = (v * variance) ** 2 * kept / (2 - kept)  # Unbiased for normal noise.
-            classes[size, 2] += w * variance
-            classes[size, 3] += v * variance
-            classes[size, 4] += fourth * inflation * per_mass * per_mass
-            classes[size, 5] += fourth * per_mass
-    return (
-        groups,
-        mass,
-        squared_mass,
-        between,
-        within,
-        leverage,
-        squared_leverage,
-        (y1, y2, y3, y4),
-        signal_fourths,
-        mixed,
-        skewed,
-        noise_fourths,
-    )
+            # One row that outweighs the rest a billion times leaves the group as good as single.
+            kept = 1 - own * per_mass
+            size = size_class(sums[g, COUNT]) if kept > 1e-9 else 0
+            classes[MASS, size] += w
+            classes[DEGREES, size] += sums[g, COUNT] - 1 if size else 1.0
+            if size:
+                inflation = 1 / kept
+                variance = inflation * squares * per_mass
+                mixed += inflation * r2 * s * s
+                skewed += inflation * math.sqrt(inflation) * r3 * s
+                noise_fourths += inflation * inflation * r4
+                # Unbiased for normal noise.
+                fourth = (v * variance) * (v * variance) * kept / (2 - kept)
+                classes[REMAINING, size] += w * variance
+                classes[NOISE, size] += v * variance
+                classes[PAIRS, size] += fourth * inflation * per_mass * per_mass
+                classes[DIAGONAL, size] += fourth * per_mass
+
+        donors, extra = borrowing(classes[MASS, :sizes], classes[DEGREES, :sizes])
+        seen = remaining = noise = pairs = diagonal = 0.0
+        for size in range(1, sizes):
+            b = 1 + extra if size <= donors else 1.0
+            seen += classes[REMAINING, size]
+            remaining += b * classes[REMAINING, size]
+            noise += b * classes[NOISE, size]
+            pairs += b * b * classes[PAIRS, size]
+            diagonal += b * classes[DIAGONAL, size]
+        totals = (
+            rows, groups, mass, squared_mass, between, within, leverage, squared_leverage,
+            y1, y2, y3, y4, signal_fourths, mixed, skewed, noise_fourths,
+            classes[DEGREES, 0], classes[MASS, 0], extra * classes[MASS, 0],
+            seen, remaining, noise, pairs, diagonal,
+        )  # fmt: skip
+        for field in range(len(totals)):
+            pooled[field, outcome] = totals[field]
