@@ -1,4 +1,4 @@
-"""`score` and `compare`, for predictions that are right, and for some that are off."""
+"""`score` and `compare`, for predictions that are right or off, and `cross_validate`."""
 
 from functools import partial
 from itertools import product
@@ -28,6 +28,12 @@ def clustered(rng, call, clusters, share):
     return call(None, y, *predictions, cluster=cluster).interval
 
 
+def cross_validated(rng, rows, width, share):
+    x = rng.normal(size=(rows, width))
+    y = np.sqrt(share) * x[:, 0] + np.sqrt(1 - share) * rng.normal(size=rows)
+    return vs.cross_validate(y=y, x=x).interval
+
+
 def settings():
     for rows, share, noise in product((30, 100, 5000), SHARES, NOISES):
         means, draw = outcome(LEVELS, CHANCES, share, noise)
@@ -50,3 +56,10 @@ def settings():
         yield Setting("score(cluster=)", name, share, partial(sample, call=vs.score), 500)
         gain = (np.sqrt(share) - 0.5) ** 2
         yield Setting("compare(cluster=)", name, gain, partial(sample, call=vs.compare), 500)
+    for rows, width, share in product((40, 200), (1, 10), (0.0, 0.5)):
+        # With normal predictors, least squares on m rows has this expected error exactly.
+        trained = rows * 4 // 5
+        truth = 1 - (1 - share) * (1 + 1 / trained) * (trained - 2) / (trained - width - 2)
+        name = f"{rows} rows, {width} predictors, share {share}"
+        sample = partial(cross_validated, rows=rows, width=width, share=share)
+        yield Setting("cross_validate", name, truth, sample, 400)

@@ -34,4 +34,15 @@ ENTRIES = [
     entry("score weighted against a column", weights="w", baseline="b"),
     entry("score clustered", cluster="school"),
     Entry("compare", draw, partial(vs.compare, y="y", a="a", b="b"), outcome_unit=["y", "a", "b"]),
+    Entry(
+        "cross_validate",
+        draw,
+        partial(vs.cross_validate, y="y", x="a", cluster="school"),
+        own_unit=["a"],
+        labels=["school"],
+        exempt={
+            "row_order": "The folds are a shuffle of the rows as they come.",
+            "counts": "Counted copies share a fold, while repeated rows are dealt one by one.",
+        },
+    ),
 ]

@@ -37,6 +37,15 @@ def score_interval(loss: LossRatio, confidence_level: float) -> Interval:
     return Interval(1 - worst, 1 - ratio / factor)
 
 
+def with_shared_training(loss: LossRatio, overfit: float) -> LossRatio:
+    """Allow for cross-validated errors that depend on each other through the training rows.
+
+    `overfit` is 1 − training loss / held-out loss. Half of it is the cost of learning, and each
+    pair of rows enters that cost twice, which independent rows would not.
+    """
+    return loss._replace(variance=loss.variance + 4 * overfit * loss.ratio**2 / loss.units)
+
+
 def difference_interval(difference: LossRatio, confidence_level: float) -> Interval:
     """Limits for a ratio whose loss is a paired difference, and so may have either sign."""
     units = difference.units

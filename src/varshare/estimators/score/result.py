@@ -1,8 +1,9 @@
 """The answer of `score`, `Scorer` and `cross_validate`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
+from varshare.data.table import Table
 from varshare.estimators.result import Part, Result
 from varshare.estimators.score.outputs import Loss
 from varshare.present import words
@@ -30,6 +31,8 @@ class ScoreResult(Result):
     _subject: str
     """What made the predictions, as the subject of a sentence."""
     _baseline: str | None
+    _predictions: Table | None = field(default=None, compare=False)
+    """The outcome and its predictions, where the call made them itself."""
 
     def _sentences(self) -> Sequence[str]:
         y, figure = words.listing(self._outcomes), words.percent(self.share)

@@ -22,7 +22,7 @@ from varshare.estimators.score.outputs import (
 )
 from varshare.estimators.score.result import ScoreResult
 from varshare.intervals.interval import Interval, check_level
-from varshare.intervals.ratio import LossRatio, score_interval
+from varshare.intervals.ratio import LossRatio, score_interval, with_shared_training
 from varshare.intervals.tails import few_rows_carry
 from varshare.summaries.error_moments import ErrorMoments
 
@@ -109,6 +109,7 @@ def score_table(
     multioutput: Any,
     confidence_level: float | None,
     outputs: Outputs | None = None,
+    overfit: float = 0.0,
 ) -> ScoreResult:
     """Score the predictions in `role`, from `outputs` if they have been summed already."""
     constant = constant_baseline(baseline)
@@ -125,6 +126,8 @@ def score_table(
             )
             ratios[output] = ratio_of(table.summarise(losses), ratios[output].jump)
         refusals.require_clusters(table, ratios[0].units)
+    if overfit:
+        ratios = [with_shared_training(ratio, overfit) for ratio in ratios]
     reference = describe_baseline(table, baseline)
     predicted = table.names(role)
     return ScoreResult(

@@ -1,0 +1,59 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import varshare as vs
+from varshare.cli.main import app
+
+COMMANDS = [command.name for command in app.registered_commands]
+
+
+def test_json_equals_to_dict(cli, penguins):
+    run = cli("groups", penguins, "-y", "body_mass_g", "-x", "species", "-x", "sex", "--json")
+    assert run.status == 0
+    assert json.loads(run.out) == vs.groups(penguins, "body_mass_g", ["species", "sex"]).to_dict()
+
+
+def test_answer_is_a_sentence_with_an_account_of_the_rows(cli, penguins):
+    out = cli("groups", penguins, "-y", "body_mass_g", "-x", "species").out
+    assert out.startswith("species explains 67% of the variance in body_mass_g (95% interval ")
+    assert "342 rows used, 2 left out for a missing value. Read as: body_mass_g number" in out
+
+
+def test_shared_options_reach_the_call(cli, tmp_path):
+    path = tmp_path / "scores.csv"
+    path.write_text("y,p,times\n10,9,1\n12,13,3\n")
+    base = ["score", path, "-y", "y", "-p", "p", "--baseline", 0, "--json"]
+    counted = json.loads(cli(*base, "--counts", "times", "--confidence-level", 0.8).out)
+    assert counted["share"] == pytest.approx(1 - 4 / (100 + 3 * 144))
+    assert (counted["n"], counted["confidence_level"]) == (4, 0.8)
+    assert json.loads(cli(*base, "--no-interval").out)["interval"] is None
+
+
+def test_compare_prints_both_scores(cli, tmp_path):
+    path = tmp_path / "models.csv"
+    path.write_text("y,line,rough\n3,2.6,4\n3,3.8,4\n6,5,5\n5,6.2,6\n8,7.4,6\n")
+    out = cli("compare", path, "-y", "y", "-a", "line", "-b", "rough").out
+    assert "80%" in out
+    assert "56%" in out
+
+
+def test_refusal_is_one_line_with_status_2(penguins):
+    arguments = ["groups", penguins, "-y", "body_mas\x1b[2J", "-x", "species"]
+    run = subprocess.run(
+        [sys.executable, "-m", "varshare", *arguments], capture_output=True, text=True
+    )
+    assert (run.returncode, run.stdout, run.stderr.count("\n")) == (2, "", 1)
+    assert "\x1b" not in run.stderr
+    assert "body_mass_g" in run.stderr
+
+
+def test_version(cli):
+    assert cli("--version").out == f"varshare {vs.__version__}\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example(cli, command):
+    assert f"  varshare {command} " in cli(command, "--help").out.split("Example")[1]

@@ -1,0 +1,95 @@
+import ast
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import varshare as vs
+from varshare.runtime.lanes import fold_in_lanes
+from varshare.runtime.threads import thread_count
+
+PACKAGE = Path(vs.__file__).parent
+
+
+def python(code, **options):
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+    assert run.returncode == 0, run.stderr
+    return run.stdout.strip()
+
+
+@pytest.mark.parametrize("module", ["varshare", "varshare.cli.main"])
+def test_import_loads_no_heavy_library(module):
+    heavy = "{'numpy', 'numba', 'scipy', 'pyarrow', 'pandas', 'sklearn', 'matplotlib'}"
+    assert python(f"import sys, {module}; print(sorted({heavy} & set(sys.modules)))") == "[]"
+
+
+def test_stub_lists_the_names_that_can_be_imported():
+    stub = ast.parse((PACKAGE / "__init__.pyi").read_text())
+    typed = {a.name for node in stub.body if isinstance(node, ast.ImportFrom) for a in node.names}
+    assert typed == {getattr(vs, name).__name__ for name in vs.__all__}
+
+
+def several_answers(seed):
+    rng = np.random.default_rng(seed)
+    g = rng.integers(9, size=600_000)
+    y = g + rng.normal(size=len(g))
+    curve = vs.explain(y=y[:300], x=rng.normal(size=300) + g[:300])
+    return vs.groups(y=y, x=g).share, vs.r2_score(y, g), vs.fit(y=y, x=g).share, curve.share
+
+
+def test_calls_from_several_threads_agree():
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(several_answers, [0] * 8)) == {several_answers(0)}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods()[:2])
+def test_calls_work_in_child_processes(method):
+    expected = several_answers(1)
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        assert pool.apply_async(several_answers, [1]).get(timeout=200) == expected
+
+
+def test_thread_limit_and_affinity_are_respected(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 2, 5}, raising=False)
+    for limit, expected in [("", 3), ("2", 2), ("64", 3)]:
+        monkeypatch.setenv("VARSHARE_THREADS", limit)
+        assert thread_count() == expected
+        lanes = fold_in_lanes(iter(range(9)), lambda *step: step[-1](threading.current_thread))
+        assert len(set(lanes)) == expected
+    monkeypatch.setenv("VARSHARE_THREADS", "many")
+    with pytest.raises(vs.VarshareError, match="VARSHARE_THREADS"):
+        thread_count()
+
+
+def test_interrupt_stops_every_lane():
+    def step(state, index, item, in_order):
+        if index == 6:
+            raise KeyboardInterrupt
+        return in_order(lambda: seen.append(index))
+
+    seen = []
+    with pytest.raises(KeyboardInterrupt):
+        fold_in_lanes(iter(range(1_000)), step)
+    assert max(seen, default=0) < 6
+
+
+@pytest.mark.skipif(not hasattr(os, "getuid"), reason="the private cache needs POSIX permissions")
+def test_unwritable_install_and_home_still_compile_only_once(tmp_path):
+    install = shutil.copytree(PACKAGE, tmp_path / "varshare", ignore=lambda *_: ["__pycache__"])
+    # Files where the folders should be stop even the superuser, whom permissions do not.
+    for blocked in [tmp_path / "home", *(p.parent / "__pycache__" for p in install.rglob("*.py"))]:
+        blocked.touch()
+    environment = {"HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path)}
+    code = (
+        "import varshare as vs; from varshare.summaries.error_moments import _sums;"
+        "print(vs.r2_score([1., 3.], [1., 2.]), len(_sums.stats.cache_misses))"
+    )
+    assert [python(code, cwd=tmp_path, env=environment) for _ in range(2)] == ["0.5 1", "0.5 0"]

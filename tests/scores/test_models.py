@@ -1,0 +1,103 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import varshare as vs
+
+HOURS, SCORES = [1, 3, 5, 7, 9], [3, 3, 6, 5, 8]
+
+
+def test_paired_difference_is_clear_where_separate_intervals_overlap():
+    rng = np.random.default_rng(0)
+    signal, noise, blur = rng.normal(size=(3, 400))
+    result = vs.compare(y=signal + noise, a=signal, b=signal + 0.3 * blur)
+    assert result.share == pytest.approx(result.a.share - result.b.share)
+    assert result.a.interval.low < result.b.interval.high
+    assert result.interval.low > 0
+    assert "a is the better one" in str(result)
+
+
+def test_swapping_the_models_flips_the_difference():
+    data = {"y": SCORES, "a": [2.6, 3.8, 5, 6.2, 7.4], "b": [4, 4, 5, 6, 6]}
+    one, other = vs.compare(data, "y", "a", "b"), vs.compare(data, "y", "b", "a")
+    assert one.share == pytest.approx((8 - 3.6) / 18) == -other.share
+    assert one.interval.low == pytest.approx(-other.interval.high)
+
+
+def test_compare_refuses_a_model_that_skips_a_row():
+    with pytest.raises(vs.VarshareError, match="'b' is missing at row 2"):
+        vs.compare(y=[1, 2, 3], a=[1, 2, 2], b=[1, None, 3])
+
+
+def test_five_folds_of_one_row_pool_to_leave_one_out():
+    result = vs.cross_validate(y=SCORES, x=HOURS, model=LinearRegression())
+    assert result.share == pytest.approx(0.49681, abs=1e-5)
+
+
+def test_sorted_iris_scores_092():
+    iris = load_iris().data
+    assert vs.cross_validate(y=iris[:, 3], x=iris[:, 2]).share == pytest.approx(0.92, abs=0.008)
+
+
+@pytest.mark.parametrize("option", ["cluster", "counts"])
+def test_rows_that_belong_together_share_a_fold(option):
+    rng = np.random.default_rng(1)
+    x, y = rng.normal(size=(2, 200))
+    if option == "cluster":
+        x, y, marks = np.repeat(x, 5), np.repeat(y, 5), np.repeat(np.arange(200), 5)
+    else:
+        marks = np.full(200, 5)
+    # One neighbour from another cluster doubles the error; one from the same would leave none.
+    result = vs.cross_validate(y=y, x=x, model=KNeighborsRegressor(1), **{option: marks})
+    assert result.share == pytest.approx(-1, abs=0.4)
+
+
+def test_groups_reach_plain_models_and_pipelines_alike(penguins):
+    frame, x = pd.read_csv(penguins), ["flipper_length_mm", "species"]
+    by_name = make_column_transformer((OneHotEncoder(), ["species"]), remainder="passthrough")
+    shares = [
+        vs.cross_validate(
+            frame, "body_mass_g", x, model=make_pipeline(*steps, LinearRegression())
+        ).share
+        for steps in ([], [StandardScaler()], [by_name])
+    ]
+    assert shares == pytest.approx([vs.cross_validate(penguins, "body_mass_g", x).share] * 3)
+
+
+def test_text_reaches_a_vectorizer():
+    good = np.arange(60) % 2
+    text = [f"review number {i} says {'fine' if g else 'awful'} things" for i, g in enumerate(good)]
+    model = make_pipeline(CountVectorizer(), Ridge(0.01))
+    assert vs.cross_validate(y=good, x=text, model=model).share > 0.99
+
+
+def test_random_model_repeats_and_stays_unfitted():
+    rng, model = np.random.default_rng(2), RandomForestRegressor(3)
+    x, y = rng.normal(size=(2, 40))
+    first, again, other = (vs.cross_validate(y=y, x=x, model=model, rng=s).share for s in (0, 0, 1))
+    assert first == again != other
+    assert not hasattr(model, "estimators_")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"folds": 1}, "2 or more"),
+        ({"folds": 6}, "5 rows, too few for 6 folds"),
+        ({"model": Ridge}, "Pass an instance"),
+        ({"model": LogisticRegression()}, "is a classifier"),
+        ({"model": KNeighborsRegressor(9)}, "could not be used to predict"),
+        ({"cluster": [1] * 5}, "one cluster"),
+    ],
+)
+def test_cross_validate_refusal_names_the_cause(options, message):
+    with pytest.raises(vs.VarshareError, match=message):
+        vs.cross_validate(y=SCORES, x=HOURS, **options)
