@@ -1,0 +1,163 @@
+"""The true share of variance that X explains, whatever the shape of the relation."""
+
+import math
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from varshare.data.source import Reading, Role
+from varshare.data.table import Table, open_table
+from varshare.estimators import refusals
+from varshare.estimators.explain import measuring, spread
+from varshare.estimators.explain.fitting import fitted_means
+from varshare.estimators.explain.result import ExplainResult
+from varshare.estimators.explain.sample import Sample
+from varshare.estimators.explain.suspects import screened
+from varshare.estimators.result import clip, provenance
+from varshare.intervals.interval import Interval, check_level
+from varshare.intervals.tails import few_rows_carry
+from varshare.present import words
+from varshare.runtime.threads import single_threaded_blas
+
+__all__ = ["ExplainResult", "explain"]
+
+METHOD = (
+    "One minus the ratio of the remaining to the total variance. The conditional mean was learned "
+    "by penalised regression on lines, curves, group effects, interactions, rules and curves of "
+    "indices, each admitted by its marginal likelihood. The remaining variance is the mean product "
+    "of each residual with its held-out residual, which removes the cost of learning, less any "
+    "signal that neighbouring rows still share. The interval inverts a test that allows unequal "
+    "variances and heavy tails."
+)
+CLUSTERED = " Whole clusters were held out, and the interval counts clusters."
+# The rows held in memory, from which the learning sample is drawn.
+MOST_HELD, HELD_CELLS, FEWEST_HELD = 40_000, 4_000_000, 3_000
+# With fewer rows than this for each predictor, a curve or an interaction would go unseen.
+ROWS_PER_PREDICTOR = 3.0
+FEWEST_ROWS = 3
+
+
+def explain(
+    data: Any = None,
+    y: Any = None,
+    x: Any = None,
+    *,
+    given: Any = None,
+    model: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    cluster: Any = None,
+    confidence_level: float | None = 0.95,
+    rng: int | np.random.Generator | None = 0,
+    **reading: Unpack[Reading],
+) -> ExplainResult:
+    """How much of the variance in `y` does `x` explain, whatever the shape of the relation?
+
+    The share lies from 0 to 1, and estimates 1 − E[Var(Y|X)] / Var(Y) for the population. `x` is
+    any mix of numbers and groups, and may have more columns than there are rows. Where the rows
+    are too few to show the whole relation, the answer says "at least".
+
+    `data` is a path or a table, and then `y` and `x` name its columns; without it they are arrays.
+    `given` names columns that are accounted for first: the share is then what `x` adds, out of Y's
+    total variance. `model` is a scikit-learn regressor or pipeline whose held-out predictions from
+    `x` join the fit, which lets `x` hold text or other objects. `weights` are survey weights,
+    `counts` say how often each row occurred, and `cluster` marks rows that belong together.
+    `confidence_level=None` skips the interval. `rng` seeds the sample and the folds.
+
+    The nearest call in R is `summary(mgcv::gam(y ~ s(x)))$r.sq`, which assumes an additive curve.
+
+    >>> import numpy as np, varshare as vs
+    >>> x = np.linspace(-1, 1, 200)
+    >>> result = vs.explain(y=x**2, x=x)
+    >>> round(result.share, 2), round(result.linear, 2)
+    (1.0, -0.01)
+    """
+    check_level(confidence_level)
+    roles = {"y": Role(y, "number"), "x": Role(x, "either" if model is None else "any", many=True)}
+    if given is not None:
+        roles["given"] = Role(given, "either", many=True)
+    table = open_table(data, roles, reading, weights=weights, counts=counts, cluster=cluster)
+    with single_threaded_blas():
+        return explain_table(table, model, confidence_level, rng)
+
+
+def explain_table(
+    table: Table, model: Any, confidence_level: float | None, rng: Any
+) -> ExplainResult:
+    """`explain` on a table that is open, with the roles `y`, `x` and perhaps `given`."""
+    generator, (outcome,) = np.random.default_rng(rng), table.names("y")
+    most_held = min(MOST_HELD, max(HELD_CELLS // len(table.read_as()), FEWEST_HELD))
+    held = table.sample(most_held, int(generator.integers(2**32)))
+    values = held.column("y")
+    if held.n == table.n > 1 and values.min() == values.max():
+        raise refusals.constant_outcome(outcome, values[0], table.n)
+    refusals.require_rows(table, FEWEST_ROWS)
+    if held.cluster is not None:
+        refusals.require_clusters(table, len(np.unique(held.cluster.codes)))
+    columns = screened(Sample.of(held, table.n, generator), table, model is not None)
+    del held
+    sample, numeric, categories, notes = columns
+    means, full, base, linear = fitted_means(table, columns, model)
+    found = measuring.estimate(table, sample, means, full, base)
+    if found.total <= 0:
+        raise refusals.constant_outcome(outcome, values[0], table.n)
+
+    predictors = len(numeric) + len(categories)
+    is_crowded = full.fit.rows.size < ROWS_PER_PREDICTOR * predictors and not full.fit.is_exact
+    is_blind = not predictors and model is None and any("identifier" in note for note in notes)
+    interval = at_least = None
+    if confidence_level is not None:
+        interval, at_least = measuring.limits(found, confidence_level)
+        if is_crowded or is_blind:
+            most = min(found.before / found.total, 1.0)
+            high = most if is_blind else interval.high + max(most - interval.high, 0) / 3
+            interval = Interval(interval.low, high)
+        notes += _checks(found, outcome, numeric, categories)
+    if is_crowded:
+        notes.append(
+            f"The rows are too few to show every way in which {predictors:,} predictors could act, "
+            "so the true share may be higher, and the upper limit was raised."
+        )
+    if full.shared.score:
+        notes.append(
+            "Neighbouring rows share a pattern that is too fine to fit. What they share is counted, "
+            "but the true share may be higher, and the upper limit was raised."
+        )
+    if sample.part < 1 - 1e-9:
+        notes.append(
+            f"The shape was learned from {words.count(sample.batch.rows, 'row')}, and measured on all."
+        )
+    alone = numeric[0] if predictors == len(numeric) == 1 and model is None else None
+    return ExplainResult(
+        share=clip(found.raw),
+        unexplained=clip(min(found.after, found.before) / found.total),
+        interval=interval,
+        raw=found.raw,
+        linear=linear,
+        at_least=None if at_least is None else min(at_least, clip(found.raw)),
+        resolved=not (is_crowded or is_blind or full.shared.score),
+        given_share=None if base is None else clip(1 - found.before / found.total),
+        total_sd=math.sqrt(found.total) * abs(float(sample.encoder.outcome.size[0, 0])),
+        profile=spread.profile(means, full.held, alone),
+        method=METHOD + (CLUSTERED if table.has("cluster") else ""),
+        _means=means,
+        _numeric_names=numeric,
+        _category_names=categories,
+        **provenance("explain", table, notes, confidence_level, model=model, rng=rng),
+    )
+
+
+def _checks(
+    found: measuring.Estimate, outcome: str, numeric: list[str], categories: list[str]
+) -> list[str]:
+    notes, held = [], found.full.held
+    if uneven := spread.uneven_spread(held, numeric, categories):
+        notes.append(
+            f"The spread left in {outcome} varies with {uneven[0]}, by a factor of about "
+            f"{words.number(uneven[1], 2)}. The share averages over it."
+        )
+    squares = held.rows.weight * (held.rows.y - held.mean(held.rows.y)) ** 2
+    if few_rows_carry(squares.sum(), squares @ squares, held.rows.size):
+        notes.append(refusals.few_rows_note(f"the variance in {outcome}"))
+    return notes

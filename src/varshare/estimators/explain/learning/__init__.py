@@ -1,0 +1,1 @@
+"""Learns E[Y|X] from a bounded sample, and what that learning costs."""

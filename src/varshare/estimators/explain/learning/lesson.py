@@ -1,0 +1,145 @@
+"""Runs the search on a sample, and sums up what was learned and how sure it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from varshare.arrays import Codes, Floats
+from varshare.estimators.explain.learning.axes import Points
+from varshare.estimators.explain.learning.bases import Basis, Guide
+from varshare.estimators.explain.learning.held_out import HeldOut, within_reach
+from varshare.estimators.explain.learning.neighbours import Shared, shared_signal
+from varshare.estimators.explain.learning.offers import best_offer
+from varshare.estimators.explain.learning.ridge import Block, Fit
+from varshare.estimators.explain.learning.search import ranked_axes, search
+from varshare.estimators.explain.learning.terms import PLAIN_FEE, Grower, active_axes
+
+# Neighbours' shared signal enters the estimate above the first score, and the upper limit above
+# the second. Lower ones would follow noise.
+SURE, SUSPECT = 3.0, 2.0
+MOST_NEIGHBOUR_AXES = 8
+START_GROUP_VARIANCE = 0.3
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """The fitted conditional mean, free of the sample, so that it travels to workers."""
+
+    parts: list[tuple[Basis, Floats]]
+    absorbed: int | None
+    effects: Floats
+    """Of each level of the absorbed category, and lastly 0 for a level that was not seen."""
+    bounds: tuple[float, float]
+
+    def __call__(self, points: Points, y: Floats | None = None) -> Floats:
+        total = sum(basis.combine(points, values) for basis, values in self.parts) + self.effect(
+            points
+        )
+        return total if y is None else within_reach(total, y, *self.bounds)
+
+    def effect(self, points: Points) -> Floats:
+        return (
+            np.zeros(points.rows)
+            if self.absorbed is None
+            else self.effects[points.levels[self.absorbed]]
+        )
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Variances are in the outcome's standardised unit."""
+
+    fit: Fit
+    held: HeldOut
+    predictor: Predictor
+    remaining: float
+    """The estimate of E[Var(Y|X)]."""
+    hopeful: float
+    """The same, crediting signal that is plausible but was not established."""
+    freedom: float
+    """The columns that were fitted or could have been, as in `HeldOut.freedom`."""
+    unevenness: float
+    shared: Shared
+    """What neighbours share, if that entered the estimate."""
+
+    @property
+    def found_nothing(self) -> bool:
+        return (
+            len(self.fit.blocks) == 1
+            and not self.held.fit.group_variance
+            and self.held.fit.width == 1
+            and not self.shared.score
+        )
+
+
+def learn(grower: Grower, cluster: Codes | None, known: Fit | None = None) -> Lesson:
+    """`known` is a fit to some of the predictors, from which the search goes on."""
+    rows = grower.rows
+    fit = Fit.empty(rows, 0.0 if rows.group is None else START_GROUP_VARIANCE)
+    if known is not None:
+        for block, variance in zip(known.blocks[1:], known.variances[1:], strict=True):
+            fit = fit.adding(block, variance)
+    fit = search(grower, _guided(grower, fit.tuned()))
+    generous = grower.with_plain_terms(fit)
+    if cluster is None:
+        generous = generous.tuned(floor=1e-3 / rows.size) if generous is not fit else fit
+        ungrouped = Fit(fit.design, fit.variances, 0.0) if fit.group_variance else fit
+        if ungrouped is not fit and ungrouped.tuned().evidence > fit.evidence - 3 * PLAIN_FEE:
+            fit = ungrouped.pruned()
+        held = HeldOut(fit, None)
+        wide = held if generous is fit else HeldOut(generous, None)
+    else:
+        # The clusters' effects kept the search honest, but E[Y|X] is the relation across them.
+        held, wide = (
+            HeldOut(_across_clusters(each, each is generous), cluster) for each in (fit, generous)
+        )
+        if wide.error(wide.unit_out) < held.error(held.unit_out):
+            held = wide
+    shared = _most_shared(grower, held)
+    counted = shared if shared.score > SURE else Shared()
+    remaining = max(held.remaining - max(counted.near, 0) - counted.closer / 2, 0.0)
+    unseen = max(shared.near, 0) + 2 * shared.closer if shared.score > SUSPECT else 0.0
+    hopeful = max(min(held.remaining - unseen, wide.remaining, remaining), 0.0)
+    final = held.fit
+    parts = [(block.basis, final.coefficients[final.span(block)]) for block in final.blocks]
+    bounds = float(rows.y.min()), float(rows.y.max())
+    predictor = Predictor(parts, grower.absorbed, np.append(final.group_effects, 0.0), bounds)
+    freedom = max(held.freedom, wide.freedom)
+    return Lesson(fit, held, predictor, remaining, hopeful, freedom, wide.unevenness, counted)
+
+
+def _guided(grower: Grower, fit: Fit) -> Fit:
+    """Start from a model's held-out predictions, if they point the right way."""
+    if not grower.axes.guided:
+        return fit
+    columns = fit.rows.weighted(Guide().columns(fit.rows.points))
+    offer = best_offer(fit, columns, np.ones(1), ())
+    if offer.gain < 1 or offer.coefficients[0] < 0:
+        return fit
+    return fit.adding(Block("model", Guide(), columns, offer.shape, 1.0), offer.variance).tuned()
+
+
+def _across_clusters(fit: Fit, is_generous: bool) -> Fit:
+    variances = fit.variances / (1 + fit.group_variance)
+    if is_generous:
+        lines = [getattr(block.term, "kind", "") == "lines" for block in fit.blocks]
+        variances = np.where(lines, np.maximum(variances, 1 / np.diff(fit.design.edges)), variances)
+    return Fit(fit.design, variances, 0.0)
+
+
+def _most_shared(grower: Grower, held: HeldOut) -> Shared:
+    """The strongest finding among a few ways of saying which rows are near."""
+    points, axes = held.rows.points, grower.axes
+    ranked = ranked_axes(grower, held.fit)
+    sets = [ranked if len(ranked) <= MOST_NEIGHBOUR_AXES else []]
+    for chosen in (active_axes(held.fit), active_axes(held.fit, joined=True)):
+        sets.append([axis for axis in ranked if axis in chosen][:MOST_NEIGHBOUR_AXES])
+    trials: list[tuple[tuple[int, ...], Codes | None]] = [
+        (each, None) for each in dict.fromkeys(tuple(sorted(each)) for each in sets) if each
+    ]
+    if large := [c for c in axes.categories if not axes.has_switches(c)]:
+        trials.append((tuple(sets[1][:2] or ranked[:2]), points.levels[large[0]]))
+    found = [
+        shared_signal(held, np.arccos(points.waves[list(each)]), cells) for each, cells in trials
+    ]
+    return max(found, default=Shared())

@@ -1,0 +1,83 @@
+"""Measures the signal that nearby rows still share once the fit is taken out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from varshare.arrays import Codes, Floats
+from varshare.estimators.explain.learning.held_out import HeldOut
+from varshare.estimators.explain.learning.offers import TAME
+
+NEIGHBOURS, NEAREST = 8, 2
+FEWEST_ROWS = 60
+# Rows whose neighbours are looked up, for each axis that there is fewer than this many.
+QUERY_BUDGET = 24_000
+# Shared signal is followed back to distance 0 along a line, but no further than this many times
+# the gap between the near and the far neighbours.
+FURTHEST = 1.5
+
+
+class Shared(NamedTuple):
+    """In the outcome's standardised variance."""
+
+    score: float = 0.0
+    """A normal score, against the idea that nothing is shared."""
+    near: float = 0.0
+    """What the nearest neighbours share."""
+    closer: float = 0.0
+    """What rows closer still would share beyond that, going by the trend."""
+    variance: float = 0.0
+    """Of `near`."""
+
+
+def shared_signal(held: HeldOut, coordinates: Floats, cells: Codes | None) -> Shared:
+    """`coordinates` has a row per axis. Rows of different `cells` are far apart."""
+    from scipy.spatial import KDTree
+
+    count = len(held.residual)
+    if cells is not None:
+        coordinates = np.vstack([coordinates, 4.0 * len(coordinates) * cells + cells])
+    if count < FEWEST_ROWS or not len(coordinates) or held.fit.is_exact:
+        return Shared()
+    # The jitter spreads tied rows over different neighbours.
+    points = coordinates.T + np.random.default_rng(0).uniform(0, 1e-4, coordinates.T.shape)
+    own = np.arange(min(count, QUERY_BUDGET // len(coordinates)))
+    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    distance, other = tree.query(
+        points[own], range(2, NEIGHBOURS + 2), eps=0.25 * (len(coordinates) // 2)
+    )
+    usable = other != own[:, None]
+    if cells is not None:
+        usable &= cells[other] == cells[own, None]
+    if held.cluster is not None:
+        usable &= held.cluster[other] != held.cluster[own, None]
+    if usable[:, :NEAREST].sum() < FEWEST_ROWS:
+        return Shared()
+
+    # Fitting makes residuals differ by the hat matrix's entry, which is added back.
+    hat = np.column_stack(
+        [np.einsum("ik,ik->i", held.whitened[own], held.whitened[column]) for column in other.T]
+    )
+    root, residual, group = held.rows.root, held.fit.residual, held.rows.group
+    if group is not None:
+        same = group[other] == group[own, None]
+        hat = hat + same * np.sqrt(held.group_leverage[own, None] * held.group_leverage[other])
+    local = (root * held.noise) ** 2
+    hat = hat * (local[own, None] + local[other]) / 2 / (root[own, None] * root[other]).mean()
+    products = (residual[own, None] * residual[other] + hat) * usable
+    mass = root[own, None] * root[other] * usable
+    mutual = 1 + np.mean((other[:, :NEAREST] < len(own))) * 0.6
+
+    limit = TAME * np.sqrt(held.remaining) * root
+    tame = np.clip(residual, -limit, limit)
+    close = (tame[own, None] * tame[other] * usable)[:, : 2 * NEAREST]
+    score = (close.sum() + (hat * usable)[:, : 2 * NEAREST].sum()) / np.sqrt(
+        mutual * np.square(close).sum() + 1e-300
+    )
+    near_mass, far_mass = mass[:, :NEAREST].sum(), mass[:, NEAREST:].sum() + 1e-300
+    near, far = products[:, :NEAREST].sum() / near_mass, products[:, NEAREST:].sum() / far_mass
+    near_distance = (distance * mass)[:, :NEAREST].sum() / near_mass
+    gap = (distance * mass)[:, NEAREST:].sum() / far_mass - near_distance
+    reach = min(near_distance / gap, FURTHEST) if gap > 0 and near_distance > 1e-3 else 0.0
+    variance = mutual * np.square(products[:, :NEAREST]).sum() / near_mass**2
+    return Shared(float(score), float(near), float(reach * max(near - far, 0)), float(variance))

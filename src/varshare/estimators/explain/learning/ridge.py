@@ -1,0 +1,257 @@
+"""A penalised regression on blocks of columns, each with a prior variance set by the evidence.
+
+    y = Σ blocks + an effect per group + noise
+
+The evidence is the log marginal likelihood. A block stays only while it raises the evidence by
+more than its fee, which is about the log of the number of blocks that it was picked from. The
+groups (clusters, or the largest category) are absorbed, so any number of them costs little.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from varshare.arrays import Codes, Floats
+from varshare.estimators.explain.learning.axes import Points
+from varshare.estimators.explain.learning.bases import CONSTANT, Basis
+from varshare.summaries.shape_kernels import add_by_level
+
+# Prior variances are relative to the noise's. This ceiling keeps the Cholesky factor accurate.
+MOST_SIGNAL = 1e11
+# An outcome whose residual falls below this part of its variance is fitted exactly.
+EXACT = 1e-11
+MOST_UPDATES = 25
+SETTLED = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The learning sample. The weights sum to its effective size, and `y` is standardised."""
+
+    points: Points
+    y: Floats
+    weight: Floats
+    group: Codes | None
+
+    @cached_property
+    def root(self) -> Floats:
+        return np.sqrt(self.weight)
+
+    @cached_property
+    def size(self) -> float:
+        return float(self.weight.sum())
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weight) > 0)
+
+    @cached_property
+    def group_weight(self) -> Floats:
+        return np.empty(0) if self.group is None else np.bincount(self.group, self.weight)
+
+    def weighted(self, columns: Floats) -> Floats:
+        """Columns times the root of the weights: the form that every fit works in."""
+        return columns * self.root if self.is_weighted else columns
+
+    def group_sums(self, columns: Floats) -> Floats:
+        sums = np.zeros((len(columns), len(self.group_weight)))
+        if self.group is not None:
+            add_by_level(self.weighted(columns), self.group, sums)
+        return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    term: Hashable
+    basis: Basis
+    columns: Floats
+    shape: Floats
+    """Each column's prior variance, relative to the block's."""
+    fee: float
+    hidden: float = 0.0
+    """Degrees of freedom spent on choosing the columns, which leverage cannot see."""
+    reach: int = 0
+    """How far along its term's sequence of columns the block ends."""
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Blocks with their cross-products. The last row of `gram` and `sums` is the outcome's."""
+
+    rows: Rows
+    blocks: tuple[Block, ...]
+    gram: Floats
+    sums: Floats
+
+    @cached_property
+    def edges(self) -> list[int]:
+        return np.cumsum([0, *(len(block.shape) for block in self.blocks)]).tolist()  # type: ignore[no-any-return]
+
+    def cross(self, columns: Floats) -> Floats:
+        """The products of the blocks' columns, and lastly of the outcome, with `columns`."""
+        parts = [block.columns @ columns.T for block in self.blocks]
+        return np.vstack([*parts, columns @ (self.rows.root * self.rows.y)])
+
+    def adding(self, block: Block) -> "Design":
+        old, new = len(self.gram) - 1, len(block.shape)
+        cross = self.cross(block.columns)
+        gram = np.block([[self.gram, cross], [cross.T, block.columns @ block.columns.T]])
+        sums = np.vstack([self.sums, self.rows.group_sums(block.columns)])
+        order = np.r_[:old, old + 1 : old + 1 + new, old]
+        return Design(self.rows, (*self.blocks, block), gram[order][:, order], sums[order])
+
+    def keeping(self, kept: Sequence[int]) -> "Design":
+        spans = [np.arange(self.edges[b], self.edges[b + 1]) for b in kept]
+        order = np.concatenate([*spans, [-1]])
+        blocks = tuple(self.blocks[b] for b in kept)
+        return Design(self.rows, blocks, self.gram[order][:, order], self.sums[order])
+
+
+class Fit:
+    """The posterior at given prior variances. The first block is the intercept."""
+
+    def __init__(self, design: Design, variances: Floats, group_variance: float) -> None:
+        self.design, self.variances, self.group_variance = design, variances, group_variance
+        self.rows, self.blocks = design.rows, design.blocks
+        self.prior = np.concatenate(
+            [v * b.shape for v, b in zip(variances, self.blocks, strict=True)]
+        )
+        group_signal = group_variance * self.rows.group_weight
+        self.absorption = group_variance / (1 + group_signal)
+        gram = design.gram - self._absorbed(design.sums, design.sums)
+        precision = gram[:-1, :-1].copy()
+        precision.flat[:: len(precision) + 1] += (
+            1 / self.prior + design.gram.diagonal()[:-1] * 1e-13
+        )
+        factor, _ = lapack.dpotrf(precision.T, lower=True, overwrite_a=True)
+        log_size = 2 * np.log(factor.diagonal()).sum() + np.log(self.prior).sum()
+        self.whitener: Floats = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        self.whitened_y = self.whitener @ gram[:-1, -1]
+        self.coefficients: Floats = self.whitened_y @ self.whitener
+        self.degrees = max(self.rows.size - 1, 1.0)
+        self.squares = max(gram[-1, -1] - self.whitened_y @ self.whitened_y, EXACT * self.degrees)
+        self.noise: float = self.squares / self.degrees
+        log_size += np.log1p(group_signal).sum()
+        self.evidence: float = -(self.degrees * np.log(self.squares) + log_size) / 2
+        self.score = self.evidence - sum(block.fee for block in self.blocks)
+
+    @staticmethod
+    def empty(rows: Rows, group_variance: float) -> "Fit":
+        y = (rows.root * rows.y)[None]
+        intercept = Block("mean", CONSTANT, rows.root[None], np.ones(1), 0.0)
+        design = Design(rows, (), y @ y.T, rows.group_sums(y)).adding(intercept)
+        return Fit(design, np.array([MOST_SIGNAL / rows.size]), group_variance)
+
+    @property
+    def width(self) -> int:
+        return len(self.prior)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.noise < 100 * EXACT
+
+    def _absorbed(self, first: Floats, second: Floats) -> Floats | float:
+        return (first * self.absorption) @ second.T if self.group_variance else 0.0
+
+    def adding(self, block: Block, variance: float) -> "Fit":
+        variance = min(variance, MOST_SIGNAL / self.rows.size)
+        return Fit(
+            self.design.adding(block), np.append(self.variances, variance), self.group_variance
+        )
+
+    def without(self, dropped: Sequence[Block]) -> "Fit":
+        kept = [b for b, block in enumerate(self.blocks) if block not in dropped]
+        return Fit(self.design.keeping(kept), self.variances[kept], self.group_variance)
+
+    def span(self, block: Block) -> slice:
+        place = self.blocks.index(block)
+        return slice(*self.design.edges[place : place + 2])
+
+    def part(self, block: Block) -> Floats:
+        """The block's contribution to each row, in weighted form."""
+        return self.coefficients[self.span(block)] @ block.columns
+
+    def leftover(self, columns: Floats) -> Floats:
+        """The cross-products of `columns`, and lastly of the outcome, net of what the fit holds."""
+        sums = self.rows.group_sums(columns)
+        cross = self.design.cross(columns) - self._absorbed(self.design.sums, sums)
+        shared = blas.dtrmm(1.0, self.whitener, cross[:-1], lower=True)
+        out = np.empty((len(columns) + 1, len(columns) + 1))
+        out[:-1, :-1] = columns @ columns.T - self._absorbed(sums, sums) - shared.T @ shared
+        out[-1, :-1] = out[:-1, -1] = cross[-1] - self.whitened_y @ shared
+        out[-1, -1] = self.squares
+        return out
+
+    def residual_of(self, values: Floats) -> Floats:
+        """What the fit would leave of another outcome. Both are in weighted form."""
+        sums = self.rows.group_sums(values[None])
+        cross = self.design.cross(values[None]) - self._absorbed(self.design.sums, sums)
+        coefficients = self.whitener @ cross[:-1, 0] @ self.whitener
+        edges = self.design.edges
+        for b, block in enumerate(self.blocks):
+            values = values - coefficients[edges[b] : edges[b + 1]] @ block.columns
+        if self.rows.group is None:
+            return values
+        effects = self.absorption * (sums[0] - coefficients @ self.design.sums[:-1])
+        return values - self.rows.root * effects[self.rows.group]
+
+    @cached_property
+    def residual(self) -> Floats:
+        return self.residual_of(self.rows.root * self.rows.y)
+
+    @cached_property
+    def group_effects(self) -> Floats:
+        sums = self.design.sums
+        return self.absorption * (sums[-1] - self.coefficients @ sums[:-1])  # type: ignore[no-any-return]
+
+    @cached_property
+    def freedoms(self) -> Floats:
+        """The effective number of columns in each block."""
+        kept = 1 - np.einsum("ij,ij->j", self.whitener, self.whitener) / self.prior
+        return np.add.reduceat(kept, self.design.edges[:-1])
+
+    def tuned(self, floor: float = 1e-12) -> "Fit":
+        """Raise the evidence by MacKay's updates of the prior variances."""
+        fit, ceiling = self, MOST_SIGNAL / self.rows.size
+        for _ in range(MOST_UPDATES):
+            sizes = np.add.reduceat(fit.coefficients**2 / fit.prior, fit.design.edges[:-1])
+            steps = sizes / (fit.noise * np.maximum(fit.freedoms, 1e-9))
+            variances = np.clip(fit.variances * np.clip(steps, 1e-2, 1e3), floor, ceiling)
+            variances[0] = ceiling
+            fit, before = Fit(fit.design, variances, fit._next_group_variance()), fit
+            if fit.evidence < before.evidence + SETTLED:
+                return fit if fit.evidence > before.evidence else before
+        return fit
+
+    def _next_group_variance(self) -> float:
+        if not self.group_variance:
+            return 0.0
+        shared = np.square(self.whitener @ self.design.sums[:-1]).sum(axis=0) * self.absorption
+        freedom = self.absorption @ (self.rows.group_weight - shared / self.group_variance)
+        variance = self.group_effects @ self.group_effects / (self.noise * max(freedom, 1e-9))
+        return float(np.clip(variance, 1e-9, MOST_SIGNAL / self.rows.size))
+
+    def worth(self, block: Block) -> float:
+        """The evidence that would be lost without the block."""
+        span = self.span(block)
+        scale = np.sqrt(self.prior[span])
+        part = self.whitener[span.start :, span] / scale
+        factor, failed = lapack.dpotrf(part.T @ part, lower=True)
+        if failed:
+            return np.inf
+        explained = np.square(blas.dtrsv(factor, self.coefficients[span] / scale, lower=True)).sum()
+        fitted = self.degrees / 2 * np.log1p(explained / self.squares)
+        return float(fitted + np.log(factor.diagonal()).sum())
+
+    def pruned(self) -> "Fit":
+        """Tune, and drop the blocks that no longer pay their fee, the worst first."""
+        fit = self.tuned()
+        while len(fit.blocks) > 1:
+            margins = [fit.worth(block) - block.fee for block in fit.blocks[1:]]
+            if min(margins) > 0:
+                break
+            fit = fit.without([fit.blocks[1 + int(np.argmin(margins))]]).tuned()
+        return fit

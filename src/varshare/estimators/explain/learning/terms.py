@@ -1,0 +1,244 @@
+"""Grows a fit by lines, curves, levels and their products, wherever the scans point."""
+
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+
+from varshare.arrays import Floats
+from varshare.estimators.explain.learning.axes import Axes
+from varshare.estimators.explain.learning.bases import CONSTANT, Cells, Levels, Products, waves
+from varshare.estimators.explain.learning.offers import TAME, best_offer, robust_gain
+from varshare.estimators.explain.learning.ridge import Block, Fit, Rows
+from varshare.estimators.explain.learning.scans import Lead, Scanner, chance_gain, search_fee
+from varshare.runtime.progress import Progress
+
+# Fees, in units of log likelihood. Higher ones keep pure noise at 0; lower ones lose less signal.
+PLAIN_FEE = 0.3
+POOLED_FEE = 1.5
+NEW_FEE = 2.5
+MOST_ROUNDS = 10
+LEADS_PER_SCAN = 6
+# Limits on the columns of one block and of the fit. They bound time and memory.
+MOST_BLOCK_COLUMNS = 640
+MOST_COLUMNS = 1400
+MOST_CELLS = 20_000_000
+
+
+class Term(NamedTuple):
+    """A sequence of columns, slowest first. A block is a stretch of it."""
+
+    kind: str
+    """lines, product, squares (all products of two lines), waves, or levels."""
+    axes: tuple[int, ...] = ()
+    parts: range = range(0)
+    """How many of the axes one wave may involve."""
+    times: int | None = None
+    """An axis whose line multiplies every column."""
+    categories: tuple[int, ...] = ()
+
+
+class Proposal(NamedTuple):
+    promise: float
+    term: Term
+    count: int
+    fee: float
+
+
+class Grower:
+    def __init__(self, rows: Rows, axes: Axes, absorbed: int | None, progress: Progress) -> None:
+        self.progress, self.rounds = progress, 0
+        self.rows, self.axes, self.absorbed = rows, axes, absorbed
+        self.scanner = Scanner(rows, axes)
+        self.most_columns = min(MOST_COLUMNS, MOST_CELLS // rows.points.rows)
+        self.refused: dict[tuple[Term, int, int], tuple[float, float]] = {}
+
+    def plain_terms(self) -> list[Term]:
+        """Straight lines and the categories' levels: what any analyst would fit."""
+        lines = [Term("lines", axes) for axes in self.axes.line_sets if axes]
+        categories = [c for c in self.axes.categories if c != self.absorbed]
+        return lines + [Term("levels", categories=(c,)) for c in categories]
+
+    def with_plain_terms(self, fit: Fit) -> Fit:
+        """The fit with those plain terms that it lacks, under a prior that is easily overruled."""
+        for term in self.plain_terms():
+            if all(block.term != term for block in fit.blocks):
+                if (basis := self.basis(term, 0, 0, self.most_columns - fit.width)) is not None:
+                    columns = self.rows.weighted(basis.columns(self.rows.points))
+                    block = Block(term, basis, columns, np.ones(len(columns)), 0.0)
+                    fit = fit.adding(block, 0.3 * len(columns) / np.vdot(columns, columns))
+        return fit
+
+    def pooled_curves(self) -> Proposal:
+        curved = tuple(self.axes.curved[: self.most_columns // 8])
+        return Proposal(0, Term("waves", curved, range(1, 2)), 4 * len(curved), POOLED_FEE)
+
+    def grow(self, fit: Fit) -> Fit:
+        self.refused.clear()
+        thorough = False
+        for _ in range(MOST_ROUNDS):
+            before, self.rounds = fit, self.rounds + 1
+            self.progress.update(self.rounds / (self.rounds + MOST_ROUNDS / 2))
+            proposals = self._last_resorts(fit) if thorough else self._proposals(fit)
+            for proposal in sorted(proposals, key=lambda proposal: -proposal.promise):
+                fit = fit if fit.is_exact else self.consider(fit, proposal)
+            fit = fit if fit is before else fit.pruned()
+            stalled = fit.score < before.score + 1
+            if fit.is_exact or (stalled and thorough):
+                break
+            thorough = stalled
+        return fit
+
+    def consider(self, fit: Fit, proposal: Proposal) -> Fit:
+        """The fit with the best stretch of the proposed term, if that pays its fee."""
+        _, term, count, fee = proposal
+        start = max((block.reach for block in fit.blocks if block.term == term), default=0)
+        if start:
+            count, fee = max(count, 3 * start), POOLED_FEE
+        key = term, start, count
+        # A gain that fell well short cannot have caught up unless the noise has shrunk.
+        gain, noise = self.refused.get(key, (np.inf, 1.0))
+        if (gain + 1) * (noise / fit.noise) ** 2 < fee + 1 and noise < 1.5 * fit.noise:
+            return fit
+        basis = self.basis(term, start, count, self.most_columns - fit.width)
+        if basis is None:
+            return fit
+        columns = self.rows.weighted(basis.columns(self.rows.points))
+        order = max(term.parts, default=1)
+        offer = best_offer(fit, columns, basis.pitch, (0.0, order + 1.0, order + 5.0))
+        gain = offer.gain
+        if gain > fee:
+            columns = columns[: offer.count].copy() if offer.count < len(columns) else columns
+            gain = robust_gain(fit, columns, offer)
+        if gain <= fee:
+            self.refused[key] = max(gain, 0.0), fit.noise
+            return fit
+        basis = basis[: offer.count]
+        reach = start + len((basis.inner if isinstance(basis, Levels) else basis).axis)
+        return fit.adding(Block(term, basis, columns, offer.shape, fee, 0.0, reach), offer.variance)
+
+    def basis(self, term: Term, start: int, stop: int, room: int) -> Products | Levels | None:
+        """The term's columns from `start`, or None if it has no more or they would not fit."""
+        if term.kind == "waves":
+            room = min(room, MOST_BLOCK_COLUMNS, max(int(self.rows.size * 0.5), 3))
+            highest = [int(self.axes.distinct[axis]) - 1 for axis in term.axes]
+            inner = waves(term.axes, highest, term.parts, max(min(stop, start + room), 1))
+        elif term.kind == "lines":
+            inner = Products.of_lines([[axis] for axis in term.axes])
+        elif term.kind == "squares":
+            inner = Products.of_lines(list(combinations_with_replacement(term.axes, 2)))
+        else:
+            inner = Products.of_lines([term.axes]) if term.kind == "product" else CONSTANT
+        inner = (inner if term.times is None else inner.times_line(term.times))[start:]
+        if room < 1 or not len(inner.axis):
+            return None
+        if not term.categories and term.kind != "levels":
+            return inner[:room]
+        room = min(room, MOST_BLOCK_COLUMNS)
+        tied = term.axes if term.kind == "levels" else ()
+        cells = Cells.common(self.rows.points, term.categories, tied, room)
+        return Levels(cells, inner[: room // len(cells.keys)])
+
+    def scaled_residual(self, fit: Fit) -> Floats:
+        limit = TAME * self.rows.root
+        return self.rows.root * np.clip(fit.residual / np.sqrt(fit.noise), -limit, limit)
+
+    def _proposals(self, fit: Fit) -> Iterator[Proposal]:
+        residual, active = self.scaled_residual(fit), active_axes(fit)
+        for term in self.plain_terms():
+            yield Proposal(np.inf, term, 0, PLAIN_FEE if len(term.axes) < 3 else 2 * PLAIN_FEE)
+        yield from self._single_lines(fit, residual)
+        leads = sorted(self.scanner.curves(residual), reverse=True)[: 3 * LEADS_PER_SCAN]
+        leads += self.scanner.pairs(residual, LEADS_PER_SCAN)
+        categories = self.axes.categories[:12]
+        for category in categories:
+            leads += self.scanner.by_level(residual, (category,), 2)
+        leads += sorted(self.scanner.crossings(residual, categories), reverse=True)[:LEADS_PER_SCAN]
+        for lead in leads:
+            yield from self._follow(lead, active)
+        for term in dict.fromkeys(block.term for block in fit.blocks):
+            if isinstance(term, Term) and term.kind == "waves":
+                yield Proposal(1.0, term, 8 * len(term.axes), POOLED_FEE)
+
+    def _single_lines(self, fit: Fit, residual: Floats) -> Iterator[Proposal]:
+        """Slopes that stand out from the block of all lines, which hides part of each."""
+        plain = self.axes.plain
+        if len(plain) < 3:
+            return
+        for block in fit.blocks:
+            if isinstance(block.term, Term) and block.term.kind == "lines" and len(block.shape) > 2:
+                residual = residual + self.rows.root * fit.part(block) / np.sqrt(fit.noise)
+        slopes = (self.rows.points.lines @ residual)[plain]
+        gains, fee = chance_gain(slopes**2 / self.rows.size, np.ones(1)), search_fee(len(plain)) + 1
+        for place in np.argsort(-gains, kind="stable")[: 2 * LEADS_PER_SCAN]:
+            if gains[place] > fee / 2:
+                yield Proposal(gains[place], Term("lines", (plain[place],)), 0, fee)
+
+    def _last_resorts(self, fit: Fit) -> Iterator[Proposal]:
+        """Wider or costlier proposals, for when the usual ones have run dry."""
+        residual, active = self.scaled_residual(fit), active_axes(fit)
+        for lead in self.scanner.higher(residual, active):
+            yield from self._follow(lead, active)
+        for block in fit.blocks:
+            if isinstance(block.term, Term) and len(block.term.categories) > 1:
+                for lead in self.scanner.by_level(residual, block.term.categories, 1):
+                    yield from self._follow(lead, active)
+        curved = self.axes.curved
+        for axis in sorted(active.intersection(curved))[: 3 * LEADS_PER_SCAN]:
+            yield from self._follow(Lead(NEW_FEE, (axis,), 4), active)
+            if self.axes.distinct[axis] <= min(self.rows.size / 3, MOST_BLOCK_COLUMNS):
+                yield Proposal(0, Term("levels", (axis,)), 0, NEW_FEE)
+        if len(curved) > 1:
+            yield self.pooled_curves()._replace(fee=POOLED_FEE if active else NEW_FEE)
+        joined = tuple(sorted(active_axes(fit, joined=True)))
+        for axes in dict.fromkeys([tuple(self.axes.searched), tuple(sorted(active)), joined]):
+            if 2 <= len(axes) <= 24 and len(axes) ** 2 < 2 * self.rows.size:
+                yield Proposal(0, Term("squares", axes), 0, NEW_FEE)
+            if 2 <= len(axes) <= 8 and axes == joined or len(axes) == 2:
+                yield Proposal(0, Term("waves", axes, range(2, len(axes) + 1)), 96, NEW_FEE)
+
+    def _follow(self, lead: Lead, active: set[int]) -> Iterator[Proposal]:
+        """The terms that could hold a lead's signal, the most frugal first."""
+        gain, axes, depth, categories = lead
+        order = len(axes)
+        known = len(active) if active.issuperset(axes) else len(self.axes.searched)
+        fee = NEW_FEE + search_fee(known, order)
+        if categories:
+            fee += search_fee(len(self.axes.categories), len(categories))
+        if gain < fee * 0.6 - 1 and not (order == 1 and axes[0] in active and gain == NEW_FEE):
+            return
+        if not axes:
+            yield Proposal(gain, Term("levels", categories=categories), 0, fee)
+            return
+        if depth <= 2 or order == 1:
+            lines = axes * 2 if order == 1 and not categories else axes
+            yield Proposal(gain, Term("product", lines, categories=categories), 0, fee)
+        if order == 2 and depth > 1:
+            for axis, line in (axes, axes[::-1]):
+                yield Proposal(gain, Term("waves", (axis,), range(1, 2), line), 4 * depth, fee + 1)
+        count = (
+            2 * depth + 2
+            if categories
+            else max(2 * depth, 12)
+            if order == 1
+            else (depth + 2) ** order
+        )
+        term = Term("waves", axes, range(order, order + 1), None, categories)
+        yield Proposal(gain, term, count, fee)
+
+
+def active_axes(fit: Fit, joined: bool = False) -> set[int]:
+    """The axes that a block singles out, or only those that it joins with others."""
+    found: set[int] = set()
+    for block in fit.blocks[1:]:
+        term, axes = block.term, block.basis.axes
+        if isinstance(term, Term) and term.kind in ("lines", "squares", "waves"):
+            is_additive = term.kind == "lines" or (term.parts == range(1, 2) and term.times is None)
+            if joined and is_additive:
+                continue
+            if (is_additive or term.kind == "squares") and len(axes) > 4:
+                continue
+        if len(axes) > joined:
+            found.update(axes)
+    return found

@@ -1,0 +1,215 @@
+"""The rows that `explain` learns from, in an order and units that owe nothing to the input's.
+
+Whatever follows is deterministic, so the order of rows and columns, units and labels cannot move
+the answer.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from varshare.arrays import Codes, Floats
+from varshare.data.batch import Batch, Groups
+
+ROLES = ("given", "x")
+# Learning from m of n rows leaves a bias near 1/m against a sampling error near 1/√n.
+FEWEST_LEARNED, LEARNED_PER_ROOT, MOST_LEARNED = 6_000, 22, 24_000
+# Identical rows are taken for copies only among this many different rows, and only if chance
+# could explain no more than this part of them.
+FEWEST_TO_JUDGE, BY_CHANCE = 20, 0.1
+
+
+def learning_rows(n: int, width: int) -> int:
+    wanted = max(FEWEST_LEARNED, LEARNED_PER_ROOT * np.sqrt(n), 20 * width)
+    return int(min(wanted, MOST_LEARNED))
+
+
+class Scale(NamedTuple):
+    """Standardises each row of a matrix, with no overflow in any units."""
+
+    origin: Floats
+    size: Floats
+
+    @staticmethod
+    def fit(values: Floats) -> "Scale":
+        low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
+        reach = np.where(high > low, high / 2 - low / 2, 1.0)
+        within = (values / 2 - low / 2) / reach
+        centre, spread = within.mean(axis=1, keepdims=True), within.std(axis=1, keepdims=True)
+        return Scale(
+            low + centre * reach + centre * reach, np.where(high > low, 2 * spread, 1) * reach
+        )
+
+    def __call__(self, values: Floats) -> Floats:
+        standardised = np.subtract(values, self.origin, order="C")
+        standardised /= self.size
+        return standardised
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Turns any batch of the table into the learner's numbers and levels."""
+
+    outcome: Scale
+    numeric: Codes
+    """The numeric columns that are used, by their place among those of `given` and then `x`."""
+    scale: Scale
+    categorical: Codes
+    levels: list[Codes]
+    """For each category that is used, the level of each code. The last entry is for new codes."""
+    vocabularies: list[dict[Any, int]]
+    """The codes of the columns that arrive as objects."""
+
+    def y(self, batch: Batch) -> Floats:
+        return self.outcome(batch.column("y")[None])[0]  # type: ignore[no-any-return]
+
+    def x(self, batch: Batch) -> tuple[Floats, Codes]:
+        codes = raw_codes(batch, self.vocabularies)
+        pairs = zip(self.categorical, self.levels, strict=True)
+        levels = [level[np.minimum(codes[place], len(level) - 1)] for place, level in pairs]
+        numbers = self.scale(raw_numbers(batch)[self.numeric])
+        return numbers, np.array(levels, np.int64).reshape(-1, batch.rows)
+
+
+def raw_numbers(batch: Batch) -> Floats:
+    parts = [batch.matrix(role).T for role in ROLES if role in batch.numbers]
+    return parts[0] if len(parts) == 1 else np.vstack([np.empty((0, batch.rows)), *parts])
+
+
+def raw_codes(batch: Batch, vocabularies: list[dict[Any, int]]) -> list[Codes]:
+    codes = [column.codes for role in ROLES for column in batch.groups.get(role, ())]
+    for known, cells in zip(vocabularies, batch.objects.get("x", ()), strict=True):
+        codes.append(np.array([known.get(_key(cell), len(known)) for cell in cells], np.int64))
+    return codes
+
+
+def _key(cell: Any) -> Hashable:
+    if isinstance(cell, np.ndarray):
+        return cell.tobytes()
+    return cell if isinstance(cell, str) else repr(cell)
+
+
+@dataclass(frozen=True)
+class Sample:
+    batch: Batch
+    """The rows to learn from. Each is one observation, and carries a weight but no count."""
+    encoder: Encoder
+    part: float
+    """How much of the table these rows stand for."""
+    copies: float
+    """The rows of the table for each independent one."""
+
+    @staticmethod
+    def of(held: Batch, n: int, rng: np.random.Generator) -> "Sample":
+        """From some or all of a table of `n` rows."""
+        vocabularies = [
+            {key: code for code, key in enumerate(dict.fromkeys(map(_key, cells)))}
+            for cells in held.objects.get("x", ())
+        ]
+        numbers, codes = raw_numbers(held), raw_codes(held, vocabularies)
+        first, times, mass, are_copies = _distinct_rows(held, numbers, codes)
+        if len(first) < held.rows or held.counts is not None:
+            distinct = held.take(first)
+            numbers, codes = numbers[:, first], [column[first] for column in codes]
+        else:
+            distinct, mass = held, np.ones(held.rows) if held.mass is None else held.mass
+        encoder, signature = _encoder(distinct, numbers, codes, vocabularies)
+        order = np.argsort(signature, kind="stable")
+        observations = np.ones(len(times)) if are_copies else times
+        total = observations.sum()
+        wanted = min(learning_rows(round(total * n / held.n), len(numbers)), int(total))
+        # Even steps along the sorted rows, so that the sample keeps the outcome's distribution.
+        steps = (np.arange(wanted) + 0.5) * (total / wanted)
+        chosen = order[observations[order].cumsum().searchsorted(steps)][rng.permutation(wanted)]
+        batch = distinct.take(chosen)
+        weights = (mass / observations)[chosen]
+        kept = {role: blocks for role, blocks in batch.numbers.items() if role != "counts"}
+        batch = replace(batch, numbers=kept | {"weights": [weights / weights.max()]})
+        if batch.cluster is not None:
+            codes_in_order = _by_first_row(batch.cluster.codes)
+            batch.groups["cluster"] = [Groups(codes_in_order, int(codes_in_order.max()) + 1)]
+        return Sample(batch, encoder, wanted / total * held.n / n, held.n / total)
+
+
+def _by_first_row(codes: Codes) -> Codes:
+    _, first, which = np.unique(codes, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[which]
+
+
+def _hashed(columns: list[Any], rows: int) -> Any:
+    keys = np.zeros(rows, np.uint64)
+    for column in columns:
+        keys ^= (column + 0).view(np.uint64)  # Adding 0 makes −0.0 the same as 0.0.
+        keys *= np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(29)
+    return keys
+
+
+def _distinct_rows(
+    held: Batch, numbers: Floats, codes: list[Codes]
+) -> tuple[Codes, Floats, Floats, bool]:
+    """One place for each different row, its repeats and mass, and whether repeats are copies."""
+    y, own = held.column("y"), [*numbers, *codes]
+    design = [] if held.cluster is None else [held.cluster.codes]
+    design += [] if held.weights is None else [held.weights]
+    x_keys = _hashed(own, held.rows)
+    keys = _hashed([x_keys, y, *design], held.rows)
+    if held.counts is None and np.diff(np.sort(keys)).all():
+        return np.arange(held.rows), np.ones(held.rows), np.ones(held.rows), False
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    times = np.bincount(which, held.counts).astype(float)
+    mass = np.bincount(which, held.mass).astype(float)
+    if len(first) < FEWEST_TO_JUDGE or times.max() == 1:
+        return first, times, mass, False
+    if len(numbers) == 0 and held.n >= 5 * len(first):  # Groups that fix the outcome.
+        return first, times, mass, False
+    if _are_copies(y[first], x_keys[first], times):
+        return first, times, mass, True
+    return first, times / np.gcd.reduce(times.astype(np.int64)), mass, False
+
+
+def _are_copies(y: Floats, x_keys: Any, times: Floats) -> bool:
+    """Whether rows are identical far more often than a discrete X and Y would make them."""
+
+    def pairs(keys: Any) -> float:
+        sizes = np.bincount(np.unique(keys, return_inverse=True)[1], times)
+        return float(sizes @ (sizes - 1))
+
+    identical, everyone = float(times @ (times - 1)), times.sum() * (times.sum() - 1)
+    same_x, same_y = pairs(x_keys) - identical, pairs(y) - identical
+    differing_y = 1 - (same_y + identical) / everyone
+    return min(same_y, same_x / max(differing_y, 1e-12)) < BY_CHANCE * identical
+
+
+def _encoder(
+    batch: Batch, numbers: Floats, codes: list[Codes], vocabularies: list[dict[Any, int]]
+) -> tuple[Encoder, Floats]:
+    """Orders and signs the columns by their link with Y, and gives each row a key to sort by."""
+    outcome, scale = Scale.fit(batch.column("y")[None]), Scale.fit(numbers)
+    y, standardised = outcome(batch.column("y")[None])[0], scale(numbers)
+    if np.mean(y * y * y) < -1e-9:
+        outcome, y = Scale(outcome.origin, -outcome.size), -y
+    links = standardised @ y / len(y)
+    numeric = np.argsort(-np.abs(links), kind="stable")
+    numeric = numeric[standardised.any(axis=1)[numeric]]
+    signs = np.where(links < -1e-9, -1.0, 1.0)[:, None]
+    signature = y + 1e-3 * (links @ standardised + np.square(standardised).sum(axis=0) / 97)
+    summaries = []
+    for column in codes:
+        sizes = np.bincount(column)
+        summaries.append((sizes, np.bincount(column, signature) / np.maximum(sizes, 1)))
+    strengths = np.array([sizes @ means**2 for sizes, means in summaries])
+    categorical = [c for c in np.argsort(-strengths) if np.count_nonzero(summaries[c][0]) > 1]
+    levels = []
+    for place in categorical:
+        sizes, means = summaries[place]
+        level = np.lexsort([means, -sizes]).argsort()
+        levels.append(np.append(np.where(sizes > 0, level, -1), -1))
+        signature = signature + 1e-5 * (means + np.sqrt(sizes / len(y)))[codes[place]]
+    scale = Scale(scale.origin[numeric], (scale.size * signs)[numeric])
+    encoder = Encoder(
+        outcome, numeric, scale, np.array(categorical, np.int64), levels, vocabularies
+    )
+    return encoder, signature
