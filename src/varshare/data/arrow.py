@@ -1,5 +1,6 @@
 """NumPy views of Arrow's buffers. PyArrow's own conversions import pandas, which is slow."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,12 @@ def whole(values: Any) -> Any:
     if isinstance(values, pa.ChunkedArray):
         return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
     return values
+
+
+def decoded(values: Any) -> Any:
+    """One array of the values themselves, in place of a dictionary of them."""
+    array = whole(values)
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
 
 
 def buffer_view(array: Any, dtype: Any, extra: int = 0) -> NDArray[Any]:
@@ -54,8 +61,10 @@ def primitives(array: Any) -> NDArray[Any]:
 
 def numbers(values: Any) -> NDArray[Any]:
     """Any numeric or temporal array as NumPy numbers: NaN for null, and times in seconds."""
-    array = whole(values)
-    if pa.types.is_decimal(array.type) or pa.types.is_null(array.type):
+    array = decoded(values)
+    if pa.types.is_decimal(array.type):  # Arrow's direct cast does not round correctly.
+        array = array.cast(pa.string()).cast(pa.float64())
+    elif pa.types.is_null(array.type):
         array = array.cast(pa.float64())
     result = primitives(array)
     if pa.types.is_temporal(array.type):
@@ -80,3 +89,86 @@ def is_text(kind: Any) -> bool:
     return bool(
         pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
     )
+
+
+def from_mask(mask: Mask) -> Any:
+    return pa.Array.from_buffers(pa.bool_(), len(mask), [None, _packed(mask)])
+
+
+def _packed(mask: Mask) -> Any:
+    return pa.py_buffer(np.packbits(mask, bitorder="little"))
+
+
+def from_floats(values: Floats) -> Any:
+    values = np.ascontiguousarray(values, np.float64)
+    return pa.Array.from_buffers(pa.float64(), len(values), [None, pa.py_buffer(values)])
+
+
+def from_times(values: NDArray[Any]) -> Any:
+    """NumPy's dates or durations, with null for NaT."""
+    letter, (unit, step) = values.dtype.kind, np.datetime_data(values.dtype)
+    if unit not in TICKS_PER_SECOND or step != 1:
+        unit = "ns" if unit in ("ps", "fs", "as") or unit in TICKS_PER_SECOND else "s"
+    values = np.ascontiguousarray(values.astype(f"{letter}8[{unit}]", copy=False))
+    kind = pa.timestamp(unit) if letter == "M" else pa.duration(unit)
+    buffers = [_packed(~np.isnat(values)), pa.py_buffer(values.view(np.int64))]
+    return pa.Array.from_buffers(kind, len(values), buffers)
+
+
+def is_whole_numbers(values: Any) -> bool:
+    return bool(pa.types.is_integer(values.type) and not values.null_count)
+
+
+def from_strings(cells: Sequence[str | None]) -> Any:
+    encoded = [(cell or "").encode(errors="backslashreplace") for cell in cells]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    valid = _packed(np.array([cell is not None for cell in cells], bool))
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(cells), buffers)
+
+
+def true_at(flags: Any) -> Mask:
+    """Where a boolean array is true, and not null."""
+    absent = nulls(flags := whole(flags))
+    return primitives(flags) if absent is None else primitives(flags) & ~absent
+
+
+def value_type(kind: Any) -> Any:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def as_text(values: Any) -> Any:
+    """One array of strings with offsets, from any array that Arrow can spell."""
+    array = whole(values)
+    if pa.types.is_dictionary(array.type):
+        return as_text(array.dictionary).take(array.indices)
+    return array if array.type in _WITH_OFFSETS else array.cast(pa.large_string())
+
+
+_WITH_OFFSETS = (pa.string(), pa.large_string())
+
+
+def _offsets(text: Any) -> NDArray[Any]:
+    return buffer_view(text, np.int32 if text.type == _WITH_OFFSETS[0] else np.int64, extra=1)
+
+
+def text_bytes(text: Any) -> NDArray[np.uint8]:
+    """The bytes of all the strings, end to end."""
+    offsets = _offsets(text)
+    return np.frombuffer(text.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def edge_bytes(text: Any, last: bool) -> NDArray[np.uint8]:
+    """The first or last byte of each string; 0 for an empty one."""
+    offsets, data = _offsets(text), np.frombuffer(text.buffers()[2] or b"\0", np.uint8)
+    edges = data.take(offsets[1:] - 1 if last else offsets[:-1], mode="clip")
+    edges *= offsets[1:] != offsets[:-1]
+    return edges
+
+
+def text_without(text: Any, absent: Mask) -> Any:
+    """The same strings, with more of them null."""
+    if (already := nulls(text)) is not None:
+        absent = absent | already
+    buffers = [_packed(~absent), pa.py_buffer(_offsets(text)), text.buffers()[2]]
+    return pa.Array.from_buffers(text.type, len(text), buffers)

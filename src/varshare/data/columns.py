@@ -1,12 +1,21 @@
-"""Decide whether a column holds numbers or groups. Files and dataframes both come through here."""
+"""Decide whether a column holds numbers or groups. Files and dataframes both come through here.
 
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+NumPy's numbers and dates are settled on the spot. All else needs Arrow, which loads on demand.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from varshare.data.source import Kind, Raw, Reading, as_list
+from varshare.data.cells.codes import CodeWatch
+from varshare.data.cells.missing import missing_codes, without_codes
+from varshare.data.source import Kind, Raw, Reading
 from varshare.errors import VarshareError
+
+if TYPE_CHECKING:
+    from varshare.data.cells.text import Cells
 
 Convert = Callable[[Any, Callable[[int], str]], Raw]
 
@@ -19,48 +28,98 @@ class Column(NamedTuple):
     read_as: str
     convert: Convert | None = None
     """Turns a slice of `values` into what a chunk holds, given a way to name its rows."""
-    notes: Sequence[str] = ()
+    notes: Iterable[str] = ()
+    """Complete once every row has been converted."""
 
 
-def choose_column(name: str, values: Any, wanted: Kind, reading: Reading) -> Column:
-    """Read a NumPy or Arrow array as the kind that is wanted, or as the kind that it looks like."""
-    if isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
-        grouped = wanted == "group" or (wanted != "number" and values.dtype.kind == "b")
-        if codes := [code for code in as_list(reading.get("missing")) if not isinstance(code, str)]:
-            values = np.where(np.isin(values, codes), np.nan, values)
-        return Column(values, "group", "groups") if grouped else Column(values, "number", "number")
-    return _choose_arrow(name, values, wanted, reading)
+class Notes:
+    """What turns up while a column is converted."""
+
+    def __init__(self, watch: CodeWatch | None) -> None:
+        self.said: list[str] = []
+        self.watch = watch
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*sorted(set(self.said)), *(self.watch or ())])
 
 
-def _choose_arrow(name: str, values: Any, wanted: Kind, reading: Reading) -> Column:
-    import pyarrow as pa
+def choose_column(
+    name: str, values: Any, wanted: Kind, reading: Reading, in_table: bool = False
+) -> Column:
+    """Read a NumPy or Arrow array as the kind that is wanted, or as the kind that it looks like.
 
+    The columns of a table are also watched for numbers that look like codes.
+    """
+    if not isinstance(values, np.ndarray):
+        return _choose_arrow(name, values, wanted, reading, in_table)
+    letter = values.dtype.kind
+    if letter in "fiub":
+        codes = missing_codes(reading) if reading else []
+        if wanted == "group" or (letter == "b" and wanted != "number"):
+            if codes and letter in "iu":  # As floats, long identifiers would run together.
+                return _choose_arrow(name, values, "group", reading, in_table)
+            return Column(without_codes(values, codes), "group", "groups")
+        watched = in_table and values.ndim == 1 and letter != "b"
+        watch = CodeWatch([name], wanted != "number") if watched else None
+        convert = partial(_watched, codes, watch) if codes or watch else None
+        return Column(values, "number", "number", convert, watch or ())
+    if letter in "mM":
+        return _choose_arrow(name, values, wanted, reading, in_table)
+    if letter == "c":
+        raise VarshareError(f"{name!r} holds complex numbers. Pass their real part or their size.")
+    return _choose_objects(name, values, wanted, reading, in_table)
+
+
+def choose_stored(cells: "Cells", stored: Any, wanted: Kind, watched: bool = True) -> Column:
+    """Read a column that comes in pieces of the Arrow type `stored`. It has no `values`."""
+    from varshare.data.cells.stored import read_stored
+
+    notes = Notes(CodeWatch([cells.name], wanted != "number") if watched else None)
+    kind, read_as, convert = read_stored(cells, stored, wanted, notes.said, notes.watch)
+    assert kind != "either"
+    return Column(None, kind, read_as, convert, notes)
+
+
+def _watched(codes: list[float], watch: CodeWatch | None, values: Any, place: Any) -> Raw:
+    values = without_codes(values, codes)
+    if watch:
+        watch.see(values)
+    return values
+
+
+def _choose_objects(name: str, values: Any, wanted: Kind, reading: Reading, in_table: bool) -> Column:
+    from varshare.data.cells import stored
+
+    if (array := stored.from_objects(values)) is not None:
+        return _choose_arrow(name, array, wanted, reading, in_table)
+    if wanted == "any" and not all(np.isscalar(value) or value is None for value in values):
+        objects = values.astype(object)
+        objects[stored.absent_objects(objects)] = None
+        return Column(objects, "any", "objects")
+    return _choose_arrow(name, stored.spelled(values), wanted, reading, in_table, typed=False)
+
+
+def _choose_arrow(
+    name: str, values: Any, wanted: Kind, reading: Reading, in_table: bool, typed: bool = True
+) -> Column:
     from varshare.data import arrow
+    from varshare.data.cells import stored
+    from varshare.data.cells.text import Cells
 
     if isinstance(values, np.ndarray):
-        try:
-            values = pa.array(values, from_pandas=True)
-        except (pa.ArrowInvalid, pa.ArrowTypeError):
-            if wanted == "any":
-                return Column(values, "any", "objects")
-            values = pa.array([None if v is None or v != v else str(v) for v in values])
-    kind = values.type
-    if arrow.is_text(kind) and wanted != "group":
-        try:
-            values = values.cast(pa.float64())
-        except pa.ArrowInvalid:
-            if wanted == "number":
-                raise VarshareError(f"{name!r} holds text, but numbers are needed.") from None
-            if wanted == "any":
-                return Column(np.array(values.to_pylist(), object), "any", "text")
-        kind = values.type
-    labels = arrow.is_text(kind) or pa.types.is_dictionary(kind) or pa.types.is_boolean(kind)
-    if wanted == "group" or (labels and wanted != "number"):
-        return Column(values, "group", "groups")
-    return Column(values, "number", "date" if pa.types.is_temporal(kind) else "number", _numbers)
+        values = (arrow.from_times if values.dtype.kind in "mM" else arrow.from_integers)(values)
+    if not stored.is_scalar(values.type) and wanted in ("any", "group"):
+        objects = np.fromiter(values.to_pylist(), object, len(values))
+        return _choose_objects(name, objects, wanted, reading, in_table)
+    if wanted == "group" and not missing_codes(reading) and arrow.is_whole_numbers(values):
+        return Column(arrow.numbers(values), "group", "groups")  # These can be their own codes.
+    cells = Cells(name, partial(_one_piece, values), reading, wanted != "number", typed=typed)
+    return choose_stored(cells, values.type, wanted, in_table)._replace(values=values)
 
 
-def _numbers(values: Any, place: Callable[[int], str]) -> Raw:
-    from varshare.data import arrow
+def _one_piece(values: Any) -> list[tuple[Any, Callable[[int], str]]]:
+    return [(values, _row)]
 
-    return arrow.numbers(values)
+
+def _row(row: int) -> str:
+    return f"row {row + 1:,}"

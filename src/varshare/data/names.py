@@ -1,8 +1,8 @@
 """Match the names that a user typed to the columns that a table has."""
 
-import difflib
 import fnmatch
-from collections import defaultdict
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,44 +12,62 @@ MOST_COLUMNS_LISTED = 12
 
 
 def fold(name: Any) -> str:
-    """A name without the differences that people do not mean: case and stray spaces."""
-    return " ".join(str(name).split()).casefold()
+    """A name without the differences that people do not mean: case, spaces, how é is stored."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).split()).casefold()
+
+
+class Names:
+    """The columns of one table, indexed so that thousands of names are found quickly."""
+
+    def __init__(self, available: Sequence[Any]) -> None:
+        self.available = available
+        self._exact = {name: position for position, name in enumerate(available)}
+        self._folded: dict[str, list[int]] = {}
+
+    def matches(self, name: Any, patterns: bool) -> list[int]:
+        """The columns of that very name, or else of a like name, or else that fit the pattern."""
+        if name in self._exact and len(self._exact) == len(self.available):
+            return [self._exact[name]]
+        if not self._folded:
+            for position, column in enumerate(self.available):
+                self._folded.setdefault(fold(column), []).append(position)
+        if alike := self._folded.get(fold(name)):
+            return [position for position in alike if self.available[position] == name] or alike
+        if not (patterns and any(sign in str(name) for sign in "*?")):
+            return []
+        fitting = fnmatch.filter(self._folded, fold(name).replace("[", "[[]"))
+        return sorted(position for match in fitting for position in self._folded[match])
+
+    def find(self, name: Any, patterns: bool) -> list[int]:
+        found = self.matches(name, patterns)
+        if not found:
+            raise unknown_column(name, self.available)
+        if len(found) > 1:
+            self._refuse_repeats(name, found)
+        return found
+
+    def _refuse_repeats(self, name: Any, found: list[int]) -> None:
+        if fold(name) not in self._folded:  # A pattern may fit many names, but each only once.
+            name, times = Counter(self.available[at] for at in found).most_common(1)[0]
+            if times == 1:
+                return
+            found = self.matches(name, False)
+        places = (f"{at + 1} ({self.available[at]!r})" for at in found[:MOST_COLUMNS_LISTED])
+        raise VarshareError(
+            f"The name {name!r} is repeated: it fits columns {' and '.join(places)}. "
+            "Give those columns different names."
+        )
 
 
 def find_columns(wanted: Sequence[Any], available: Sequence[Any], patterns: bool) -> list[int]:
     """The position of each wanted column. With `patterns`, 'gene_*' stands for all that match."""
-    exact = {name: position for position, name in enumerate(available)}
-    distinct = len(exact) == len(available)
-    positions: list[int] = []
-    for name in wanted:
-        if distinct and name in exact:
-            positions.append(exact[name])
-        else:
-            positions += _search(name, available, patterns)
-    return positions
-
-
-def _search(name: Any, available: Sequence[Any], patterns: bool) -> list[int]:
-    folded: defaultdict[str, list[int]] = defaultdict(list)
-    for position, column in enumerate(available):
-        folded[fold(column)].append(position)
-    alike = folded.get(fold(name), [])
-    found = [position for position in alike if available[position] == name] or alike
-    if len(found) > 1:
-        places = " and ".join(f"{position + 1} ({available[position]!r})" for position in found)
-        raise VarshareError(
-            f"The name {name!r} is repeated: it fits columns {places}. "
-            "Give those columns different names."
-        )
-    if not found and patterns and any(sign in str(name) for sign in "*?"):
-        matches = fnmatch.filter(folded, fold(name).replace("[", "[[]"))
-        found = sorted(position for match in matches for position in folded[match])
-    if not found:
-        raise unknown_column(name, available)
-    return found
+    names = Names(available)
+    return [position for name in wanted for position in names.find(name, patterns)]
 
 
 def unknown_column(name: Any, available: Sequence[Any]) -> VarshareError:
+    import difflib
+
     spellings = {fold(column): column for column in available}
     if nearest := difflib.get_close_matches(fold(name), spellings, n=1):
         return VarshareError(

@@ -1,0 +1,177 @@
+"""Dates and times as people write them, in seconds since 1970 or since midnight."""
+
+import re
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from varshare.arrays import Floats
+from varshare.data import arrow
+from varshare.data.cells.missing import given_spellings, missing_numbers
+from varshare.data.cells.text import (
+    Cells,
+    Place,
+    among,
+    cast_or_none,
+    first_marked,
+    matching,
+    trimmed,
+)
+from varshare.errors import VarshareError, option
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# As in POSIX, 69 is 1969 and 68 is 2068.
+FIRST_SHORT_YEAR = 69
+
+_NAME = f"(?P<name>{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?[.]?"
+_DAY, _MONTH = "(?P<day>[0-9]{1,2})", "(?P<month>[0-9]{1,2})"
+_YEAR, _NTH = "(?P<year>[0-9]{4}|[0-9]{2})", "(?:st|nd|rd|th|[.])?"
+_WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_CLOCK = (
+    "(?P<hour>[0-9]{1,3}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-6][0-9](?:[.][0-9]+)?))?"
+    "(?:[ \u202f]?(?P<half>[ap])[.]?m[.]?)? ?(?:z|utc|gmt)?"
+    "(?:(?P<side>[-+])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?"
+)
+_TIME = f"(?:(?:t|,? +){_CLOCK})?"
+EITHER_ORDER = f"(?P<first>[0-9]{{1,2}})[-/](?P<other>[0-9]{{1,2}})[-/]{_YEAR}{_TIME}"
+# For lower-case cells, in the syntax that Python and Arrow share.
+LAYOUTS = (
+    f"(?P<year>[0-9]{{4}})[-/.]{_MONTH}[-/.]{_DAY}{_TIME}",
+    EITHER_ORDER,
+    f"{_DAY}[.] ?{_MONTH}[.] ?(?P<year>[0-9]{{4}}){_TIME}",
+    f"(?P<day>[0-3][0-9])[.](?P<month>[01][0-9])[.](?P<year>[0-9]{{2}}){_TIME}",
+    f"{_WEEKDAY}{_DAY}{_NTH}[-/ ]?{_NAME},?[-/ ]?{_YEAR}{_TIME}",
+    f"{_WEEKDAY}{_NAME}[-/ ]{_DAY}{_NTH},?[-/ ]{_YEAR}{_TIME}",
+    _CLOCK,
+)
+_TWO_NUMBERS = re.compile("[0-9][^0-9]+[0-9]")
+
+
+@cache
+def _any_layout() -> re.Pattern[str]:
+    return re.compile(re.sub(r"\?P<\w+>", "?:", "|".join(LAYOUTS)))
+
+
+def is_date(cell: str) -> bool:
+    return bool(_TWO_NUMBERS.search(cell) and _any_layout().fullmatch(cell.lower()))
+
+
+def is_time(cell: str) -> bool:
+    return bool(re.fullmatch(_CLOCK, cell.lower()))
+
+
+def formatted_seconds(cell: str | None, date_format: str) -> float:
+    """NaN where the cell does not fit the format."""
+    try:
+        moment = datetime.strptime(cell or "", date_format)
+    except (ValueError, re.error):
+        return np.nan
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _fields(text: Any, layout: str) -> dict[str, Floats]:
+    """Each part of the layout as a number, which is 0 where the part is left out."""
+    found = pc.extract_regex(text, f"^(?:{layout})$")
+    fields = {}
+    for field, part in zip(found.type, found.flatten(), strict=True):
+        if spellings := {"name": MONTHS, "half": "ap", "side": "+-"}.get(field.name):
+            numbers = pc.index_in(part, value_set=arrow.from_strings(spellings).cast(part.type))
+            fields[field.name] = np.nan_to_num(arrow.numbers(numbers) + 1.0)
+        else:
+            fields[field.name] = arrow.numbers(pc.utf8_lpad(part, 1, "0").cast(pa.float64()))
+    return fields
+
+
+def _seconds(fields: dict[str, Floats]) -> Floats:
+    """NaN for a day or an hour that does not exist."""
+    hour, half = fields["hour"], fields["half"]
+    zone = (60 * fields["zone_hour"] + fields["zone_minute"]) * np.where(fields["side"] == 2, -1, 1)
+    exists = (half == 0) | (hour <= 12)
+    hour = np.where(half == 0, hour, hour % 12 + 12 * (half == 2))
+    seconds = 60 * (60 * hour + fields["minute"] - zone) + fields["second"]
+    if "year" in fields:
+        year, month, day = fields["year"], fields["name" if "name" in fields else "month"], fields["day"]
+        year = year + np.select([year < FIRST_SHORT_YEAR, year < 100], [2000, 1900])
+        months = (12 * (year - 1970) + month - 1).astype(np.int64).view("M8[M]")
+        first, following = (start.astype("M8[D]").view(np.int64) for start in (months, months + 1))
+        exists &= (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
+        exists &= hour <= 24
+        seconds += (first + day - 1) * arrow.SECONDS_PER_DAY
+    return np.where(exists, seconds, np.nan)
+
+
+class DateText:
+    """Turns a column's text into seconds, and refuses any cell that is no date."""
+
+    def __init__(self, cells: Cells, date_format: str | None, times_only: bool) -> None:
+        self.cells, self.date_format = cells, date_format
+        self.layouts = LAYOUTS[-1:] if times_only else LAYOUTS[:-1]
+        self.missing = missing_numbers(cells.reading)
+        self.day_first: bool | None = None
+
+    def __call__(self, values: Any, place: Place) -> Floats:
+        text = arrow.as_text(values)
+        if not self.date_format and not given_spellings(self.cells.reading):
+            standard = cast_or_none(text, pa.timestamp("us"))
+            if standard is not None and len(self.layouts) > 1:
+                return arrow.numbers(standard)
+        coded = pc.dictionary_encode(text, null_encoding="encode")
+        distinct, indices = trimmed(coded.dictionary), arrow.primitives(coded.indices)
+        absent = among(distinct, self.missing)
+        seconds = self._read(arrow.text_without(distinct, absent))
+        if (wrong := np.isnan(seconds) & ~absent).any():
+            advice = f"If it is written another way, pass {option('date_format')}. "
+            raise self.cells.stray("dates", *first_marked(text, wrong[indices], place), advice)
+        return seconds[indices]
+
+    def _read(self, text: Any) -> Floats:
+        seconds, layouts = np.full(len(text), np.nan), self.layouts
+        if self.date_format:
+            seconds[:] = [formatted_seconds(cell, self.date_format) for cell in text.to_pylist()]
+            layouts = LAYOUTS[:1]  # A workbook's true dates come this way, whatever the format.
+        text = pc.utf8_lower(text)
+        for layout in layouts:
+            if (fits := matching(text, layout) & np.isnan(seconds)).any():
+                fields = _fields(text.filter(arrow.from_mask(fits)), layout)
+                if layout == EITHER_ORDER:
+                    if self.day_first is None:
+                        self.day_first = self._find_order()
+                    order = ("first", "other") if self.day_first else ("other", "first")
+                    fields["day"], fields["month"] = (fields[name] for name in order)
+                seconds[fits] = _seconds(fields)
+        return seconds
+
+    def _find_order(self) -> bool:
+        """Read on until a day above 12 shows whether days come first."""
+        unclear = None
+        for values, place in self.cells.pieces():
+            text = pc.utf8_lower(trimmed(arrow.as_text(values)))
+            fits = matching(text, EITHER_ORDER) & ~among(text, self.missing)
+            fields = _fields(text.filter(arrow.from_mask(fits)), EITHER_ORDER)
+            first, other = fields["first"], fields["other"]
+            if (first > 12).any() or (other > 12).any():
+                return bool((first > 12).sum() >= (other > 12).sum())
+            fits[fits] = first != other
+            if unclear is None and fits.any():
+                unclear = first_marked(text, fits, place)
+        if unclear is None:
+            return True
+        cell, where = unclear
+        raise VarshareError(
+            f"{self.cells.name!r} has {cell!r} at {where}, and no cell shows whether the day or "
+            f"the month comes first. Pass {option('date_format', _format_of(cell, '%d', '%m'))} "
+            f"or {option('date_format', _format_of(cell, '%m', '%d'))}."
+        )
+
+
+def _format_of(cell: str, first: str, other: str) -> str:
+    """The format that would read this cell, for a message."""
+    hour = "%I" if cell.endswith("m") else "%H"
+    year = "%Y" if re.match(r"\d+\D\d+\D\d{4}", cell) else "%y"
+    parts = iter([first, other, year, hour, "%M", "%S", "%f"])
+    written = re.sub(r"(?<=:\d\d)[-+]\d\d:?\d\d$", "%z", re.sub("[ap]m$", "%p", cell))
+    return re.sub(r"\d+", lambda digits: next(parts, digits[0]), written)

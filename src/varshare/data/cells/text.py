@@ -1,0 +1,96 @@
+"""A column of text, and what every reading of it needs: samples, tidying and refusals."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from varshare.arrays import Mask
+from varshare.data import arrow
+from varshare.data.source import Reading
+from varshare.errors import VarshareError, option
+
+Place = Callable[[int], str]
+
+PADDING = " \t\r\n\x00\u00a0\u2009\u200b\u202f\u3000\ufeff"
+# Quotes that follow a space are not taken off by the parser.
+AROUND_VALUES = PADDING + '"'
+# A sample is read in runs, which cost far less to fetch than single cells.
+SAMPLE_RUNS, RUN_LENGTH = 16, 32
+LONGEST_QUOTED = 60
+
+
+class Cells(NamedTuple):
+    """One column, with what is known of where it came from."""
+
+    name: str
+    pieces: Callable[[], Iterable[tuple[Any, Place]]]
+    """Every row, as Arrow arrays. Reading past the first may be slow."""
+    reading: Reading
+    may_be_groups: bool
+    in_file: bool = False
+    typed: bool = True
+    """Whether the source could have stored numbers as such, so that text was a choice."""
+    usual_mark: str | None = "."
+    """The decimal mark that the rest of the file suggests; None where either is likely."""
+
+    def stray(self, holds: str, cell: str, where: str, advice: str = "") -> VarshareError:
+        """The refusal for a cell that is unlike the rest of its column."""
+        shown = shortened(cell)
+        message = f"{self.name!r} holds {holds}, but {where} has {shown!r}. {advice}"
+        if shown == cell:
+            message += f"If that means missing, pass {option('missing', cell)}."
+        else:
+            message += "Correct that cell."
+        if self.may_be_groups:
+            message += f" If the column holds groups, pass {option('categorical', self.name)}."
+        return VarshareError(message)
+
+
+def shortened(cell: str) -> str:
+    return cell if len(cell) <= LONGEST_QUOTED else cell[:LONGEST_QUOTED] + "…"
+
+
+def sample(values: Any) -> list[str]:
+    """Cells from all along an array, without the nulls."""
+    runs = [values]
+    if len(values) > SAMPLE_RUNS * RUN_LENGTH:
+        starts = np.linspace(0, len(values) - RUN_LENGTH, SAMPLE_RUNS).astype(int).tolist()
+        runs = [values.slice(start, RUN_LENGTH) for start in starts]
+    return [cell for run in runs for cell in arrow.as_text(run).to_pylist() if cell is not None]
+
+
+def trimmed(text: Any) -> Any:
+    return pc.utf8_trim(text, AROUND_VALUES)
+
+
+def matching(text: Any, pattern: str) -> Mask:
+    """Where the whole cell fits a regular expression."""
+    return arrow.true_at(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def among(text: Any, lower_case: Iterable[str]) -> Mask:
+    """Where the cell is null, or one of the spellings in any case."""
+    spellings = arrow.from_strings([*lower_case, None]).cast(text.type)
+    return arrow.true_at(pc.is_in(pc.utf8_lower(text), value_set=spellings))
+
+
+def first_marked(text: Any, marked: Mask, place: Place) -> tuple[str, str]:
+    """The first marked cell, and where it stands."""
+    row = int(marked.argmax())
+    return text[row].as_py(), place(row)
+
+
+def holds_byte(text: Any, character: str) -> bool:
+    return bool((arrow.text_bytes(text) == ord(character)).any())
+
+
+def cast_or_none(text: Any, kind: Any) -> Any:
+    try:
+        if len(text) > SAMPLE_RUNS * RUN_LENGTH:  # Arrow fails slowly, cell by cell.
+            text.slice(0, RUN_LENGTH).cast(kind)
+        return text.cast(kind)
+    except pa.ArrowInvalid:
+        return None
