@@ -2,13 +2,14 @@
 
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import typer
 
 import varshare
 from varshare.cli.options import OUTPUT, SHARED
+from varshare.errors import VarshareError
 
 app = typer.Typer(
     add_completion=False,
@@ -55,7 +56,9 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 
         def run(**given: Any) -> None:
             output = {name: given.pop(name) for name in OUTPUT}
-            unset = [name for name in added if given[name] is None]
+            drawing = {"at": at} if (at := given.pop("at", None)) else {}
+            _check_outputs(output["plot"], output["report"], drawing, given.get("files", ()))
+            unset = [name for name in added if given.get(name) is None]
             if given.pop("no_interval", False):
                 given["confidence_level"], unset = (
                     None,
@@ -63,7 +66,7 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
                 )
             result = function(**{name: value for name, value in given.items() if name not in unset})
             if result is not None:
-                _deliver(result, **output)
+                _deliver(result, drawing, **output)
 
         keyword = inspect.Parameter.KEYWORD_ONLY
         extra = [
@@ -78,5 +81,27 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return register
 
 
-def _deliver(result: Any, as_json: bool | None) -> None:
+def _check_outputs(
+    plot: str | None, report: str | None, drawing: dict[str, Any], files: Sequence[str]
+) -> None:
+    """Refuse now what would otherwise be refused after the work."""
+    if plot is None and report is None:
+        if drawing:
+            raise VarshareError("--at only changes the chart. Add --plot FILE or --report FILE.")
+        return
+    from varshare.present.charts import FORMATS, PAGE_FORMATS
+    from varshare.runtime.output import check_output
+
+    for path, formats in ((plot, FORMATS), (report, PAGE_FORMATS)):
+        if path is not None:
+            check_output(path, formats, files)
+
+
+def _deliver(
+    result: Any, drawing: dict[str, Any], as_json: bool | None, plot: str | None, report: str | None
+) -> None:
+    if plot is not None:
+        result._save_plot(plot, **drawing)
+    if report is not None:
+        result.report(report, **drawing)
     print(json.dumps(result.to_dict(), allow_nan=False) if as_json else result)

@@ -27,6 +27,7 @@ SHARED: dict[str, Any] = {
     "weights": _one("COLUMN", "Survey weights."),
     "counts": _one("COLUMN", "How often each row occurred."),
     "cluster": _one("COLUMN", "Marks rows that belong together."),
+    "at": _several("VALUE", "A value of X at which the chart shows the spread of Y."),
     "rng": Annotated[int | None, Option(metavar="SEED", help="Another seed than the fixed one.")],
     "confidence_level": Annotated[
         float | None, Option(metavar="LEVEL", help="Of the intervals; 0.95 by default.")
@@ -42,11 +43,24 @@ SHARED: dict[str, Any] = {
     "encoding": _one("NAME", "The text encoding."),
     "date_format": _one("FORMAT", "How dates are written, such as %d/%m/%Y."),
     "sheet": _one("NAME", "The Excel sheet, by name or number."),
+    "scheduler": _one("ADDRESS", "A Dask scheduler, whose workers read the files."),
 }
 DESIGN = ("weights", "counts", "cluster")
 INTERVAL = ("confidence_level", "no_interval")
-READING = ("categorical", "missing", "keep", "sep", "decimal", "encoding", "date_format", "sheet")
+READING = (
+    "categorical",
+    "missing",
+    "keep",
+    "sep",
+    "decimal",
+    "encoding",
+    "date_format",
+    "sheet",
+    "scheduler",
+)
 
 OUTPUT: dict[str, Any] = {
     "as_json": Annotated[bool | None, Option("--json", help="Print one JSON object.")],
+    "plot": _one("FILE", "Draw a chart: .png, .svg or .pdf."),
+    "report": _one("FILE", "Write a self-contained .html page."),
 }

@@ -18,7 +18,7 @@ def explain(files: Files, y: Outcome, x: Predictors, **options: Any) -> Any:
     return varshare.explain(files, y, x, **options)
 
 
-@command(*DESIGN, *INTERVAL, *READING)
+@command(*DESIGN, "at", *INTERVAL, *READING)
 def groups(files: Files, y: Outcome, x: Predictors, **options: Any) -> Any:
     """How much X explains, with each distinct X as a group.
 

@@ -1,32 +1,38 @@
 """What every result has, and the forms that it can take."""
 
+import inspect
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any, NamedTuple, TypedDict
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
+import varshare
 from varshare.data.batch import Batch
 from varshare.data.table import Table
+from varshare.errors import VarshareError, option
+from varshare.estimators.origin import Origin as Origin
+from varshare.estimators.origin import reproduction
 from varshare.intervals.interval import Interval
 from varshare.present import text, words
 from varshare.present.answer import Answer, Grid
-from varshare.present.charts import Axis, Chart, Share, column_axis
+from varshare.present.charts import FORMATS, PAGE_FORMATS, Axis, Chart, Points, Share, column_axis
 from varshare.present.charts.shares import shares_chart
+from varshare.runtime.output import PathLike, writing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MOST_COLUMNS_ACCOUNTED = 12
 # A chart reads at most this much. More would cost time and memory, and look the same.
 CHART_ROWS, CHART_CELLS, FEWEST_CHART_ROWS = 1_000_000, 5_000_000, 2_000
-
-
-class Origin(NamedTuple):
-    """The call behind a result: enough to read its rows again, or to tell someone how to."""
-
-    call: str
-    arguments: Mapping[str, Any]
-    """The options beyond the table's own columns, by their Python names."""
-    table: Table | None = None
+LONGEST_NAME_IN_TITLE = 60
+DESIGN_SENTENCES = {
+    "weights": "Rows were weighted by {}.",
+    "counts": "Each row was repeated as often as {} says.",
+    "cluster": "Rows with the same {} were treated as a cluster.",
+}
 
 
 class Provenance(TypedDict):
@@ -107,15 +113,29 @@ class Result:
         return shares_chart(self._title(), bars, "share of the variance", rest)
 
     def _title(self) -> str:
-        return self._sentences()[0].removesuffix(".")
+        title = self._sentences()[0].removesuffix(".")
+        for name in self.columns:
+            if len(name) > LONGEST_NAME_IN_TITLE:
+                title = title.replace(name, text.shortened(name, LONGEST_NAME_IN_TITLE))
+        return title
 
     def _axis(self, name: str) -> Axis:
         return column_axis(name, self.columns.get(name))
 
-    def _sample(self) -> Batch:
-        """The rows to draw."""
-        rows = min(CHART_ROWS, max(FEWEST_CHART_ROWS, CHART_CELLS // len(self._table.read_as())))
-        return self._table.sample(rows)
+    def _most_rows(self) -> int:
+        return min(CHART_ROWS, max(FEWEST_CHART_ROWS, CHART_CELLS // (len(self.columns) or 1)))
+
+    def _sample(self, table: Table | None = None) -> Batch:
+        """The rows to draw, from the result's own table unless another is given."""
+        table = table or self._table
+        known, rows = table.tally, table.sample(self._most_rows())
+        if any(known) and table.tally != known:
+            table.tally = known
+            raise VarshareError(
+                "The data has changed since this result was computed, so a chart would show "
+                "other rows. Run the call again."
+            )
+        return rows
 
     def _with_interval(self) -> str:
         return words.with_interval(self.interval, self.confidence_level)
@@ -147,6 +167,94 @@ class Result:
 
     def __repr__(self) -> str:
         return text.render(self._answer())
+
+    def _repr_html_(self) -> str:
+        from varshare.present import page
+
+        answer = self._answer()
+        try:
+            return page.render_view(answer, self._checked_chart({}))
+        except (VarshareError, OSError) as refusal:  # The answer outlives its file.
+            notes = [*answer.notes, f"There is no chart. {refusal}"]
+            return page.render_view(replace(answer, notes=notes), None)
+
+    def plot(self, ax: Any = None, **options: Any) -> "Figure":
+        """Draw the answer, and return the Matplotlib figure. The rows are read again for it.
+
+        `ax` is an Axes for the first panel, or one for each. `explain` and `groups` take `at`, the
+        values of X at which to show Y. Scores take `x` and `others`.
+        """
+        from varshare.present.charts.render.outlets import show
+
+        return show(self._checked_chart(options), ax)
+
+    def report(self, path: PathLike, **options: Any) -> None:
+        """Write one self-contained HTML page. The options are those of `plot`."""
+        from varshare.present import page
+
+        with writing(path, PAGE_FORMATS, self._inputs()) as draft:
+            report = page.Report(
+                self._answer(),
+                self._checked_chart(options),
+                self._figures(),
+                self._methods(),
+                reproduction(self._origin, self.confidence_level),
+                f"Made with varshare {varshare.__version__}.",
+            )
+            draft.write_text(page.render_report(report), "utf-8")
+
+    def _save_plot(self, path: PathLike, **options: Any) -> None:
+        from varshare.present.charts.render.outlets import save
+
+        with writing(path, FORMATS, self._inputs()) as draft:
+            save(self._checked_chart(options), draft)
+
+    def _inputs(self) -> Sequence[PathLike]:
+        return () if self._origin.table is None else self._table.source.paths
+
+    def _checked_chart(self, options: Mapping[str, Any]) -> Chart:
+        known = list(inspect.signature(self._chart).parameters)
+        for name in options.keys() - known:
+            way_out = f"It has {words.listing(known)}." if known else "Leave it out."
+            raise VarshareError(f"This chart has no option {option(name)}. {way_out}")
+        chart, most = self._chart(**options), self._most_rows()
+        layers = (layer for panel in chart.panels for layer in panel.layers)
+        if (self.n or 0) > most and any(
+            isinstance(layer, Points) and len(layer.x) == most for layer in layers
+        ):
+            caption = f"{chart.caption} Drawn from {most:,} rows chosen at random."
+            return replace(chart, caption=caption.lstrip())
+        return chart
+
+    def _figures(self) -> Grid:
+        """Every public field that is one number or one interval."""
+        rows = []
+        for name in (f.name for f in fields(self) if not f.name.startswith("_")):
+            value, label = getattr(self, name), name.replace("_", " ")
+            if isinstance(value, Interval):
+                rows.append(
+                    (label, f"{words.number(value.low, 4)} to {words.number(value.high, 4)}")
+                )
+            elif isinstance(value, int | float) and not isinstance(value, bool):
+                rows.append(
+                    (label, f"{value:,}" if isinstance(value, int) else words.number(value, 4))
+                )
+        return Grid(("figure", "value"), rows)
+
+    def _methods(self) -> str:
+        table, call = self._origin.table, self._origin.call
+        opening = f"The result was computed with {call} in varshare {varshare.__version__}"
+        if self.columns and self.n is not None:
+            opening += f", from {words.count(self.n, 'row')}"
+        if self.n_dropped:
+            opening += f", after leaving out {self.n_dropped:,} with a missing value"
+        sentences = [f"{opening}, as follows.", self.method]
+        for role, sentence in DESIGN_SENTENCES.items():
+            if table is not None and table.has(role):
+                sentences.append(sentence.format(table.names(role)[0]))
+        if self.confidence_level is not None:
+            sentences.append(f"The confidence level is {words.level(self.confidence_level)}.")
+        return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:
         """Every public field as plain Python, ready for JSON. Nothing is rounded."""

@@ -28,3 +28,11 @@ def render(answer: Answer) -> str:
         printable(answer.account),
     ]
     return "\n\n".join(filter(None, paragraphs))
+
+
+def shortened(text: str, most: int) -> str:
+    """At most `most` characters. The middle goes, since names often differ only at their ends."""
+    if len(text) <= most:
+        return text
+    tail = (most - 1) * 2 // 5
+    return text[: most - 1 - tail] + "…" + text[len(text) - tail :]

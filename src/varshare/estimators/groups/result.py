@@ -3,10 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from varshare.estimators.groups.chart import chart
 from varshare.estimators.result import Result
 from varshare.intervals.interval import Interval
 from varshare.present import words
+from varshare.present.charts import Chart
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -50,3 +53,7 @@ class GroupsResult(Result):
         if inflated and self.eta_squared > self.share:
             plain += ", because it counts chance differences between them too"
         return [*sentences, plain + "."]
+
+    def _chart(self, at: Any = None) -> Chart:
+        y = self._axis(self._names("y")[0])
+        return chart(self._title(), y, self._table, self._sample(), at)

@@ -1,21 +1,23 @@
 """`compare`: is one set of predictions better than another?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 from varshare.data.batch import Batch
-from varshare.data.source import Reading
+from varshare.data.source import Reading, as_list
 from varshare.errors import VarshareError
 from varshare.estimators.result import Result, provenance
 from varshare.estimators.score import scoring
+from varshare.estimators.score.chart import chart
 from varshare.estimators.score.outputs import Outputs, paired_losses, ratio_of
 from varshare.estimators.score.result import ScoreResult
 from varshare.intervals.interval import check_level
 from varshare.intervals.ratio import difference_interval
 from varshare.present import words
 from varshare.present.answer import Grid
+from varshare.present.charts import Chart
 
 METHOD = (
     "The difference between two scores (1 − SSE/SST) on the same rows, with a delta-method "
@@ -45,6 +47,9 @@ class CompareResult(Result):
             f"{finding} ({words.level(self.confidence_level)} interval for {a} minus {b}: {limits}).",
             verdict,
         ]
+
+    def _chart(self, x: Any = None, others: Any = None) -> Chart:
+        return chart(self._title(), [self.a, self.b, *as_list(others)], x)
 
     def _grids(self) -> Sequence[Grid]:
         rows = [
@@ -125,12 +130,13 @@ def compare(
         interval = difference_interval(ratio_of(table.summarise(gains)), confidence_level)
     read = table.notes()
     notes = [note for note in dict.fromkeys(first.notes + second.notes) if note not in read]
+    source = provenance("compare", table, notes, confidence_level, baseline=constant)
     return CompareResult(
         share=second.unexplained - first.unexplained,
         unexplained=first.unexplained,
         interval=interval,
-        a=first,
-        b=second,
+        a=replace(first, _origin=source["_origin"]),
+        b=replace(second, _origin=source["_origin"]),
         method=METHOD,
-        **provenance("compare", table, notes, confidence_level, baseline=constant),
+        **source,
     )

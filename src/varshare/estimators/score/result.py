@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
+from varshare.data.source import as_list
 from varshare.data.table import Table
 from varshare.estimators.result import Part, Result
+from varshare.estimators.score.chart import chart
 from varshare.estimators.score.outputs import Loss
 from varshare.present import words
 from varshare.present.answer import Grid
+from varshare.present.charts import Chart
 
 # A piece of the loss is worth a sentence once it is this much of the loss and of the variance.
 NOTABLE_OF_LOSS, NOTABLE_OF_VARIANCE = 0.1, 0.005
@@ -31,6 +35,8 @@ class ScoreResult(Result):
     _subject: str
     """What made the predictions, as the subject of a sentence."""
     _baseline: str | None
+    _role: str = "prediction"
+    """Where the table holds the predictions."""
     _predictions: Table | None = field(default=None, compare=False)
     """The outcome and its predictions, where the call made them itself."""
 
@@ -58,6 +64,9 @@ class ScoreResult(Result):
             f"It leaves {words.percent(self.unexplained)}{miss}.",
             *self._cures(),
         ]
+
+    def _chart(self, x: Any = None, others: Any = None) -> Chart:
+        return chart(self._title(), [self, *as_list(others)], x)
 
     def _cures(self) -> list[str]:
         least = max(NOTABLE_OF_LOSS * self.unexplained, NOTABLE_OF_VARIANCE)

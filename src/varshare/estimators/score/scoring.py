@@ -132,6 +132,7 @@ def score_table(
     predicted = table.names(role)
     return ScoreResult(
         **figures(moments, ratios, names, reference, multioutput, confidence_level),
+        _role=role,
         _subject=predicted[0] if len(predicted) == 1 else "The model",
         **provenance(
             "score",

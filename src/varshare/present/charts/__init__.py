@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from varshare.arrays import Floats
 from varshare.intervals.interval import Interval
 
+FORMATS, PAGE_FORMATS = (".png", ".svg", ".pdf"), (".html", ".htm")
 GREY = -1
 """The colour of rows and baselines. Series take the colours 0, 1, 2 and so on."""
 

@@ -1,17 +1,34 @@
 """The chart of the true share: how the spread of Y shrinks once X is known."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from varshare.arrays import Codes, Floats
+from varshare.data.levels import label_text
+from varshare.data.source import as_list
+from varshare.errors import VarshareError, option
+from varshare.present import words
 from varshare.present.charts import (
+    GREY,
     Axis,
     Band,
     Chart,
+    Distribution,
+    Layer,
     Line,
     Panel,
     Points,
+    Ranges,
+    Rule,
 )
+
+LOW_MIDDLE_HIGH = (0.1, 0.5, 0.9)
+MOST_SLICES, MOST_GROUPS = 5, 200
+# The n^0.75 rows nearest to a value stand for it: enough for a shape, few enough to be local.
+NEAREST_POWER = 0.75
 
 
 class Rows(NamedTuple):
@@ -38,9 +55,21 @@ def curve_chart(
     more: Sequence[Panel] = (),
 ) -> Chart:
     """For a numeric X, or the fitted value of several. The panels in `more` follow."""
-    band = Band(profile.x, profile.mean - profile.sd, profile.mean + profile.sd)
-    main = Panel(x, y, [Points(*rows), band, Line(profile.x, profile.mean)])
-    return Chart(title, [main, *more], "")
+    places = _chosen_places(at, x, rows.x) or _usual_places(rows.x)
+    slices = [_near(place, n, rows, profile) for n, place in enumerate(places, 1)]
+    band = profile.mean - profile.sd, profile.mean + profile.sd
+    layers: list[Layer] = [
+        Points(*rows, label="rows"),
+        Band(profile.x, *band, label="± remaining SD"),
+        Line(profile.x, profile.mean, label="mean"),
+        *map(_mark, places, slices),
+    ]
+    names = [_place_text(place, x, places) for place in places]
+    side, compared = _side_panel(x.label, y, rows.y, rows.mass, names, slices)
+    main = Panel(x, y, layers, title="The mean, and the spread that remains")
+    alt = f"{y.label} against {x.label}, with the mean as a curve and the spread as a band."
+    further = f" Further panels: {'; '.join(p.title or p.x.label for p in more)}." if more else ""
+    return Chart(title, [main, side, *more], f"{alt} {compared}{further}")
 
 
 def groups_chart(
@@ -54,6 +83,174 @@ def groups_chart(
     at: Any = None,
 ) -> Chart:
     """For groups: row i has the outcome `values[i]` and the label `labels[codes[i]]`."""
-    return Chart(
-        title, [Panel(Axis(x_name, categories=labels), y, [Points(codes * 1.0, values)])], ""
+    sizes, means, sds = _moments(codes, values, mass)
+    used = np.flatnonzero(sizes)
+    ranked = used[np.argsort(means[used], kind="stable")]
+    picked = _chosen_groups(at, x_name, labels, used)
+    spaced = np.linspace(0, len(ranked) - 1, min(len(ranked), MOST_GROUPS)).round().astype(int)
+    shown = ranked[np.union1d(spaced, np.flatnonzero(np.isin(ranked, picked))).astype(int)]
+    by_mean = not all(math.isfinite(_number(labels[code])) for code in shown)
+    if not by_mean:
+        shown = shown[np.argsort([_number(labels[code]) for code in shown])]
+    picked = picked or _usual_groups(shown, sizes)
+
+    position = np.full(len(sizes), np.nan)
+    position[shown] = np.arange(len(shown))
+    slices = []
+    for n, code in enumerate(picked, 1):
+        own = codes == code
+        its_mass = None if mass is None else mass[own]
+        slices.append(Distribution(n, values[own], its_mass, means[code], sds[code], colour=n))
+    side, compared = _side_panel(x_name, y, values, mass, [labels[c] for c in picked], slices)
+    drawn = np.isfinite(position[codes])
+    centres, spreads = means[shown], sds[shown]
+    layers: list[Layer] = [
+        Points(
+            position[codes[drawn]],
+            values[drawn],
+            None if mass is None else mass[drawn],
+            label="rows",
+        ),
+        Rule(y=float(np.average(values, weights=mass)), label="overall mean"),
+        Ranges(position[shown], centres, centres - spreads, centres + spreads, label="mean ± SD"),
+        *map(_mark, position[picked], slices),
+    ]
+    heading = "Each group's mean, and the spread that remains"
+    if len(shown) < len(used):
+        heading = f"{len(shown):,} of {len(used):,} groups, from the lowest mean to the highest"
+    name = f"{x_name}, in order of the mean" if by_mean and len(shown) > MOST_SLICES else x_name
+    main = Panel(Axis(name, categories=[labels[code] for code in shown]), y, layers, title=heading)
+    alt = f"{y.label} in {len(shown):,} groups of {x_name}, each with its mean and spread."
+    return Chart(title, [main, side], f"{alt} {compared}")
+
+
+def _side_panel(
+    x_name: str,
+    y: Axis,
+    values: Floats,
+    mass: Floats | None,
+    names: Sequence[str],
+    slices: Sequence[Distribution],
+) -> tuple[Panel, str]:
+    """All of Y beside Y at a few values of X, and the same in words."""
+    _, (mean,), (sd,) = _moments(np.zeros(len(values), np.int64), values, mass)
+    panel = Panel(
+        Axis(x_name, categories=["all rows", *names]),
+        y,
+        [Distribution(0, values, mass, mean, sd, colour=GREY), *slices],
+        title="The spread overall, and among alike rows (± SD)",
+        same_y=True,
     )
+    spreads = [
+        f"{words.number(each.sd)} at {name}"
+        for name, each in zip(names, slices, strict=True)
+        if math.isfinite(each.sd)
+    ]
+    listed = words.listing([f"{words.number(sd)} over all rows", *spreads])
+    return panel, f"Beside it, distributions of {y.label}: the standard deviation is {listed}."
+
+
+def _moments(codes: Codes, values: Floats, mass: Floats | None) -> tuple[Codes, Floats, Floats]:
+    """Each code's rows, mean and standard deviation. That of a lone row is NaN."""
+    sizes, origin = np.bincount(codes), values[0]
+    unit = np.ptp(values) or 1.0
+    scaled, weights = (values - origin) / unit, 1.0 if mass is None else mass
+    totals = np.bincount(codes, mass)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        means = np.bincount(codes, weights * scaled) / totals
+        squares = np.bincount(codes, weights * (scaled - means[codes]) ** 2)
+        sds = np.sqrt(squares / (totals - 1 if mass is None else totals))
+    return sizes, origin + unit * means, unit * sds
+
+
+def _mark(x: float, of: Distribution) -> Ranges:
+    marks = np.array([[x], [of.mean], [of.mean - of.sd], [of.mean + of.sd]])
+    return Ranges(*marks, colour=of.colour)
+
+
+def _near(place: float, n: int, rows: Rows, profile: Profile) -> Distribution:
+    """The nearest rows, slid along the curve to `place` so that its slope adds no spread."""
+    distance = np.abs(rows.x - place)
+    last = max(1, int(len(distance) ** NEAREST_POWER)) - 1
+    near = distance <= np.partition(distance, last)[last]
+    mean, sd = (float(np.interp(place, profile.x, each)) for each in (profile.mean, profile.sd))
+    values = rows.y[near]
+    if not np.isin(rows.y, [rows.y.min(), rows.y.max()]).all():  # A yes or no stays what it is.
+        values = values + (mean - np.interp(rows.x[near], profile.x, profile.mean))
+    mass = None if rows.mass is None else rows.mass[near]
+    return Distribution(n, values, mass, mean, sd, colour=n)
+
+
+def _usual_places(xs: Floats) -> list[float]:
+    """A low, a middle and a high value, as round as their distance allows."""
+    places = np.unique(np.quantile(xs, LOW_MIDDLE_HIGH, method="inverted_cdf"))
+    if len(places) == 1:
+        places = np.unique([xs.min(), xs.max()])
+    if len(places) == 1:
+        return [float(places[0])]
+    decimals = -math.floor(math.log10(np.diff(places).min() / 1.5))
+    rounded = [round(float(place), decimals) for place in places]
+    return [r if xs.min() <= r <= xs.max() else p for r, p in zip(rounded, places, strict=True)]
+
+
+def _usual_groups(shown: Codes, sizes: Codes) -> list[int]:
+    """All of a few. Of more, a low, a middle and a high one among the larger."""
+    if len(shown) < MOST_SLICES:
+        return list(shown)
+    large = shown[sizes[shown] >= max(np.median(sizes[shown]) / 2, min(2, sizes[shown].max()))]
+    return list(dict.fromkeys(large[[int(part * len(large)) for part in LOW_MIDDLE_HIGH]]))
+
+
+def _asked(at: Any) -> list[Any]:
+    if len(asked := as_list(at)) > MOST_SLICES:
+        raise VarshareError(f"{option('at')} has {len(asked)} values. Pass at most {MOST_SLICES}.")
+    return asked
+
+
+def _chosen_places(at: Any, x: Axis, xs: Floats) -> list[float]:
+    places, ends = [], [float(xs.min()), float(xs.max())]
+    for value in _asked(at):
+        places.append(_seconds(value) if x.scale == "date" else _number(value))
+        if not ends[0] <= places[-1] <= ends[1]:
+            low, high = (_place_text(end, x, ends) for end in ends)
+            raise VarshareError(
+                f"{option('at')} is {value!r}, but {x.label} runs from {low} to {high}. "
+                "Choose a value in that range."
+            )
+    return places
+
+
+def _chosen_groups(at: Any, x_name: str, labels: Sequence[str], used: Codes) -> list[int]:
+    names = [label_text(value) for value in _asked(at)]
+    code_of = {labels[code]: code for code in used} if names else {}
+    for name in names:
+        if name not in code_of:
+            known = words.listing([repr(label) for label in code_of])
+            raise VarshareError(
+                f"{option('at')} is {name!r}, which is no group of {x_name}. Choose from {known}."
+            )
+    return [code_of[name] for name in names]
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return math.nan
+
+
+def _seconds(value: Any) -> float:
+    try:
+        return float((np.datetime64(value) - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    except (TypeError, ValueError):
+        return math.nan
+
+
+def _place_text(place: float, x: Axis, among: Sequence[float]) -> str:
+    """With enough digits to tell it from the others."""
+    gap = min(np.diff(np.unique(among)), default=math.inf)
+    if x.scale == "date":
+        moment = np.datetime64(round(place), "s")
+        return str(np.datetime_as_string(moment, "D" if gap > 2e5 else "s")).replace("T", " ")
+    digits = max(6, math.ceil(math.log10(abs(place) / gap + 1)) + 2)
+    return f"{place:z{',' if abs(place) >= 1e4 else ''}.{max(digits, 10 * (abs(place) >= 1e6))}g}"

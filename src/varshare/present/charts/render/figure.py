@@ -1,0 +1,97 @@
+"""A whole chart: its panels set out in rows, under the finding."""
+
+import math
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from varshare.present.charts import Chart, Panel
+from varshare.present.charts.render import style
+from varshare.present.charts.render.lettering import fitted, plain
+from varshare.present.charts.render.panel import (
+    MARGIN,
+    Drawn,
+    bars_height,
+    draw_panel,
+    set_heading,
+)
+
+POINTS_PER_INCH = 72
+# By the number of columns, in points: a figure's width, and the height of a plotting area.
+WIDTHS = {1: 500, 2: 700, 3: 830}
+HEIGHTS = {1: 250, 2: 215, 3: 190}
+PHONE_WIDTH, PHONE_HEIGHT = 310, 190
+PAD = 8
+# More than a row's labels and a title ever take. What they leave is cut off afterwards.
+SPARE = 220
+
+
+def draw_figure(figure: Figure, chart: Chart, *, titled: bool = True, phone: bool = False) -> None:
+    """Fill an empty figure, and size it. For a phone, the panels stand in one narrow column."""
+    count = len(chart.panels)
+    columns = 1 if phone else min(count, 2 if count == 4 else 3)
+    if columns == 3 and count > 4 and chart.panels[1].same_y:
+        columns = 2
+    total, usual = (PHONE_WIDTH, PHONE_HEIGHT) if phone else (WIDTHS[columns], HEIGHTS[columns])
+    rows = [chart.panels[start : start + columns] for start in range(0, count, columns)]
+    heights = [max(bars_height(panel) or usual for panel in row) for row in rows]
+
+    inch = PAD / POINTS_PER_INCH
+    layout = ConstrainedLayoutEngine(h_pad=inch, w_pad=inch, hspace=0, wspace=0)
+    figure.set_layout_engine(layout)
+    figure.set_facecolor(style.PAPER)
+    tall = sum(heights) + SPARE * (len(rows) + 1)
+    figure.set_size_inches(total / POINTS_PER_INCH, tall / POINTS_PER_INCH)
+    grid = figure.add_gridspec(len(rows), columns, height_ratios=heights)
+    axes = [figure.add_subplot(grid[divmod(place, columns)]) for place in range(count)]
+    drawn = [
+        draw_panel(ax, panel, total / columns - 2 * PAD, heights[place // columns])
+        for place, (ax, panel) in enumerate(zip(axes, chart.panels, strict=True))
+    ]
+    _share_ranges(axes, chart.panels)
+    for start in range(0, count, columns):
+        _head_row(drawn[start : start + columns], rows[start // columns])
+    if titled:
+        _write_around(figure, chart, total)
+
+    layout.execute(figure)
+    plotted = sum(ax.get_position().height for ax in axes[::columns]) * tall
+    figure.set_size_inches(
+        total / POINTS_PER_INCH, math.ceil(tall - plotted + sum(heights)) / POINTS_PER_INCH
+    )
+
+
+def draw_on(axes: Sequence[Axes], chart: Chart) -> None:
+    """The first panels, on the caller's own axes. The finding heads the first."""
+    panels = chart.panels[: len(axes)]
+    for place, (ax, panel) in enumerate(zip(axes, panels, strict=False)):
+        box, scale = ax.get_window_extent(), POINTS_PER_INCH / ax.figure.dpi
+        drawn = draw_panel(ax, panel, scale * box.width + MARGIN, scale * box.height)
+        set_heading(drawn, panel.title if place else chart.title, drawn.above, lines=4)
+    _share_ranges(axes, panels)
+
+
+def _share_ranges(axes: Sequence[Axes], panels: Sequence[Panel]) -> None:
+    for place, panel in enumerate(panels):
+        if place and panel.same_y:
+            before, ax = axes[place - 1], axes[place]
+            ends = (*before.get_ylim(), *ax.get_ylim())
+            ax.sharey(before)
+            ax.set_ylim(min(ends), max(ends))
+
+
+def _head_row(drawn: Sequence[Drawn], panels: Sequence[Panel]) -> None:
+    above = max(each.above for each in drawn)
+    for each, panel in zip(drawn, panels, strict=True):
+        if panel.title:
+            set_heading(each, panel.title, above)
+
+
+def _write_around(figure: Figure, chart: Chart, total: float) -> None:
+    room, left = total - 2 * PAD, PAD / total
+    title = fitted(chart.title, style.TITLE, room, lines=5)
+    figure.suptitle(title, x=left, ha="left", **plain(title, style.TITLE))
+    if caption := fitted(chart.caption, style.SMALL, room, lines=3):
+        figure.supxlabel(caption, x=left, ha="left", **plain(caption, style.SMALL, style.SOFT_INK))

@@ -1,0 +1,253 @@
+"""How each kind of layer is drawn. Each function returns what stands for it in a legend."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
+from matplotlib.lines import Line2D
+
+from varshare.arrays import Floats
+from varshare.present import charts, words
+from varshare.present.charts.render import density, style
+from varshare.present.charts.render.lettering import fitted, plain
+from varshare.present.charts.render.scales import SECONDS_PER_DAY, placed
+from varshare.present.charts.render.style import colour_of, marker_of
+
+# Beyond these, single marks hide each other, and files grow.
+MOST_POINTS, MOST_GAPS, MOST_CURVE_POINTS = 4000, 150, 4000
+# Below this many values, a smooth outline would be invented.
+FEWEST_FOR_OUTLINE = 12
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+NAMES_PART = 0.38
+"""Of a panel's width, the most that the names of bars may take."""
+
+
+class Sheet(NamedTuple):
+    """A panel while it is being drawn."""
+
+    ax: Axes
+    panel: charts.Panel
+    room: float
+    """Its width in points."""
+
+    def x(self, values: Any) -> Floats:
+        return placed(values, self.panel.x)
+
+    def y(self, values: Any) -> Floats:
+        return placed(values, self.panel.y)
+
+
+def draw_layer(sheet: Sheet, layer: charts.Layer) -> Artist | None:
+    return _DRAW[type(layer)](sheet, layer)
+
+
+def _points(sheet: Sheet, layer: charts.Points) -> Artist:
+    x, y, mass = sheet.x(layer.x), sheet.y(layer.y), layer.mass
+    if not (finite := np.isfinite(x) & np.isfinite(y)).all():
+        x, y, mass = x[finite], y[finite], None if mass is None else mass[finite]
+    colour, marker = colour_of(layer.colour), marker_of(layer.colour)
+    if len(x) > MOST_POINTS:
+        _density(sheet, x, y, mass, layer.colour)
+        return Line2D([], [], color=colour, marker="s", linestyle="", alpha=0.6)
+    if sheet.panel.x.categories and len(x):
+        x = x + _sideways(x, sheet.room / len(sheet.panel.x.categories))
+    crowding = math.log10(max(len(x), 10)) - 1
+    area: Any = 42 / 2**crowding
+    if mass is not None and len(mass):
+        area = area * np.clip(mass / mass.mean(), 0.15, 10)
+    alpha = 0.95 - 0.24 * crowding
+    sheet.ax.scatter(x, y, area, color=colour, marker=marker, alpha=alpha, linewidths=0, zorder=2)
+    return Line2D([], [], color=colour, marker=marker, markersize=5, linestyle="")
+
+
+def _sideways(positions: Floats, slot: float) -> Floats:
+    """Spread each category's rows evenly to both sides, clear of the mark in its middle."""
+    category = np.rint(positions).astype(np.int64)
+    sizes = np.bincount(category)
+    rank = np.empty(len(category))
+    rank[np.argsort(category, kind="stable")] = np.arange(len(category))
+    clear = min(0.12, 8 / slot)
+    reach = np.minimum(0.34 - clear, 0.03 * (sizes[category] - 1))
+    offsets: Floats = (clear + reach * (rank // 2 * GOLDEN_RATIO % 1)) * (1 - 2 * (rank % 2))
+    return offsets
+
+
+def _density(sheet: Sheet, x: Floats, y: Floats, mass: Floats | None, series: int) -> None:
+    most = min(140, int(2.5 * len(x) ** 0.33))
+    across = density.category_cells(x) if sheet.panel.x.categories else density.cells_of(x, most)
+    up = density.cells_of(y, most)
+    shape = len(up.edges) - 1, len(across.edges) - 1
+    totals = np.bincount(up.cell * shape[1] + across.cell, mass, math.prod(shape)).reshape(shape)
+    # A root keeps the thin edges in sight, and even a lone row leaves a mark.
+    shades = [to_rgba(colour_of(series), alpha) for alpha in (0.16, 0.95)]
+    mesh = sheet.ax.pcolormesh(
+        across.edges,
+        up.edges,
+        np.ma.masked_equal(np.sqrt(totals / totals.max()), 0),
+        cmap=LinearSegmentedColormap.from_list("rows", shades),
+        vmin=0,
+        vmax=1,
+        shading="flat",
+        rasterized=True,
+        zorder=2,
+    )
+    mesh.sticky_edges.x[:] = mesh.sticky_edges.y[:] = []
+
+
+def _line(sheet: Sheet, layer: charts.Line) -> Artist:
+    some = _some(len(layer.x), MOST_CURVE_POINTS)
+    return sheet.ax.plot(
+        sheet.x(layer.x)[some],
+        sheet.y(layer.y)[some],
+        color=colour_of(layer.colour),
+        linewidth=1.4 if layer.dashed else 2,
+        linestyle="--" if layer.dashed else "-",
+        marker=marker_of(layer.colour) if layer.marked else "",
+        markersize=6,
+        zorder=2,
+    )[0]
+
+
+def _rule(sheet: Sheet, layer: charts.Rule) -> Artist:
+    ax = sheet.ax
+    colour = style.INK if layer.colour == charts.GREY else colour_of(layer.colour)
+    look: dict[str, Any] = {"color": colour, "linewidth": 1.1, "linestyle": "--", "zorder": 2}
+    if layer.y is not None:
+        return ax.axhline(float(sheet.y(layer.y)), **look)
+    if layer.x is not None:
+        return ax.axvline(float(sheet.x(layer.x)), **look)
+    # Added as a bare artist, it crosses the panel without widening it.
+    box = ax.dataLim.extents
+    low, high = min(box), max(box)
+    ends = [low - (high - low) / 10, high + (high - low) / 10]
+    return ax.add_artist(Line2D(ends, ends, color=colour, linewidth=1.1, linestyle="-", zorder=2))
+
+
+def _band(sheet: Sheet, layer: charts.Band) -> Artist:
+    return sheet.ax.fill_between(
+        sheet.x(layer.x),
+        sheet.y(layer.low),
+        sheet.y(layer.high),
+        color=colour_of(layer.colour),
+        alpha=0.2,
+        linewidth=0,
+        zorder=2,
+    )
+
+
+def _gaps(sheet: Sheet, layer: charts.Gaps) -> Artist:
+    some = _some(len(layer.x), MOST_GAPS)
+    few = len(some) <= 30
+    return sheet.ax.vlines(
+        sheet.x(layer.x)[some],
+        sheet.y(layer.start)[some],
+        sheet.y(layer.end)[some],
+        color=colour_of(layer.colour),
+        linewidth=2 if few else 0.8,
+        alpha=1 if few else 0.6,
+        zorder=2,
+    )
+
+
+def _ranges(sheet: Sheet, layer: charts.Ranges) -> Artist:
+    x, colour = sheet.x(layer.x), colour_of(layer.colour)
+    slot = sheet.room / max(len(x), 1)
+    crowded = slot < 9
+    bar: dict[str, Any] = {"linewidth": min(2.2, 0.7 * slot), "alpha": 0.4 if crowded else 1}
+    sheet.ax.vlines(x, sheet.y(layer.low), sheet.y(layer.high), color=colour, zorder=2, **bar)
+    look: dict[str, Any] = {"color": colour, "marker": "o", "mec": style.PAPER, "zorder": 2}
+    size, edge = min(7.5, max(2.2, 0.7 * slot)), 0 if crowded else 0.8
+    sheet.ax.plot(x, sheet.y(layer.centre), linestyle="", markersize=size, mew=edge, **look)
+    return Line2D([], [], markersize=7.5, linewidth=2, **look)
+
+
+def _histogram(sheet: Sheet, layer: charts.Histogram) -> Artist | None:
+    values = sheet.x(layer.values)
+    if not len(values := values[np.isfinite(values)]):
+        return None
+    cells = density.cells_of(values, min(60, max(8, int(math.sqrt(len(values))))))
+    colour = colour_of(layer.colour)
+    return sheet.ax.stairs(cells.totals(None), cells.edges, fill=True, color=colour, alpha=0.75)
+
+
+def _distribution(sheet: Sheet, layer: charts.Distribution) -> None:
+    ax, values, colour = sheet.ax, sheet.y(layer.values), colour_of(layer.colour)
+    left, reach = layer.x - 0.25, 0.62
+    look: dict[str, Any] = {"color": colour, "alpha": 0.5}
+    if len(values) < FEWEST_FOR_OUTLINE and layer.mass is None:
+        levels = np.sort(values)
+        stacked = np.arange(len(levels)) - np.searchsorted(levels, levels)
+        ax.scatter(
+            left + 0.1 + stacked * min(0.15, 0.5 / (stacked.max() or 1)),
+            levels,
+            30,
+            linewidth=0,
+            **look,
+        )
+    elif len(density.glance(values)) < FEWEST_FOR_OUTLINE:
+        levels, index = np.unique(values, return_inverse=True)
+        totals = np.bincount(index, layer.mass)
+        ax.hlines(levels, left, left + reach * totals / totals.sum(), linewidth=7, **look)
+    else:
+        levels, height = density.outline(values, layer.mass)
+        ax.fill_betweenx(levels, left, left + reach * height, linewidth=0, **look)
+    marks = np.array(
+        [[left - 0.07], [layer.mean], [layer.mean - layer.sd], [layer.mean + layer.sd]]
+    )
+    _ranges(sheet, charts.Ranges(*marks, colour=layer.colour))
+    dated = sheet.panel.y.scale == "date"
+    sd = words.number(layer.sd / SECONDS_PER_DAY) + " days" if dated else words.number(layer.sd)
+    text = f"±{sd}" if math.isfinite(layer.sd) else ""
+    place = ax.get_xaxis_transform()
+    ax.text(
+        layer.x, 1.01, text, transform=place, ha="center", va="bottom", **plain(text, style.SMALL)
+    )
+
+
+def _shares(sheet: Sheet, layer: charts.Shares) -> None:
+    ax, ends = sheet.ax, [0.0]
+    for row, bar in enumerate(layer.bars):
+        known = bar.share if bar.share is not None and math.isfinite(bar.share) else None
+        if known is not None:
+            alpha = 0.4 if bar.colour == charts.GREY else 0.8
+            ax.barh(row, known, 0.62, color=colour_of(bar.colour), alpha=alpha, linewidth=0)
+            ends.append(known)
+        if bar.interval is not None:
+            limits = [bar.interval.low, bar.interval.high]
+            ax.plot(limits, [row, row], "|-", color=style.INK, linewidth=1.2, markersize=6)
+            ends += filter(math.isfinite, limits)
+        figure = words.percent(known).replace("-", "−")
+        place = ax.get_yaxis_transform()
+        ax.text(1.02, row, figure, transform=place, va="center", **plain(figure, style.LABEL))
+    names = [fitted(bar.name, style.LABEL, NAMES_PART * sheet.room, 2) for bar in layer.bars]
+    ax.set_yticks(range(len(names)), names, **plain("".join(names), style.LABEL))
+    margin = 0.02 * (max(ends) - min(ends)) or 1.0
+    ax.set_xlim(min(ends) - margin if min(ends) < 0 else 0, max(ends) + margin)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.axvline(0, color=style.FRAME, linewidth=0.8)
+    ax.spines["left"].set_visible(False)
+    ax.tick_params(axis="y", length=0, pad=6)
+    ax.grid(False)
+    ax.grid(True, axis="x", color=style.GRID, linewidth=0.8, linestyle="-")
+
+
+def _some(count: int, most: int) -> Any:
+    """Evenly spaced positions, with the first and the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
+_DRAW: dict[type, Callable[[Sheet, Any], Artist | None]] = {
+    charts.Points: _points,
+    charts.Line: _line,
+    charts.Rule: _rule,
+    charts.Band: _band,
+    charts.Gaps: _gaps,
+    charts.Ranges: _ranges,
+    charts.Histogram: _histogram,
+    charts.Distribution: _distribution,
+    charts.Shares: _shares,
+}

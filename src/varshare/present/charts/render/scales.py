@@ -1,0 +1,121 @@
+"""A panel's frame, ticks and axis labels."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+
+from varshare.arrays import Floats
+from varshare.present.charts import Axis
+from varshare.present.charts.render import style
+from varshare.present.charts.render.lettering import FONT, drawable, fitted, plain, width
+
+SECONDS_PER_DAY = 86_400
+POINTS_PER_TICK = 62
+# Slanted names: the room that each needs along the axis, and their greatest length, in points.
+SLANTED_STEP, SLANTED_LENGTH = 17, 110
+
+
+def placed(values: Any, axis: Axis) -> Floats:
+    """Values in Matplotlib's coordinates, where dates are days."""
+    numbers = np.asarray(values, np.float64)
+    if axis.scale != "date":
+        return numbers
+    epoch: float = dates.date2num(np.datetime64(0, "s"))  # type: ignore[no-untyped-call]
+    return numbers / SECONDS_PER_DAY + epoch
+
+
+class _Figures(ticker.ScalarFormatter):
+    """Ticks written in full, with commas, wherever that stays short."""
+
+    def __init__(self) -> None:
+        super().__init__(useOffset=True, useMathText=False, useLocale=False, usetex=False)
+        self.in_full = False
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        largest, step = max(map(abs, values), default=0), min(np.diff(values), default=0)
+        self.in_full = bool(largest < 1e10 and step > max(9e-6, largest * 1e-7))
+        if not self.in_full:
+            return super().format_ticks(values)
+        decimals = max(0, -math.floor(math.log10(step * 1.01)))
+        comma = "," if largest >= 10_000 else ""  # Years have none.
+        return [self.fix_minus(f"{value:z{comma}.{decimals}f}") for value in values]
+
+    def get_offset(self) -> str:
+        return "" if self.in_full else super().get_offset()
+
+
+def frame(ax: Axes) -> None:
+    ax.set_facecolor(style.PAPER)
+    ax.set_axisbelow(True)
+    for side, spine in ax.spines.items():
+        spine.set(visible=side in ("left", "bottom"), color=style.FRAME, linewidth=0.8)
+    ax.minorticks_off()
+    ax.tick_params(
+        direction="out",
+        length=3,
+        top=False,
+        right=False,
+        color=style.FRAME,
+        labelcolor=style.SOFT_INK,
+        labelsize=style.SMALL,
+        labelfontfamily=FONT,
+    )
+    ax.grid(False)
+    ax.grid(True, axis="y", color=style.GRID, linewidth=0.8, linestyle="-")
+
+
+def set_scale(side: Any, axis: Axis, room: float) -> None:
+    """Ticks and a label for `ax.xaxis` or `ax.yaxis`, which is `room` points long."""
+    label = fitted(axis.label, style.LABEL, room, lines=2)
+    side.set_label_text(label, **plain(label, style.LABEL))
+    side.get_offset_text().set(**plain("", style.SMALL, style.SOFT_INK))
+    if axis.categories:
+        _name_positions(side, axis.categories, room)
+        return
+    if axis.scale == "date":
+        locator = dates.AutoDateLocator("UTC", minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        side.set_major_locator(locator)
+        side.set_major_formatter(dates.ConciseDateFormatter(locator, "UTC", usetex=False))  # type: ignore[no-untyped-call]
+        return
+    step = POINTS_PER_TICK
+    if side.axis_name == "y" or (axis.scale == "whole" and max(side.get_view_interval()) < 1000):
+        step //= 2
+    elif max(abs(side.get_view_interval())) < 1e5:
+        step = step * 2 // 3
+    bins = max(3, min(8, int(room / step)))
+    side.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 5], integer=axis.scale == "whole"))
+    side.set_major_formatter(_percent if axis.scale == "share" else _Figures())
+
+
+def _percent(share: float, _: int) -> str:
+    return f"{round(100 * share, 10):z,.6g}%".replace("-", "−")
+
+
+def _name_positions(side: Any, names: Sequence[str], room: float) -> None:
+    """Level names where their words fit, or else slanted ones, and then perhaps only some."""
+    slot = 0.94 * room / len(names)
+    words = (word for name in names for word in drawable(name).split())
+    level = all(width(word, style.SMALL) <= slot for word in words) or slot > SLANTED_LENGTH / 2
+    if level:
+        positions = range(len(names))
+        labels, slant = [fitted(name, style.SMALL, slot, lines=4) for name in names], {}
+    else:
+        positions = range(0, len(names), math.ceil(SLANTED_STEP / slot))
+        labels = [fitted(names[position], style.SMALL, SLANTED_LENGTH) for position in positions]
+        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        if (step := _level_step(names, slot)) is not None:
+            positions = range(0, len(names), step)
+            labels, slant = [drawable(names[position]) for position in positions], {}
+    side.set_ticks(positions, labels, **plain("".join(labels), style.SMALL), **slant)
+
+
+def _level_step(names: Sequence[str], slot: float) -> int | None:
+    """Of many short names, such as years, it is enough to show every so many."""
+    longest = max(width(drawable(name), style.SMALL) for name in names)
+    if slot >= SLANTED_STEP or longest > 2 * SLANTED_STEP:
+        return None
+    return math.ceil((longest + style.SMALL) / slot)

@@ -1,0 +1,24 @@
+"""The one style: colours, and sizes in points."""
+
+from varshare.present.charts import GREY
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers differ as well.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+MARKERS = "o^sDvP"
+INK, SOFT_INK, ROWS, FRAME, GRID, PAPER = (
+    "#1F2328",
+    "#59636E",
+    "#6E7781",
+    "#AFB8C1",
+    "#EAEEF2",
+    "#FFFFFF",
+)
+TITLE, HEADING, LABEL, SMALL = 12.5, 10.5, 10.0, 9.0
+
+
+def colour_of(series: int) -> str:
+    return ROWS if series == GREY else COLOURS[series % len(COLOURS)]
+
+
+def marker_of(series: int) -> str:
+    return MARKERS[max(series, 0) % len(MARKERS)]
