@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from varshare.arrays import Floats, Mask
+from varshare.arrays import Codes, Floats, Mask
 from varshare.data.batch import Batch, Groups
-from varshare.data.levels import Keys, Levels, crossed_codes, keys_of, read_only
+from varshare.data.levels import Keys, Levels, crossed_codes, keys_of, pair_keys, read_only
 from varshare.data.scan import unit_of
 from varshare.data.source import Chunk, Field, Raw
 from varshare.errors import VarshareError
@@ -51,6 +51,25 @@ class Batcher:
             name: [Levels() for _ in range(sum(map(self._width, roles)) - 1)]
             for name, roles in crossings.items()
         }
+
+    def absorb(self, other: "Batcher") -> None:
+        """Take in the labels that another has met, so that these codes serve its rows too."""
+        recoded: dict[str, list[Codes]] = {}
+        for position, levels in self.levels.items():
+            role = self.fields[position].role
+            recoded.setdefault(role, []).append(levels.absorb(other.levels[position]))
+        for name, roles in self.crossings.items():
+            codes, *rest = (column for role in roles for column in recoded[role])
+            pairs = zip(self.crossed_levels[name], other.crossed_levels[name], rest, strict=True)
+            for mine, theirs, column in pairs:
+                first, second = theirs.keys()
+                codes = mine.encode(pair_keys(codes[first], column[second]))
+            recoded[name] = [codes]
+
+    @property
+    def level_count(self) -> int:
+        crossed = (levels for each in self.crossed_levels.values() for levels in each)
+        return sum(levels.size for levels in (*self.levels.values(), *crossed))
 
     def _width(self, role: str) -> int:
         return 1 if role in self.crossings else sum(field.role == role for field in self.fields)

@@ -93,6 +93,16 @@ class Levels:
             return codes
         return codes.take(keys.indices) if len(codes) else np.zeros(len(keys.indices), np.int64)
 
+    def absorb(self, other: "Levels") -> Codes:
+        """Add another table's levels, and return the code here of each code there."""
+        low, high = other.keys()
+        codes, start = [np.zeros(0, np.int64)], 0
+        for piece in other._labels:
+            stop = start + len(piece)
+            codes.append(self.encode(Keys(low[start:stop], high[start:stop], piece)))
+            start = stop
+        return np.concatenate(codes)
+
     def labels(self) -> list[Any]:
         """The label of each code."""
         return [label for piece in self._labels for label in piece.tolist()]

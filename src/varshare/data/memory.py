@@ -24,7 +24,19 @@ Named = tuple[Sequence[str], Any]
 class MemorySource:
     paths: Sequence[Path] = ()
 
-    def __init__(self, data: Any, roles: Mapping[str, Role], reading: Reading) -> None:
+    def __init__(
+        self,
+        data: Any,
+        roles: Mapping[str, Role],
+        reading: Reading,
+        like: Sequence[Field] | None = None,
+        whereabouts: str = "",
+    ) -> None:
+        """A part of a larger table is read `like` the other parts, and names its `whereabouts`."""
+        self._kinds = {
+            (field.role, name): field.kind for field in like or () for name in field.names
+        }
+        self._whereabouts = whereabouts
         available = containers.column_names(data) if data is not None else None
         if data is not None and available is None:
             available = containers.column_names(data := containers.as_table(data))
@@ -59,9 +71,11 @@ class MemorySource:
             for column_name, column in zip(names, values.T, strict=True):
                 self._add(name, role, [column_name], column, as_groups, reading)
             return
-        column = choose_column(names[0], values, "group" if grouped else role.kind, reading)
+        wanted = "group" if grouped else self._kinds.get((name, names[0]), role.kind)
+        column = choose_column(names[0], values, wanted, reading)
         field = Field(name, names, column.kind, column.read_as)
-        if column.kind == "group" and column.convert is None and (own := own_codes(column.values)):
+        alone = column.kind == "group" and column.convert is None and not self._kinds
+        if alone and (own := own_codes(column.values)):
             field = field._replace(labels=own.labels, gaps=own.gaps)
             column = column._replace(convert=own.convert)
         self.fields.append(field)
@@ -70,7 +84,7 @@ class MemorySource:
     def chunks(self, rows: int) -> Iterator[Chunk]:
         for start in range(0, self.rows, rows):
             stop = min(start + rows, self.rows)
-            place = partial(_place, start)
+            place = partial(_place, start, self._whereabouts)
             yield Chunk(partial(self._load, start, stop, place), place, stop / self.rows)
 
     def _load(self, start: int, stop: int, place: Any) -> list[Raw]:
@@ -92,13 +106,13 @@ def numeric_array(given: Any, name: str) -> Any:
         None, {name: Role(given if values is None else values, "number", True)}, {}
     )
     columns = [
-        np.asarray(raw, np.float64) for raw in source._load(0, source.rows, partial(_place, 0))
+        np.asarray(raw, np.float64) for raw in source._load(0, source.rows, partial(_place, 0, ""))
     ]
     return columns[0] if len(columns) == 1 else np.vstack([column.T for column in columns]).T
 
 
-def _place(start: int, row: int) -> str:
-    return f"row {start + row + 1:,}"
+def _place(start: int, whereabouts: str, row: int) -> str:
+    return f"row {start + row + 1:,}{whereabouts}"
 
 
 def _find(

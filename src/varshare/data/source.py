@@ -27,6 +27,7 @@ class Reading(TypedDict, total=False):
     encoding: str | None
     date_format: str | None
     sheet: str | int | None
+    scheduler: str | None
 
 
 class Role(NamedTuple):

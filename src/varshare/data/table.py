@@ -2,20 +2,17 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import Any, Protocol, Self, TypeVar
 
-import numpy as np
-
-from varshare.arrays import Floats
 from varshare.data.batch import Batch
 from varshare.data.batcher import Batcher, Tally
+from varshare.data.gathered import Gathered
 from varshare.data.levels import label_text
 from varshare.data.memory import MemorySource
-from varshare.data.source import Chunk, Reading, Role, Source
+from varshare.data.passes import Step, run_pass
+from varshare.data.source import Reading, Role, Source
 from varshare.errors import VarshareError
-from varshare.runtime.lanes import InOrder, fold_in_lanes
-from varshare.runtime.progress import Progress
 
 # A batch should stay in cache from its check to its summary, yet dwarf the Python work around it.
 BATCH_CELLS = 1 << 19
@@ -28,7 +25,6 @@ class Mergeable(Protocol):
 
 
 Summary = TypeVar("Summary", bound=Mergeable)
-Step = Callable[[Any, int, Batch], Any]
 
 
 def open_table(
@@ -60,12 +56,25 @@ def open_table(
         roles["counts"] = Role(counts, "number")
     if cluster is not None:
         roles["cluster"] = Role(cluster, "group")
-    return Table(_open_source(data, roles, reading), roles, reading, crossings or {})
+    table = Table(_open_source(data, roles, reading), roles, reading, crossings or {})
+    if data is not None:
+        table.named = {name: role.given for name, role in roles.items() if _names(role.given)}
+    return table
+
+
+def _names(given: Any) -> bool:
+    first = given[0] if isinstance(given, list | tuple) and given else given
+    return isinstance(first, str) or isinstance(given, int)
 
 
 def _open_source(data: Any, roles: Mapping[str, Role], reading: Reading) -> Source:
     first = data[0] if isinstance(data, list | tuple) and data else data
-    if isinstance(first, str | os.PathLike):
+    in_files = isinstance(first, str | os.PathLike)
+    if reading.get("scheduler") or hasattr(data, "to_delayed"):
+        from varshare.data.cluster.spread import SpreadSource
+
+        return SpreadSource(data, in_files, roles, reading)
+    if in_files:
         from varshare.data.files import open_files
 
         return open_files(data, roles, reading)
@@ -87,6 +96,8 @@ class Table:
             self.fields, {n: role.missing for n, role in roles.items()}, crossings
         )
         self.tally = Tally()
+        self.named: dict[str, Any] = {}
+        """For each role that was given by column names or patterns, those as they were typed."""
         width = sum(len(field.names) for field in self.fields)
         self.batch_rows = max(FEWEST_BATCH_ROWS, BATCH_CELLS // width)
 
@@ -135,57 +146,35 @@ class Table:
 
     def summarise_if_any(self, build: Callable[[Batch], Summary]) -> Summary | None:
         """As `summarise`, but with None in place of a refusal where no row is complete."""
-        self.tally, summary = self._run(partial(_build_and_merge, build))
-        return summary  # type: ignore[no-any-return]
+        summary: Summary | None = self._pass_if_any(partial(_build_and_merge, build))
+        return summary
 
     def fold(self, step: Callable[[Summary | None, Batch], Summary]) -> Summary:
         """As `summarise`, for a summary so large that each thread should add to one of its own."""
-        summary: Summary = self._pass(lambda state, _, batch: step(state, batch))
+        summary: Summary = self._pass(partial(_add, step))
         return summary
 
     def collect(self) -> Batch:
         """Every row in one batch, in order."""
-        if isinstance(self.source, MemorySource):  # One chunk, so that nothing is copied.
-            rows, self.batch_rows = self.batch_rows, max(1, self.source.rows)
-            try:
-                return self._gather(None, 0)
-            finally:
-                self.batch_rows = rows
-        return self._gather(None, 0)
+        # What is in memory already goes as one chunk, so that nothing is copied.
+        rows = self.source.rows if isinstance(self.source, MemorySource) else None
+        gathered: Gathered = self._pass(partial(Gathered.add, None, 0), rows)
+        return gathered.joined()
 
     def sample(self, rows: int, seed: int = 0) -> Batch:
         """At most `rows` rows, drawn evenly from the whole source and left in order."""
-        return self._gather(rows, seed)
+        gathered: Gathered = self._pass(partial(Gathered.add, rows, seed))
+        return gathered.joined()
 
-    def _gather(self, most: int | None, seed: int) -> Batch:
-        def step(gathered: _Gathered | None, index: int, batch: Batch) -> _Gathered:
-            lots = None if most is None else np.random.default_rng([seed, index]).random(batch.rows)
-            piece = _Gathered(most, [(index, batch, lots)])
-            return piece if gathered is None else gathered.merge(piece)
-
-        gathered: _Gathered = self._pass(step)
-        pieces = sorted(gathered.thinned().pieces, key=lambda piece: piece[0])
-        return Batch.join([batch for _, batch, _ in pieces])
-
-    def _pass(self, step: Step) -> Any:
-        self.tally, summary = self._run(step)
-        if summary is None:
+    def _pass(self, step: Step, rows: int | None = None) -> Any:
+        if (summary := self._pass_if_any(step, rows)) is None:
             raise VarshareError(self._why_empty())
         return summary
 
-    def _run(self, step: Step) -> tuple[Tally, Any]:
-        with Progress("Reading") as progress:
-
-            def advance(lane: Lane | None, index: int, chunk: Chunk, in_order: InOrder) -> Lane:
-                tally, summary = lane or (None, None)
-                batch, more = self.batcher.build(chunk, in_order)
-                if batch.rows:
-                    summary = step(summary, index, batch)
-                progress.update(chunk.done)
-                return more if tally is None else tally.merge(more), summary
-
-            lanes = fold_in_lanes(self.source.chunks(self.batch_rows), advance)
-        return reduce(merge_lanes, lanes) if lanes else (Tally(), None)
+    def _pass_if_any(self, step: Step, rows: int | None = None) -> Any:
+        run = getattr(self.source, "run_pass", None) or partial(run_pass, self.source)
+        self.tally, summary = run(self.batcher, rows or self.batch_rows, step)
+        return summary
 
     def _why_empty(self) -> str:
         if self.tally.weightless:
@@ -199,37 +188,9 @@ class Table:
         return "The data has no rows. Check that it is the table that you meant."
 
 
-Lane = tuple[Tally, Any]
-
-
-def _build_and_merge(build: Callable[[Batch], Any], summary: Any, index: int, batch: Batch) -> Any:
+def _build_and_merge(build: Callable[[Batch], Any], summary: Any, place: int, batch: Batch) -> Any:
     return build(batch) if summary is None else summary.merge(build(batch))
 
 
-def merge_lanes(first: Lane, second: Lane) -> Lane:
-    summaries = [summary for _, summary in (first, second) if summary is not None]
-    merged = reduce(lambda a, b: a.merge(b), summaries) if summaries else None
-    return first[0].merge(second[0]), merged
-
-
-class _Gathered:
-    """Batches with their places in the source. A sample keeps the rows with the lowest lots."""
-
-    def __init__(self, most: int | None, pieces: list[tuple[int, Batch, Any]]) -> None:
-        self.most, self.pieces = most, pieces
-
-    def merge(self, other: "_Gathered") -> "_Gathered":
-        return _Gathered(self.most, self.pieces + other.pieces).thinned()
-
-    def thinned(self) -> "_Gathered":
-        if self.most is None or sum(batch.rows for _, batch, _ in self.pieces) <= self.most:
-            return self
-        all_lots: Floats = np.concatenate([lots for *_, lots in self.pieces])
-        cut = np.partition(all_lots, self.most)[self.most]
-        pieces = []
-        for index, batch, lots in self.pieces:
-            kept = np.flatnonzero(lots < cut)
-            pieces.append(
-                (index, batch if len(kept) == batch.rows else batch.take(kept), lots[kept])
-            )
-        return _Gathered(self.most, pieces)
+def _add(step: Callable[[Any, Batch], Any], summary: Any, place: int, batch: Batch) -> Any:
+    return step(summary, batch)

@@ -1,0 +1,42 @@
+"""One pass over a source: chunks become batches, and batches become a summary."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple
+
+from varshare.data.batch import Batch
+from varshare.data.batcher import Batcher, Tally
+from varshare.data.source import Chunk, Source
+from varshare.runtime.lanes import InOrder, fold_in_lanes
+from varshare.runtime.progress import Progress
+
+Step = Callable[[Any, int, Batch], Any]
+"""(the summary so far or None, the batch's place in the source, the batch) -> the summary."""
+
+
+class Pass(NamedTuple):
+    tally: Tally
+    summary: Any
+    """None where no row was complete."""
+
+    def merge(self, other: "Pass") -> "Pass":
+        if self.summary is None or other.summary is None:
+            summary = other.summary if self.summary is None else self.summary
+        else:
+            summary = self.summary.merge(other.summary)
+        return Pass(self.tally.merge(other.tally), summary)
+
+
+def run_pass(source: Source, batcher: Batcher, rows: int, step: Step) -> Pass:
+    with Progress("Reading") as progress:
+
+        def advance(lane: Pass | None, index: int, chunk: Chunk, in_order: InOrder) -> Pass:
+            batch, tally = batcher.build(chunk, in_order)
+            summary = None if lane is None else lane.summary
+            if batch.rows:
+                summary = step(summary, index, batch)
+            progress.update(chunk.done)
+            return Pass(tally if lane is None else lane.tally.merge(tally), summary)
+
+        lanes = fold_in_lanes(source.chunks(rows), advance)
+    return reduce(Pass.merge, lanes) if lanes else Pass(Tally(), None)

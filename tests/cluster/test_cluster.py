@@ -1,0 +1,125 @@
+import json
+import os
+import signal
+import socket
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import varshare as vs
+from varshare.data.batch import Batch
+
+dd = pytest.importorskip("dask.dataframe", reason="the dask extra is not installed")
+distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
+
+CALLS = {
+    "groups": lambda data, **o: vs.groups(data, "y", ["g", "h"], weights="w", **o),
+    "groups clustered": lambda data, **o: vs.groups(data, "y", "h", cluster="g", **o),
+    "score": lambda data, **o: vs.score(data, "y", "a", cluster="g", **o),
+    "compare": lambda data, **o: vs.compare(data, "y", "a", "b", **o),
+    "fit": lambda data, **o: vs.fit(data, "y", ["a", "g"], **o),
+    "ladder": lambda data, **o: vs.ladder(data, "y", "a", max_degree=3, **o),
+    "apportion": lambda data, **o: vs.apportion(data, "y", ["a", "b", "h"], **o),
+    "twins": lambda data, **o: vs.twins(data, ["y", "b"], **o),
+}
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", processes=True, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def frame():
+    """Sorted by group, so that no two partitions hold the same labels."""
+    rng = np.random.default_rng(0)
+    g, h, (a, b, noise) = (
+        np.sort(rng.integers(30, size=900)),
+        rng.integers(3, size=900),
+        rng.normal(size=(3, 900)),
+    )
+    y = np.where(rng.random(900) < 0.05, np.nan, np.sin(g) + h + a + noise)
+    labels = {"g": [f"g{code}" for code in g], "h": [f"h{code}" for code in h]}
+    return pd.DataFrame({"y": y, "a": a, "b": a + b, "w": rng.uniform(1, 2, 900), **labels})
+
+
+def assert_same(result, expected, within=1e-10):
+    assert (result.n, result.n_dropped) == (expected.n, expected.n_dropped)
+    figures = [(r.share, r.interval.low, r.interval.high) for r in (result, expected)]
+    assert figures[0] == pytest.approx(figures[1], abs=within)
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_dask_dataframe_matches_memory(client, frame, call):
+    assert_same(call(dd.from_pandas(frame, npartitions=10)), call(frame))
+
+
+def test_explain_on_a_cluster_matches_memory(client, frame):
+    spread = dd.from_pandas(frame, npartitions=3)
+    assert_same(vs.explain(spread, "y", ["a", "h"]), vs.explain(frame, "y", ["a", "h"]), 0.005)
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_no_rows_come_back_to_the_client(client, frame, call, monkeypatch):
+    def arrived(*_):
+        raise AssertionError("a batch of rows was unpickled on the client")
+
+    monkeypatch.setattr(Batch, "__setstate__", arrived, raising=False)
+    assert call(dd.from_pandas(frame, npartitions=2)).n > 0
+
+
+def test_empty_partitions_are_passed_over(client, frame):
+    spread = dd.from_pandas(frame, npartitions=6)
+    assert_same(CALLS["groups"](spread.query("g > 'g3'")), CALLS["groups"](frame.query("g > 'g3'")))
+
+
+def test_refusal_on_a_worker_names_the_partition_and_row(client, frame):
+    spread = dd.from_pandas(frame.assign(y=frame.y.mask(frame.index == 451, np.inf)), npartitions=2)
+    with pytest.raises(vs.VarshareError, match="row 2 of partition 1"):
+        vs.groups(spread, "y", "g")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_command_reads_a_set_of_files_on_the_cluster(client, frame, cli, tmp_path, suffix):
+    for start in range(0, 900, 300):
+        getattr(frame[start : start + 300], f"to_{suffix}")(
+            tmp_path / f"{start}.{suffix}", index=False
+        )
+    address = client.scheduler.address
+    run = cli(
+        "groups", tmp_path / f"*.{suffix}", "-y", "y", "-x", "g", "--scheduler", address, "--json"
+    )
+    assert json.loads(run.out)["share"] == pytest.approx(
+        vs.groups(frame, "y", "g").share, abs=1e-10
+    )
+
+
+def test_unreachable_scheduler_is_named(cli, penguins, monkeypatch):
+    monkeypatch.setattr("varshare.data.cluster.scheduler.PATIENCE_SECONDS", 0.5)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        run = cli("groups", penguins, "-y", "body_mass_g", "-x", "sex", "--scheduler", address)
+    assert run.status == 2
+    assert f"No Dask scheduler answers at {address}" in run.err
+
+
+def test_killed_worker_does_not_change_the_answer(client, frame, tmp_path):
+    died = tmp_path / "died"
+
+    def die_once(piece):
+        if len(piece) and piece.index[0] == 720 and not died.exists():
+            died.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return piece
+
+    spread = dd.from_pandas(frame, npartitions=10)
+    result = vs.score(spread.map_partitions(die_once, meta=spread._meta), "y", "a")
+    assert died.exists()
+    assert_same(result, vs.score(frame, "y", "a"))
