@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
-import varshare
 from varshare.data.batch import Batch
 from varshare.data.table import Table
 from varshare.errors import VarshareError, option
 from varshare.estimators.origin import Origin as Origin
-from varshare.estimators.origin import reproduction
 from varshare.intervals.interval import Interval
 from varshare.present import text, words
 from varshare.present.answer import Answer, Grid
@@ -28,11 +26,6 @@ MOST_COLUMNS_ACCOUNTED = 12
 # A chart reads at most this much. More would cost time and memory, and look the same.
 CHART_ROWS, CHART_CELLS, FEWEST_CHART_ROWS = 1_000_000, 5_000_000, 2_000
 LONGEST_NAME_IN_TITLE = 60
-DESIGN_SENTENCES = {
-    "weights": "Rows were weighted by {}.",
-    "counts": "Each row was repeated as often as {} says.",
-    "cluster": "Rows with the same {} were treated as a cluster.",
-}
 
 
 class Provenance(TypedDict):
@@ -190,17 +183,11 @@ class Result:
 
     def report(self, path: PathLike, **options: Any) -> None:
         """Write one self-contained HTML page. The options are those of `plot`."""
+        from varshare.estimators.reporting import report_of
         from varshare.present import page
 
         with writing(path, PAGE_FORMATS, self._inputs()) as draft:
-            report = page.Report(
-                self._answer(),
-                self._checked_chart(options),
-                self._figures(),
-                self._methods(),
-                reproduction(self._origin, self.confidence_level),
-                f"Made with varshare {varshare.__version__}.",
-            )
+            report = report_of(self, self._checked_chart(options))
             draft.write_text(page.render_report(report), "utf-8")
 
     def _save_plot(self, path: PathLike, **options: Any) -> None:
@@ -225,36 +212,6 @@ class Result:
             caption = f"{chart.caption} Drawn from {most:,} rows chosen at random."
             return replace(chart, caption=caption.lstrip())
         return chart
-
-    def _figures(self) -> Grid:
-        """Every public field that is one number or one interval."""
-        rows = []
-        for name in (f.name for f in fields(self) if not f.name.startswith("_")):
-            value, label = getattr(self, name), name.replace("_", " ")
-            if isinstance(value, Interval):
-                rows.append(
-                    (label, f"{words.number(value.low, 4)} to {words.number(value.high, 4)}")
-                )
-            elif isinstance(value, int | float) and not isinstance(value, bool):
-                rows.append(
-                    (label, f"{value:,}" if isinstance(value, int) else words.number(value, 4))
-                )
-        return Grid(("figure", "value"), rows)
-
-    def _methods(self) -> str:
-        table, call = self._origin.table, self._origin.call
-        opening = f"The result was computed with {call} in varshare {varshare.__version__}"
-        if self.columns and self.n is not None:
-            opening += f", from {words.count(self.n, 'row')}"
-        if self.n_dropped:
-            opening += f", after leaving out {self.n_dropped:,} with a missing value"
-        sentences = [f"{opening}, as follows.", self.method]
-        for role, sentence in DESIGN_SENTENCES.items():
-            if table is not None and table.has(role):
-                sentences.append(sentence.format(table.names(role)[0]))
-        if self.confidence_level is not None:
-            sentences.append(f"The confidence level is {words.level(self.confidence_level)}.")
-        return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:
         """Every public field as plain Python, ready for JSON. Nothing is rounded."""

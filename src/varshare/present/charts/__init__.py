@@ -146,7 +146,7 @@ class Chart:
     title: str
     """The finding."""
     panels: Sequence[Panel]
-    """The renderer sets them out in rows."""
+    """The renderer sets them out two to a row. A last one on its own takes the whole width."""
     alt: str
     """What is drawn, for someone who cannot see it. The title is put before it."""
     caption: str = ""

@@ -115,7 +115,7 @@ def groups_chart(
         Ranges(position[shown], centres, centres - spreads, centres + spreads, label="mean ± SD"),
         *map(_mark, position[picked], slices),
     ]
-    heading = "Each group's mean, and the spread that remains"
+    heading = "Group means, and the spread that remains"
     if len(shown) < len(used):
         heading = f"{len(shown):,} of {len(used):,} groups, from the lowest mean to the highest"
     name = f"{x_name}, in order of the mean" if by_mean and len(shown) > MOST_SLICES else x_name
@@ -138,7 +138,7 @@ def _side_panel(
         Axis(x_name, categories=["all rows", *names]),
         y,
         [Distribution(0, values, mass, mean, sd, colour=GREY), *slices],
-        title="The spread overall, and among alike rows (± SD)",
+        title="Spread overall, and at a few values (± SD)",
         same_y=True,
     )
     spreads = [

@@ -24,7 +24,9 @@ class Cells(NamedTuple):
 
 def glance(values: Floats) -> Floats:
     """The distinct values among some of them."""
-    return np.unique(values[:: max(1, len(values) // GLANCE) | 1])
+    if len(values) > GLANCE:
+        values = np.random.default_rng(0).choice(values, GLANCE)
+    return np.unique(values)
 
 
 def cells_of(values: Floats, most: int) -> Cells:
@@ -34,7 +36,7 @@ def cells_of(values: Floats, most: int) -> Cells:
     span = high - low or abs(high) or 1.0
     size, start = span / most, low
     step = float(np.diff(seen).min()) if len(seen) > 1 else span
-    if span < 10 * most * step and np.ptp((np.diff(seen, prepend=low) / step + 0.5) % 1) < 0.01:
+    if span < 10 * most * step and np.ptp(((values - low) / step + 0.5) % 1) < 0.05:
         start = low - step / 2
         if span <= FEW_STEPS * step:  # Each step is then a strip, with a space after it.
             half = min(0.35 * step, span / FEW_STEPS)

@@ -20,9 +20,9 @@ from varshare.present.charts.render.panel import (
 
 POINTS_PER_INCH = 72
 # By the number of columns, in points: a figure's width, and the height of a plotting area.
-WIDTHS = {1: 500, 2: 700, 3: 830}
-HEIGHTS = {1: 250, 2: 215, 3: 190}
-PHONE_WIDTH, PHONE_HEIGHT = 310, 190
+# A third column would be too small to read in print.
+SIZES = {1: (500, 250), 2: (660, 200)}
+PHONE_SIZE = 300, 185
 PAD = 8
 # More than a row's labels and a title ever take. What they leave is cut off afterwards.
 SPARE = 220
@@ -31,10 +31,8 @@ SPARE = 220
 def draw_figure(figure: Figure, chart: Chart, *, titled: bool = True, phone: bool = False) -> None:
     """Fill an empty figure, and size it. For a phone, the panels stand in one narrow column."""
     count = len(chart.panels)
-    columns = 1 if phone else min(count, 2 if count == 4 else 3)
-    if columns == 3 and count > 4 and chart.panels[1].same_y:
-        columns = 2
-    total, usual = (PHONE_WIDTH, PHONE_HEIGHT) if phone else (WIDTHS[columns], HEIGHTS[columns])
+    columns = 1 if phone else min(count, 2)
+    total, usual = PHONE_SIZE if phone else SIZES[columns]
     rows = [chart.panels[start : start + columns] for start in range(0, count, columns)]
     heights = [max(bars_height(panel) or usual for panel in row) for row in rows]
 
@@ -45,14 +43,16 @@ def draw_figure(figure: Figure, chart: Chart, *, titled: bool = True, phone: boo
     tall = sum(heights) + SPARE * (len(rows) + 1)
     figure.set_size_inches(total / POINTS_PER_INCH, tall / POINTS_PER_INCH)
     grid = figure.add_gridspec(len(rows), columns, height_ratios=heights)
-    axes = [figure.add_subplot(grid[divmod(place, columns)]) for place in range(count)]
-    drawn = [
-        draw_panel(ax, panel, total / columns - 2 * PAD, heights[place // columns])
-        for place, (ax, panel) in enumerate(zip(axes, chart.panels, strict=True))
-    ]
+    axes = []
+    for number, (row, height) in enumerate(zip(rows, heights, strict=True)):
+        cells = [grid[number, :]] if len(row) == 1 else [grid[number, 0], grid[number, 1]]
+        drawn = [
+            draw_panel(figure.add_subplot(cell), panel, total / len(row) - 2 * PAD, height)
+            for cell, panel in zip(cells, row, strict=True)
+        ]
+        _head_row(drawn, row)
+        axes += [each.ax for each in drawn]
     _share_ranges(axes, chart.panels)
-    for start in range(0, count, columns):
-        _head_row(drawn[start : start + columns], rows[start // columns])
     if titled:
         _write_around(figure, chart, total)
 

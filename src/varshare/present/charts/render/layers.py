@@ -69,7 +69,8 @@ def _sideways(positions: Floats, slot: float) -> Floats:
     category = np.rint(positions).astype(np.int64)
     sizes = np.bincount(category)
     rank = np.empty(len(category))
-    rank[np.argsort(category, kind="stable")] = np.arange(len(category))
+    lots = np.random.default_rng(0).random(len(category))  # Row order would show as a pattern.
+    rank[np.lexsort((lots, category))] = np.arange(len(category))
     clear = min(0.12, 8 / slot)
     reach = np.minimum(0.34 - clear, 0.03 * (sizes[category] - 1))
     offsets: Floats = (clear + reach * (rank // 2 * GOLDEN_RATIO % 1)) * (1 - 2 * (rank % 2))

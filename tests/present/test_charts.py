@@ -1,0 +1,208 @@
+"""What the charts of groups and scores show, and how `plot` behaves."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.collections import QuadMesh
+
+import varshare as vs
+from varshare.present.charts import Axis, Distribution, Line, Points, Ranges, Rule, Share
+from varshare.present.charts.render import density, lettering
+from varshare.present.charts.shares import shares_panel
+from varshare.present.charts.spread import Profile, Rows, curve_chart
+
+SIX = {"mass": [7, 1, 2, 8, 3, 9], "diet": list("abbaba")}
+FIVE = {"score": [3, 3, 6, 5, 8], "line": [2.6, 3.8, 5, 6.2, 7.4], "rough": [4, 4, 5, 6, 6]}
+
+
+def layers(chart, kind):
+    return [layer for panel in chart.panels for layer in panel.layers if isinstance(layer, kind)]
+
+
+def spreads(chart):
+    return [(each.mean, each.sd) for each in layers(chart, Distribution)]
+
+
+def test_groups_chart_sets_all_rows_beside_each_group():
+    chart = vs.groups(SIX, "mass", "diet")._chart()
+    assert chart.title.startswith("diet explains 91% of the variance in mass")
+    assert chart.panels[1].x.categories == ["all rows", "b", "a"]
+    np.testing.assert_allclose(spreads(chart), [(5, np.sqrt(58 / 5)), (2, 1), (8, 1)])
+
+
+def test_counts_weigh_the_means_that_are_drawn():
+    result = vs.groups(y=[0, 4, 10, 20], x=list("aabb"), counts=[3, 1, 1, 1])
+    assert layers(result._chart(), Ranges)[0].centre == pytest.approx([1, 15])
+
+
+def test_numeric_groups_keep_their_own_order():
+    result = vs.groups(y=[5, 6, 1, 2, 8, 9], x=[2, 2, 10, 10, 1, 1])
+    assert result._chart().panels[0].x.categories == ["1", "2", "10"]
+
+
+def test_of_very_many_groups_some_are_drawn_with_the_one_asked_for():
+    y = np.arange(2000.0)
+    panel = vs.groups(y=y, x=y // 2)._chart(at=1).panels[0]
+    assert len(panel.x.categories) == 201
+    assert "1" in panel.x.categories
+    assert panel.title.startswith("201 of 1,000 groups")
+
+
+def fan(at=None, axis=Axis("x"), start=0):  # noqa: B008
+    rng, grid = np.random.default_rng(0), np.linspace(1, 9, 50)
+    x = rng.uniform(1, 9, 40_000)
+    rows = Rows(start + x, 50 * x + x * rng.normal(size=len(x)), None)
+    return curve_chart("", axis, Axis("y"), rows, Profile(start + grid, 50 * grid, grid), at)
+
+
+def test_slices_show_the_fan_and_not_the_slope():
+    _, low, high = layers(fan(at=[2, "8"]), Distribution)
+    assert [low.values.mean(), high.values.mean()] == pytest.approx([100, 400], abs=0.5)
+    assert [low.values.std(), high.values.std()] == pytest.approx([2, 8], rel=0.05)
+
+
+@pytest.mark.parametrize("at", ["2024-03-01", date(2024, 3, 1), np.datetime64("2024-03-01")])
+def test_at_takes_a_date_on_a_date_axis(at):
+    midnight = 1_709_251_200
+    chart = fan(at, Axis("day", "date"), midnight - 4)
+    assert chart.panels[1].x.categories[1] == "2024-03-01"
+    assert spreads(chart)[1] == pytest.approx((200, 4))
+
+
+@pytest.mark.parametrize(
+    ("at", "cause"), [(12, "x runs from"), ("tall", "x runs from"), ([2] * 6, "at most 5")]
+)
+def test_at_that_cannot_be_shown_is_refused(at, cause):
+    with pytest.raises(vs.VarshareError, match=cause):
+        fan(at)
+
+
+def test_at_that_is_no_group_lists_the_groups():
+    with pytest.raises(vs.VarshareError, match="Choose from 'a' and 'b'"):
+        vs.groups(SIX, "mass", "diet").plot(at="c")
+    assert not pyplot.get_fignums()
+
+
+def test_compare_draws_both_models_with_their_shares_and_the_mean():
+    chart = vs.compare(FIVE, "score", "line", "rough")._chart()
+    first, second = layers(chart, Points)
+    assert (first.label, list(first.x)) == ("line: 80%", FIVE["line"])
+    assert (second.label, list(second.x)) == ("rough: 56%", FIVE["rough"])
+    assert [rule.y for rule in layers(chart, Rule)] == [None, 5]
+
+
+def test_cube_shows_three_prediction_functions_on_one_scatter():
+    side = np.random.default_rng(0).permutation(np.arange(0.005, 10, 0.01))
+    cubes = {"volume": side**3, "curve": side**3, "line": 90 * side - 200, "flat": 0 * side + 1200}
+    curve, *others = (vs.score(cubes, "volume", name) for name in ("curve", "line", "flat"))
+    lines = layers(curve._chart(x=side, others=others), Line)
+    assert [line.label for line in lines] == ["curve: 100%", "line: 84%", "flat: -1,123%"]
+    np.testing.assert_allclose(lines[1].y, 90 * np.sort(side) - 200)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"x": [1, 2]}, "x has 2 values"),
+        ({"x": "line"}, "Pass the values"),
+        ({"others": [[1, 2]]}, "no score"),
+        ({"others": vs.score(y=[1, 2, 4], prediction=[1, 2, 3])}, "other rows"),
+        ({"at": 3}, "no option --at"),
+        ({"ax": "left"}, "Pass a Matplotlib Axes"),
+    ],
+)
+def test_bad_option_of_a_score_chart_is_refused(options, cause):
+    with pytest.raises(vs.VarshareError, match=cause):
+        vs.score(FIVE, "score", "line").plot(**options)
+
+
+def test_scorer_draws_its_score_and_where_the_rest_went():
+    result = vs.Scorer().update(FIVE["score"], np.add(FIVE["line"], 1)).result()
+    (bars,) = result._chart().panels[0].layers
+    assert [bar.share for bar in bars.bars] == pytest.approx([9.4 / 18, 5 / 18, 0, 3.6 / 18])
+
+
+def test_shares_are_sorted_and_cut_with_the_rest_last():
+    panel = shares_panel([Share(str(n), n / 1000) for n in range(30)], "", Share("rest", 0.9))
+    assert [bar.name for bar in panel.layers[0].bars] == [*map(str, range(29, 9, -1)), "rest"]
+    assert panel.title == "The 20 largest of 30"
+
+
+def test_many_rows_become_a_density_and_a_sample_says_so(monkeypatch):
+    monkeypatch.setattr("varshare.estimators.result.CHART_ROWS", 9000)
+    y, noise = np.random.default_rng(0).normal(size=(2, 20_000))
+    figure = vs.score(y=y, prediction=y + noise).plot()
+    assert [type(each) for each in figure.axes[0].collections] == [QuadMesh]
+    assert figure.get_supxlabel() == "Drawn from 9,000 rows chosen at random."
+
+
+def test_rounded_values_make_no_stripes():
+    totals = density.cells_of(np.tile(np.arange(300) / 10, 50), 70).totals(None)
+    assert set(totals) == {250}
+
+
+def test_rare_values_among_zeros_keep_their_places():
+    values = np.concatenate([np.zeros(500_000), [3.3, 10]])
+    cells = density.cells_of(values, 100)
+    assert cells.edges[cells.cell[-2:]] == pytest.approx([3.3, 10], abs=0.11)
+
+
+@pytest.mark.parametrize("text", ["W" * 500, "word " * 200, "a_b_" * 60, "short"])
+@pytest.mark.parametrize("lines", [1, 3])
+def test_fitted_text_keeps_to_its_room_and_keeps_both_ends(text, lines):
+    fitted = lettering.fitted(f"<{text}>", 10, 90, lines)
+    assert lettering.width(fitted, 10) <= 90
+    assert fitted.count("\n") < lines
+    assert fitted[0] + fitted[-1] == "<>"
+
+
+def test_plot_gives_pyplot_one_figure_and_changes_no_setting():
+    result, before = vs.groups(SIX, "mass", "diet"), dict(matplotlib.rcParams)
+    figure = result.plot()
+    assert pyplot.get_fignums() == [figure.number]
+    assert (figure.axes[0].get_xlabel(), figure.axes[0].get_ylabel()) == ("diet", "mass")
+    assert dict(matplotlib.rcParams) == before
+
+
+@pytest.mark.parametrize("panels", [1, 2])
+def test_plot_draws_on_the_axes_given(panels):
+    figure, axes = pyplot.subplots(1, panels, figsize=(12, 4))
+    assert vs.groups(SIX, "mass", "diet").plot(ax=axes) is figure
+    assert len(figure.axes) == panels
+    assert all(ax.has_data() for ax in figure.axes)
+    assert figure.axes[0].get_title("left").startswith("diet explains")
+
+
+def test_reports_from_several_threads_are_identical(tmp_path):
+    result, paths = vs.groups(SIX, "mass", "diet"), [tmp_path / f"{n}.html" for n in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(result.report, paths))
+    assert len({path.read_bytes() for path in paths}) == 1
+
+
+def test_answers_load_no_matplotlib_and_reports_no_pyplot(tmp_path):
+    script = f"""
+import sys, varshare as vs
+result = vs.groups({SIX}, "mass", "diet")
+assert "matplotlib" not in sys.modules
+result.report(sys.argv[1] + "/a.html"), result._save_plot(sys.argv[1] + "/a.png")
+assert "matplotlib.pyplot" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+
+
+def test_changed_rows_are_refused_but_the_notebook_keeps_the_answer():
+    y = np.array(SIX["mass"], float)
+    result = vs.groups(y=y, x=SIX["diet"])
+    y[0] = np.nan
+    with pytest.raises(vs.VarshareError, match="data has changed"):
+        result.plot()
+    view = result._repr_html_()
+    assert "explains 91%" in view
+    assert "<img" not in view
