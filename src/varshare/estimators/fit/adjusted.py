@@ -14,6 +14,9 @@ from varshare.estimators.fit.solve import Fold, Solution, least_squares
 from varshare.intervals.share import Sampling, share_limits
 from varshare.intervals.tails import yes_no_jump
 
+# A measured chance is noisy. It is never taken below this part of what equal noise would give.
+LEAST_CHANCE = 0.1
+
 
 class LinearShares(NamedTuple):
     """One figure per outcome, or NaN for a constant outcome or a fit with no rows to spare."""
@@ -23,7 +26,7 @@ class LinearShares(NamedTuple):
     """Not clipped, so it averages 0 on pure noise."""
     limits: Floats | None
     """Outcomes by (low, high)."""
-    chance: float
+    chance: Floats
     """The R² that pure noise would average: adjusted = (R² − chance) / (1 − chance)."""
     terms: int
     """The coefficients that were fitted, beyond the mean."""
@@ -65,23 +68,25 @@ def linear_shares(
     left = 1 - spent / mass
     if left < ALONE or units < 1 + ALONE:
         return _undefined(r_squared, terms, confidence_level)
-    chance = 1 - left * units / (units - 1)
-    spare, clustered = left * units, None
+    even = max(1 - left * units / (units - 1), 0.0)
+    chance, spare, clustered = np.full(len(total), even), left * units, None
     if sums is not None and sums.clusters is not None:
         units = sums.clusters.units
         if units > 1 + ALONE:
             clustered = sums.clusters.estimate(solution, sums.design.squared_mass)
         if clustered is None:
             return _undefined(r_squared, terms, confidence_level)
-        if r_squared[0] < 1 - ALONE:
-            chance = 1 - (1 - r_squared[0]) * clustered.total / clustered.remaining
+        if clustered.remaining > 0:
+            chance = 1 - solution.residual / total * clustered.total / clustered.remaining
         spare = min(spare, units - 1)
+    elif sums is not None and units < sums.design.rows * (1 - 1e-12):
+        chance = _weighted_chance(solution, sums, units, even, total)
     adjusted = (r_squared - chance) / (1 - chance)
     if confidence_level is None or sums is None:
         return LinearShares(r_squared, adjusted, None, chance, terms, spare)
 
     if clustered is None:
-        raw, samplings = _row_samplings(solution, sums, units, chance, total)
+        raw, samplings = _row_samplings(solution, sums, units, even, total)
     else:
         raw, samplings = adjusted, np.array([clustered.sampling])
     samplings[:, Sampling._fields.index("jump")] = _jumps(sums, units * total / mass)
@@ -93,7 +98,29 @@ def linear_shares(
 
 def _undefined(r_squared: Floats, terms: int, confidence_level: float | None) -> LinearShares:
     limits = None if confidence_level is None else np.full((len(r_squared), 2), np.nan)
-    return LinearShares(r_squared, np.nan * r_squared, limits, 1.0, terms, 0.0)
+    return LinearShares(r_squared, np.nan * r_squared, limits, np.ones(len(r_squared)), terms, 0.0)
+
+
+def _with_mean_noise(sums: ResidualSums, mass: float, units: float, total: Floats) -> Floats:
+    """The total squares, with those put back that went into the mean."""
+    return total + sums.outcomes.d2 / mass * units / (units - 1)
+
+
+def _weighted_chance(
+    solution: Solution, sums: ResidualSums, units: float, even: float, total: Floats
+) -> Floats:
+    """The textbook adjustment, and each row's own noise for as far as its weight is unusual.
+
+    Survey weights often depend on the outcome, so heavy rows cannot be taken for typical ones.
+    """
+    mass, design, moments = solution.products.mass, sums.design, sums.outcomes
+    typical = mass / design.rows
+    left = 1 - (typical * (solution.rank - design.rows_alone) + design.alone) / mass
+    remaining = (moments.squares + moments.absorbed - typical * moments.counted) / left
+    kept = moments.squares / np.where(remaining > 0, remaining, np.nan)
+    chance = 1 - kept * _with_mean_noise(sums, mass, units, total) / total
+    floored: Floats = np.fmax(chance, even * LEAST_CHANCE)
+    return floored
 
 
 def _jumps(sums: ResidualSums, totals: Floats) -> list[float]:
@@ -110,9 +137,9 @@ def _row_samplings(
     normal = Sampling.normal(units, max(chance, 1e-3 / units))
     # Rows that the fit passes through borrow the noise of the others.
     borrowing, seen = design.leverage / (design.leverage - design.alone), 1 - design.alone / mass
-    remaining = moments.squares + moments.absorbed * borrowing
-    raw = 1 - remaining / total * (units - 1) / units
-    signal, noise = solution.explained, (moments.squares + moments.absorbed) / seen
+    remaining = moments.squares + np.maximum(moments.absorbed, 0.0) * borrowing
+    raw = 1 - remaining / _with_mean_noise(sums, mass, units, total)
+    signal, noise = solution.explained, moments.noise / seen
     samplings = np.full((len(raw), len(normal)), normal)
     with np.errstate(divide="ignore", invalid="ignore"):
         both = signal * noise

@@ -13,9 +13,10 @@ from varshare.summaries.centring import add_by_level, table_sum
 from varshare.summaries.cross_products import sparse_sum
 from varshare.summaries.sampled_means import SampledMeans
 
-# The first columns of the totals, with s the signal and e the residual. Σ mass·q and Σ mass·e·q
-# follow, for the orthonormal columns q.
-MASS, S2, SE, E2, S, E, FIRST = range(7)
+# The first columns of the totals, with s the signal, e the residual and w the witness. The sums of
+# q, e·q and w·q follow, for the orthonormal columns q. All carry the mass.
+MASS, E, W, S, S2, SE, E2, FIRST = range(8)
+IN_CELLS = 3
 
 
 class ClusterEstimate(NamedTuple):
@@ -30,23 +31,24 @@ class ClusterSums:
     totals: Floats
     """One row per cluster."""
     cells: Any
-    """Clusters by absorbed levels, sparse: Σ mass as the real part, and Σ mass·e as the other."""
+    """Clusters by absorbed levels, sparse, with the first `IN_CELLS` totals side by side."""
 
     @staticmethod
     def add(summary: "ClusterSums | None", rows: FittedRows, mass: Floats) -> "ClusterSums":
         assert rows.batch.cluster is not None
         codes, size = rows.batch.cluster
-        (s,), (e,), q = rows.signal, rows.residual, rows.orthonormal
+        (s,), (e,), (w,), q = rows.signal, rows.residual, rows.witness, rows.orthonormal
         require_size(len(q), size, "The clusters'")
-        values = np.vstack([rows.values[0], s * s, s * e, e * e, s, e, q, q * e])
+        values = np.vstack([rows.values[0], e, w, s, s * s, s * e, e * e, q, q * e, q * w])
         values *= mass
         totals = add_by_level(summary.totals if summary else None, codes, size, values)
         if rows.level is None:
             return ClusterSums(totals, None)
         from scipy.sparse import csr_array
 
-        shape = (size, len(rows.solution.gram.mass))
-        cells = csr_array((mass + 1j * values[E], (codes, rows.level)), shape)
+        places = np.tile(codes, IN_CELLS), (IN_CELLS * rows.level + np.c_[:IN_CELLS]).ravel()
+        shape = (size, IN_CELLS * len(rows.solution.gram.mass))
+        cells = csr_array((values[:IN_CELLS].ravel(), places), shape)
         return ClusterSums(totals, sparse_sum(summary.cells if summary else None, cells))
 
     def merge(self, other: "ClusterSums") -> "ClusterSums":
@@ -64,43 +66,37 @@ class ClusterSums:
         """None where the fit passes through the mean of every cluster."""
         used = np.flatnonzero(self.totals[:, MASS])
         totals, whole = self.totals[used], solution.products.mass
-        mass, k = totals[:, MASS], len(solution.whitening)
-        centres, scores = totals[:, FIRST : FIRST + k], totals[:, FIRST + k :]
-        together = totals[:, E] ** 2 / whole * solution.basis.intercept
-        pull, absorbed = mass**2 / solution.gram.mass[0], together
+        mass, units = totals[:, MASS], self.units
+        centres, scores, witnesses = np.hsplit(totals[:, FIRST:], 3)
+        per_level = 1 / np.where(solution.gram.mass, solution.gram.mass, np.inf)
+        cells = [totals[:, j : j + 1] for j in range(IN_CELLS)]
         if self.cells is not None:
-            per_level = 1 / np.where(solution.gram.mass, solution.gram.mass, np.inf)
-            cells = self.cells[used]
-            cell_squares = cells.imag.power(2)
-            pull, absorbed = cells.real.power(2) @ per_level, cell_squares @ per_level
+            cells = [self.cells[used][:, j::IN_CELLS] for j in range(IN_CELLS)]
         # A cluster's leverage on its own mean stands for its leverage on the rest too.
-        pull = pull + np.vecdot(centres, centres)
+        pull = cells[MASS] ** 2 @ per_level + np.vecdot(centres, centres)
         factor = inflation(pull / mass)
         if not factor.any():
             return None
         # Clusters that the fit passes through borrow the noise of the others.
-        factor *= pull.sum() / (pull[factor > 0].sum() or 1.0) if pull.any() else 1.0
-        own = np.vecdot(scores, scores)
-        remaining = float(totals[:, E2].sum() + factor @ (absorbed + own))
+        factor *= pull.sum() / pull[factor > 0].sum() if pull[factor > 0].any() else 1.0
+        absorbed = (cells[E] * cells[W]) @ per_level + np.vecdot(scores, witnesses)
+        remaining = float(totals[:, E2].sum() + max(factor @ absorbed, 0.0))
         gaps = (totals[:, S] + totals[:, E]) ** 2
         total = float(solution.total[0] + inflation(mass / whole) @ gaps / whole)
 
         # On pure noise the fit finds a sum of chi-squares, one for each direction that it has.
-        products = (scores.T * factor) @ scores
-        found, squares = float(factor @ own), float(np.sum(products**2))
-        if self.cells is not None:
-            by_level = (factor @ cell_squares) * per_level
-            found += max(by_level.sum() - factor @ together, 0.0)
-            squares += by_level @ by_level * (1 - 1 / np.count_nonzero(per_level))
+        own, by_level = np.vecdot(scores, scores), (factor @ cells[E] ** 2) * per_level
+        together = factor @ totals[:, E] ** 2 / whole
+        found = float(factor @ own + max(by_level.sum() - together, 0.0))
+        squares = float(np.sum(((scores.T * factor) @ scores) ** 2))
+        squares += by_level @ by_level * (1 - 1 / max(np.count_nonzero(per_level), 1))
         terms = max(solution.rank - 1, 1)
         directions = min(max(found**2 / squares, 1.0), terms) if squares else terms
-        units = self.units
         fitted = min(max((pull.sum() / whole * units - 1) / (units - 1), 0.0), 1 - 1 / units)
-        null_mean = found / remaining if remaining else terms / units
+        noise = totals[:, E2] + factor * (own + cells[E] ** 2 @ per_level)
+        null_mean = found / noise.sum() if noise.any() else terms / units
         null_variance = 2 * null_mean**2 / (directions * (1 - fitted))
-        root = np.sqrt(factor)
-        spread = np.array([mass, totals[:, S2], root * totals[:, SE], totals[:, E2]])
-        spread[3] += factor * (absorbed + own)
+        spread = np.array([mass, totals[:, S2], np.sqrt(factor) * totals[:, SE], noise])
         means = SampledMeans(spread.sum(axis=1), spread, True, squared_mass)
         return ClusterEstimate(
             remaining, total, Sampling.from_means(means, null_mean, null_variance)

@@ -22,6 +22,8 @@ class DesignSums(NamedTuple):
     """Σ mass·h, which is the rank where there are no weights."""
     alone: float
     """The mass of the rows that are alone."""
+    rows: float
+    rows_alone: float
 
 
 class OutcomeSums(NamedTuple):
@@ -31,8 +33,12 @@ class OutcomeSums(NamedTuple):
     """Σ mass·e²."""
     press: Floats
     """Σ mass·e² / (1 − h)²."""
+    noise: Floats
+    """Σ mass·r²."""
     absorbed: Floats
-    """Σ mass·h·r², the noise that went into the fit."""
+    """Σ mass·h·σ², the noise that went into the fit, with each row's own variance σ²."""
+    counted: Floats
+    """Σ count·h·σ²."""
     s4: Floats
     """This and the rest are Σ squared mass times the powers named."""
     s3r: Floats
@@ -51,32 +57,38 @@ def _add_rows(
     sums: Floats,
     signal: Floats,
     residual: Floats,
+    witness: Floats,
     leverage: Floats,
     inflation: Floats,
+    counts: Floats,
     mass: Floats,
     squared_mass: Floats,
 ) -> None:
     root = np.empty(len(mass))
-    squared = spent = alone = 0.0
+    squared = spent = alone = rows = rows_alone = 0.0
     for i in range(len(mass)):
         root[i] = math.sqrt(inflation[i])
         squared += squared_mass[i]
         spent += mass[i] * leverage[i]
         alone += mass[i] if inflation[i] == 0 else 0.0
-    design[0], design[1], design[2] = squared, spent, alone
+        rows += counts[i]
+        rows_alone += counts[i] if inflation[i] == 0 else 0.0
+    design[0], design[1], design[2], design[3], design[4] = squared, spent, alone, rows, rows_alone
     for j in range(len(signal)):
-        squares = press = absorbed = s4 = s3r = s2r2 = sr3 = r4 = d1 = d2 = d3 = d4 = 0.0
+        squares = press = noise = absorbed = counted = 0.0
+        s4 = s3r = s2r2 = sr3 = r4 = d1 = d2 = d3 = d4 = 0.0
         for i in range(len(mass)):
             s, e, m, q = signal[j, i], residual[j, i], mass[i], squared_mass[i]
             r, d = e * root[i], s + e
             ss, sr, rr, dd = s * s, s * r, r * r, d * d
             squares += m * e * e
             press += m * rr * inflation[i]
-            absorbed += m * rr * leverage[i]
+            own = leverage[i] * inflation[i] * e * witness[j, i]
+            noise, absorbed, counted = noise + m * rr, absorbed + m * own, counted + counts[i] * own
             s4, s3r, s2r2 = s4 + q * ss * ss, s3r + q * ss * sr, s2r2 + q * ss * rr
             sr3, r4 = sr3 + q * sr * rr, r4 + q * rr * rr
             d1, d2, d3, d4 = d1 + q * d, d2 + q * dd, d3 + q * dd * d, d4 + q * dd * dd
-        found = (squares, press, absorbed, s4, s3r, s2r2, sr3, r4, d1, d2, d3, d4)
+        found = (squares, press, noise, absorbed, counted, s4, s3r, s2r2, sr3, r4, d1, d2, d3, d4)
         for k in range(len(found)):
             sums[k, j] = found[k]
 
@@ -95,8 +107,9 @@ class ResidualSums:
     @staticmethod
     def add_rows(summary: "ResidualSums | None", rows: FittedRows) -> "ResidualSums":
         mass, squared_mass = rows.batch.mass, rows.batch.squared_mass
+        counts = read_only(rows.values[0]) if rows.batch.counts is None else rows.batch.counts
         if mass is None or squared_mass is None:
-            mass = squared_mass = read_only(rows.values[0])
+            mass = squared_mass = counts
         design = np.empty(len(DesignSums._fields))
         sums = np.empty((len(OutcomeSums._fields), len(rows.signal)))
         _add_rows(
@@ -104,8 +117,10 @@ class ResidualSums:
             sums,
             rows.signal,
             rows.residual,
+            rows.witness,
             rows.leverage,
             rows.inflation,
+            counts,
             mass,
             squared_mass,
         )

@@ -86,6 +86,21 @@ class FittedRows:
     def inflation(self) -> Floats:
         return inflation(self.leverage)
 
+    @cached_property
+    def witness(self) -> Floats:
+        """What to multiply a leave-one-out error by, to estimate the row's own noise.
+
+        The residual serves where all rows count alike. Where they do not, only the outcome is
+        unbiased (Kline, Saggio and Sølvsten), but it would drown a close fit's noise in signal.
+        So its signal is faded, to stay no larger than the residual.
+        """
+        if self.batch.weights is None and self.batch.cluster is None:
+            return self.residual
+        total = self.solution.total
+        fading = np.minimum(2 * self.solution.residual / np.where(total, total, np.inf), 1.0)
+        witness: Floats = self.residual + fading[:, None] * self.signal
+        return witness
+
 
 def inflation(leverage: Floats) -> Floats:
     """1 / (1 − leverage), and 0 where the fit has no choice but to pass through the row."""

@@ -76,6 +76,8 @@ class Solution:
     """Lower triangular. It turns the centred columns orthonormal, and redundant ones to zero."""
     total: Floats
     """Each outcome's squares about its mean. It is 0 for a constant outcome."""
+    measured: Floats | None = None
+    """The residual squares as summed over the rows, for a fit so close that it matters."""
 
     @cached_property
     def effects(self) -> Floats:
@@ -90,10 +92,14 @@ class Solution:
 
     @cached_property
     def residual(self) -> Floats:
+        if self.measured is not None:
+            return self.measured
         return np.maximum(self.gram.yy - self._fitted_squares, 0.0)
 
     @property
     def explained(self) -> Floats:
+        if self.measured is not None:
+            return self.total - self.measured
         return self._fitted_squares + (self.total - self.gram.yy)
 
     @cached_property

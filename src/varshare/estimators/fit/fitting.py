@@ -1,0 +1,266 @@
+"""From a table to finished fits: one for `fit`, and one per degree for `ladder`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from varshare.data.batch import Batch
+from varshare.data.table import BATCH_CELLS, Table
+from varshare.estimators import refusals
+from varshare.estimators.fit.adjusted import LinearShares, linear_shares
+from varshare.estimators.fit.basis import Basis
+from varshare.estimators.fit.check_sums import CheckSums
+from varshare.estimators.fit.checks import Check, run_checks
+from varshare.estimators.fit.coefficients import coefficients
+from varshare.estimators.fit.curve import Curve
+from varshare.estimators.fit.held_out import HeldOutClusters
+from varshare.estimators.fit.polynomial import unsupported
+from varshare.estimators.fit.residual_sums import ResidualSums
+from varshare.estimators.fit.result import FitResult
+from varshare.estimators.fit.rows import FittedRows, Projector
+from varshare.estimators.fit.solve import SOUND, Solution, least_squares, require_size
+from varshare.estimators.result import provenance
+from varshare.intervals.interval import Interval
+from varshare.intervals.ratio import LossRatio, score_interval
+from varshare.intervals.tails import few_rows_carry
+from varshare.present import words
+from varshare.summaries.sampled_means import SampledMeans
+
+METHOD = (
+    "Least squares, with R² = 1 − Σ(y − fitted)² / Σ(y − ȳ)². The adjusted value divides each sum "
+    "by what it would average on pure noise. The interval is for the share that this kind of fit "
+    "explains in the population; it uses the sample's fourth moments, and so allows unequal "
+    "variances and heavy tails."
+)
+CLUSTERED = " Whole clusters were left out, and the adjustment and the interval count clusters."
+# The last digits of the coefficients are worth a step in wide numbers up to this many cells. In a
+# larger table they lie far below the noise.
+POLISHED_CELLS = 1 << 16
+# So is a predictor that the others explain but for one part in this many.
+CORRELATED = 100
+# Residuals this small beside the outcome's own size are the rounding of its values.
+EXACT = 4e-16
+FEWEST_WIDE_ROWS = 128
+
+
+class Request(NamedTuple):
+    degrees: Sequence[int]
+    intercept: bool
+    confidence_level: float | None
+    leave_out: bool
+
+
+class SecondPass(NamedTuple):
+    """What one fit needs of the rows once its coefficients are known."""
+
+    sums: ResidualSums
+    checks: CheckSums | None
+    held_out: HeldOutClusters | None
+    losses: SampledMeans | None
+    """Of the squared residual and the squared gap to the mean, for a fit through the origin."""
+
+
+@dataclass
+class _SecondPasses:
+    fits: list[SecondPass]
+
+    @staticmethod
+    def add(
+        summary: "_SecondPasses | None", batch: Batch, projectors: list[Projector], request: Request
+    ) -> "_SecondPasses":
+        fits, values = [], None
+        for index, projector in enumerate(projectors):
+            rows = FittedRows(projector, batch, values)
+            sums, checks, held_out, losses = summary.fits[index] if summary else (None,) * 4
+            if request.confidence_level is not None and rows.solution.basis.intercept:
+                checks = CheckSums.add(checks, rows)
+            elif request.confidence_level is not None:
+                squares = np.vstack([rows.residual, rows.residual + rows.signal]) ** 2
+                squares[0] *= rows.inflation
+                losses = _merged(losses, SampledMeans.of(squares, batch))
+            if request.leave_out and batch.cluster is not None:
+                held_out = HeldOutClusters.add(held_out, rows)
+            fits.append(SecondPass(ResidualSums.add_rows(sums, rows), checks, held_out, losses))
+            values = rows.values
+        return _SecondPasses(fits)
+
+    def merge(self, other: "_SecondPasses") -> "_SecondPasses":
+        pairs = zip(self.fits, other.fits, strict=True)
+        return _SecondPasses([SecondPass._make(map(_merged, *pair)) for pair in pairs])
+
+
+def _merged(first: Any, second: Any) -> Any:
+    return second if first is None else first.merge(second)
+
+
+def fit_degrees(
+    table: Table, basis: Basis, request: Request
+) -> list[tuple[FitResult, LinearShares]]:
+    """The fits share their passes, since each uses the first columns of the next."""
+    numbers = len(table.names("x", "number"))
+    require_size(numbers * basis.degree)
+    _narrow_batches(table, numbers * basis.degree)
+    whole = least_squares(table.fold, basis)
+    refusals.require_rows(table, 2)
+    if not whole.total[0] > 0:
+        value = table.sample(1).column("y")[0]
+        raise refusals.constant_outcome(table.names("y")[0], value, table.n)
+    if whole.rank <= basis.intercept:
+        raise unsupported(table, 1, 0)
+    solutions = [whole.without_last(numbers * (basis.degree - d)) for d in request.degrees[:-1]]
+    solutions.append(whole)
+
+    close = _is_close(whole)
+    passes: Sequence[SecondPass | None] = [None] * len(solutions)
+    if request.leave_out or close or table.has("weights") or table.has("cluster"):
+        _narrow_batches(table, len(whole.whitening))
+        projectors = list(map(Projector, solutions))
+        passes = table.fold(partial(_SecondPasses.add, projectors=projectors, request=request)).fits
+    delicate = close or basis.degree > 1 or _is_correlated(whole)
+    small = table.n * numbers * basis.degree <= POLISHED_CELLS
+    rows = table.collect() if delicate and small and whole.absorbed is None else None
+    return [
+        _finish(table, request, degree, solution, second, Curve.of(solution, rows))
+        for degree, solution, second in zip(request.degrees, solutions, passes, strict=True)
+    ]
+
+
+def _narrow_batches(table: Table, columns: int) -> None:
+    table.batch_rows = min(table.batch_rows, max(BATCH_CELLS // (columns + 1), FEWEST_WIDE_ROWS))
+
+
+def _is_close(solution: Solution) -> bool:
+    """Whether the residual squares are too small a difference to take from cross-products."""
+    return bool(solution.residual[0] < SOUND * solution.products.squares[0])
+
+
+def _is_correlated(solution: Solution) -> bool:
+    inflation = np.dot(solution.whitening**2, solution.gram.sizes).max(initial=0.0)
+    return solution.basis.straightening is not None or bool(inflation > CORRELATED)
+
+
+def _finish(
+    table: Table,
+    request: Request,
+    degree: int,
+    solution: Solution,
+    second: SecondPass | None,
+    curve: Curve,
+) -> tuple[FitResult, LinearShares]:
+    level, unit = request.confidence_level, float(solution.outcome_unit[0])
+    mean = float(solution.products.origin[-1]) / unit + float(solution.outcome_mean[0])
+    total, residual = float(solution.total[0]), float(solution.residual[0])
+    about_zero = total + solution.products.mass * mean * mean
+    if second is not None and _is_close(solution):
+        residual = float(second.sums.outcomes.squares[0])
+        rounding = EXACT**2 * min(about_zero, total / SOUND**4) * (solution.rank + 1)
+        residual *= residual > rounding and table.n > solution.rank
+        solution = replace(solution, measured=np.array([residual]))
+    shares = linear_shares(
+        solution, second.sums if second else None, level if solution.basis.intercept else None
+    )
+    share, adjusted = float(shares.r_squared[0]), float(shares.adjusted[0])
+    named, redundant = coefficients(table, solution, curve, degree, request.intercept)
+    notes, interval, leave_one_out = [], None, None
+    checks: dict[str, Check] = {}
+    if redundant:
+        notes.append(
+            f"The predictors are collinear: the other terms already fix {words.listing(redundant)}. "
+            "R² is unaffected, but the coefficients are one choice among many that fit as well."
+        )
+    if second is not None:
+        if second.sums.clusters is not None:
+            refusals.require_clusters(table, second.sums.clusters.units)
+        if second.checks is not None and residual > 0:
+            checks, alarms = run_checks(table, solution, second.checks, degree)
+            notes += alarms
+        if level is not None and not math.isnan(adjusted):
+            interval = _interval(shares, second, level)
+            notes += _tail_notes(table, solution, second.sums, checks)
+        if request.leave_out:
+            press = _press(second)
+            leave_one_out = None if press is None else 1 - press * (residual > 0) / total
+        notes += _undefined_notes(table, solution, second, adjusted, request, leave_one_out)
+    is_line = request.intercept and degree == 1 and len(named) == 2 and not curve.effects
+    result = FitResult(
+        share=share,
+        unexplained=residual / total,
+        interval=interval,
+        adjusted=None if math.isnan(adjusted) else adjusted,
+        leave_one_out=leave_one_out,
+        r=math.copysign(math.sqrt(share), solution.effects[0, 0]) if is_line else None,
+        degree=degree,
+        coefficients=named,
+        ss_total=total * unit * unit,
+        ss_explained=share * total * unit * unit,
+        ss_residual=residual * unit * unit,
+        uncentered=1 - residual / about_zero,
+        checks=checks,
+        method=METHOD + (CLUSTERED if table.has("cluster") else ""),
+        _curve=curve,
+        _mean=mean * unit,
+        _mass=solution.products.mass,
+        **provenance("fit", table, notes, level, degree=degree, intercept=request.intercept),
+    )
+    return result, shares
+
+
+def _interval(shares: LinearShares, second: SecondPass, level: float) -> Interval:
+    if second.losses is None:
+        assert shares.limits is not None
+        return Interval(*shares.limits[0].tolist())
+    # Through the origin the share has no floor, so it is treated as that of given predictions.
+    means, ratio = second.losses, 1 - float(shares.adjusted[0])
+    contrast = np.array([1, -means.means[0] / means.means[1]]) / means.means[1]
+    variance = float(contrast @ means.covariance @ contrast)
+    return score_interval(LossRatio(ratio, variance, means.units, 0.0, means.unit_size), level)
+
+
+def _press(second: SecondPass) -> float | None:
+    if second.held_out is not None:
+        return second.held_out.press()
+    return None if second.sums.design.alone else float(second.sums.outcomes.press[0])
+
+
+def _tail_notes(
+    table: Table, solution: Solution, sums: ResidualSums, checks: dict[str, Check]
+) -> list[str]:
+    units = solution.products.mass**2 / sums.design.squared_mass
+    said = checks and checks["dominant_point"].flagged
+    if said or not few_rows_carry(solution.total[0], sums.outcomes.d4[0], units):
+        return []
+    return [refusals.few_rows_note(f"the variance in {table.names('y')[0]}")]
+
+
+def _undefined_notes(
+    table: Table,
+    solution: Solution,
+    second: SecondPass,
+    adjusted: float,
+    request: Request,
+    leave_one_out: float | None,
+) -> list[str]:
+    if table.n <= solution.rank:
+        return [
+            f"With {words.count(solution.rank, 'coefficient')} for {words.count(table.n, 'row')}, "
+            "the fit passes through every point whatever the data, so its R² of 1 means nothing. "
+            "The adjusted and leave-one-out values and the interval are undefined."
+        ]
+    unit, notes = "cluster" if table.has("cluster") else "row", []
+    if math.isnan(adjusted):
+        notes.append(
+            f"The fit can match the mean of every {unit}, so its effects cannot be told from "
+            "chance, and the adjusted value and the interval are undefined."
+        )
+    if second.held_out is not None and second.held_out.products is None:
+        notes.append("There are too many clusters and terms to leave each cluster out in turn.")
+    elif request.leave_out and leave_one_out is None:
+        notes.append(
+            f"Some {unit} sets a coefficient by itself and cannot be predicted from the others, so "
+            "the leave-one-out value is undefined."
+        )
+    return notes

@@ -1,0 +1,43 @@
+"""A calculation written out step by step, as a teacher would."""
+
+import math
+from collections.abc import Sequence
+
+from varshare.present.answer import Grid
+from varshare.present.text import printable, render_grid
+
+DIGITS = 6
+UNROUNDED = "Figures are rounded for display only: every step uses all their digits."
+
+
+class Steps(str):
+    """Text that shows as itself at a prompt and in a notebook."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def figure(value: float, beside: float = 0.0) -> str:
+    """A number in a step, with enough digits to show differences the size of `beside`."""
+    extra = math.log10(abs(value) / beside) if 0 < beside < abs(value) < math.inf else 0.0
+    if abs(value) < 1e-12 * beside:  # What is left of a difference that should be 0.
+        return "0"
+    digits = min(DIGITS + int(extra), 15)
+    return (
+        f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
+    )
+
+
+def share_text(share: float) -> str:
+    """Three digits, and more where a share would otherwise read as exactly 1."""
+    nines = math.ceil(-math.log10(1 - share)) if 0.99 < share < 1 else 0
+    return f"{share:.0f}" if -1e15 < share < -100 else f"{share + 0.0:.{max(3, nines + 1)}g}"
+
+
+def numbered(steps: Sequence[Sequence[str | Grid]]) -> Steps:
+    """Each step is a heading, then lines and tables that are set in beneath it."""
+    paragraphs = []
+    for number, step in enumerate(steps, 1):
+        parts = (render_grid(part) if isinstance(part, Grid) else printable(part) for part in step)
+        paragraphs.append(f"{number}. " + "\n".join(parts).replace("\n", "\n   "))
+    return Steps("\n\n".join([*paragraphs, UNROUNDED]))
