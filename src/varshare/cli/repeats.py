@@ -1,1 +1,81 @@
 """The commands for twins and repeated measures."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+import varshare
+from varshare.cli.app import command
+from varshare.cli.options import INTERVAL, READING, Files, Outcome
+
+
+@command("given", "weights", "counts", *INTERVAL, *READING)
+def twins(
+    files: Files,
+    y: Annotated[
+        list[str], Option("-y", metavar="COLUMN", help="Once for each twin, or once with --pair.")
+    ],
+    zygosity: Annotated[
+        str | None, Option(metavar="COLUMN", help="Identical (MZ) or fraternal (DZ).")
+    ] = None,
+    pair: Annotated[
+        str | None, Option(metavar="COLUMN", help="Each person's pair, where a row is a person.")
+    ] = None,
+    model: Annotated[str, Option(metavar="NAME", help="ACE, ADE, AE or CE.")] = "ACE",
+    identical: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="A code for identical pairs.")
+    ] = None,
+    fraternal: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="A code for fraternal pairs.")
+    ] = None,
+    **options: Any,
+) -> Any:
+    """How much genes explain, from twins.
+
+    \b
+    Example:
+      varshare twins twins.csv -y iq_a -y iq_b
+    """
+    options |= {"identical": identical, "fraternal": fraternal}
+    return varshare.twins(files, y, zygosity=zygosity, pair=pair, model=model, **options)
+
+
+@command("counts", *INTERVAL, *READING)
+def icc(
+    files: Files,
+    y: Annotated[
+        list[str],
+        Option("-y", metavar="COLUMN", help="The rating; without --subject, once for each rater."),
+    ],
+    subject: Annotated[str | None, Option(metavar="COLUMN", help="What was rated.")] = None,
+    rater: Annotated[str | None, Option(metavar="COLUMN", help="Who rated it.")] = None,
+    **options: Any,
+) -> Any:
+    """How much is due to the subject that is rated or measured.
+
+    \b
+    Example:
+      varshare icc simulated_ratings.csv -y score --subject essay --rater marker
+    """
+    return varshare.icc(files, y, subject, rater=rater, **options)
+
+
+@command("given", "counts", *INTERVAL, *READING)
+def components(
+    files: Files,
+    y: Outcome,
+    x: Annotated[
+        list[str],
+        Option(
+            "-x", metavar="COLUMN", help="A sampled factor; a:b is b within a. Repeat for more."
+        ),
+    ],
+    **options: Any,
+) -> Any:
+    """How the variance divides between sampled factors.
+
+    \b
+    Example:
+      varshare components simulated_ratings.csv -y score -x school -x essay -x marker
+    """
+    return varshare.components(files, y, x, **options)

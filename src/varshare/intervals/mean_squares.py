@@ -68,6 +68,11 @@ def cautious_inflation(measured: Floats, units: Floats, own_part: Floats) -> Flo
     return inflation
 
 
+def cautious_correlation(measured: Floats, units: Floats) -> Floats:
+    """It narrows an interval, so a small sample's counts for little."""
+    return measured * units / (units + PRIOR_UNITS)
+
+
 def ratio_limits(
     squares: MeanSquares,
     tails: Tails,
@@ -83,8 +88,7 @@ def ratio_limits(
     half = np.maximum(degrees / cautious_inflation(tails.inflation, tails.units, own_part), 1.0) / 2
     tail = (1 - confidence_level) / 2
     falls, rises = 1 - half / gammaincinv(half, 1 - tail), half / gammaincinv(half, tail) - 1
-    units = tails.units[:, 1]
-    correlation = np.clip(tails.correlation, 0.0, 1.0) * units / (units + PRIOR_UNITS)
+    correlation = cautious_correlation(tails.correlation, tails.units[:, 1])
     limits = np.empty((len(terms), len(numerators), 2))
     _bisect(numerators @ terms, denominators @ terms, falls, rises, correlation, limits)
     return limits

@@ -16,6 +16,11 @@ class Factors(NamedTuple):
     names: list[str]
     roles: list[str]
 
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """For `provenance`, since a nested factor is no column of the role `x`."""
+        return {} if self.roles == ["x"] else {"x": self.names}
+
     def of(self, batch: Batch) -> list[Groups]:
         """Each factor's codes, in the order of `names`."""
         return [column for role in self.roles for column in batch.groups[role]]

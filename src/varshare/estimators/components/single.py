@@ -1,0 +1,42 @@
+"""One outcome through the engine, with a refusal in place of a failed fit."""
+
+from varshare.data.batch import Batch
+from varshare.data.table import Table
+from varshare.errors import VarshareError
+from varshare.estimators import refusals
+from varshare.estimators.components.design import Design
+from varshare.estimators.components.reml import Fits, Ratios, Status, fit_components
+from varshare.present import words
+
+FEWEST_ROWS = 3
+
+
+def require_variance(table: Table, batch: Batch) -> None:
+    values = batch.column("y")
+    if batch.n > 1 and values.min() == values.max():
+        raise refusals.constant_outcome(table.names("y")[0], values[0], table.n)
+    if batch.n < FEWEST_ROWS:
+        refusals.require_rows(table, FEWEST_ROWS)
+
+
+def fit_outcome(
+    table: Table, design: Design, batch: Batch, level: float | None, ratios: Ratios | None = None
+) -> Fits:
+    """The fields of `Fits`, without their first axis."""
+    fit = Fits(*(each[0] for each in fit_components(design, batch.matrix("y"), level, ratios)))
+    if fit.status == Status.ALL_GIVEN:
+        raise all_given(table)
+    if fit.status != Status.FITTED:
+        raise VarshareError(
+            f"The fit of {table.names('y')[0]!r} did not converge, so there is no answer to trust. "
+            f"The rows may be too few to separate {words.listing(list(map(repr, design.names)))} "
+            "from the residual. Leave a factor out, or add rows."
+        )
+    return fit
+
+
+def all_given(table: Table) -> VarshareError:
+    return VarshareError(
+        f"{words.listing(list(map(repr, table.names('given'))))} can account for all of "
+        f"{table.names('y')[0]!r}, so no variance is left to divide. Give fewer columns."
+    )

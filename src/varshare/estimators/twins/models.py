@@ -1,0 +1,131 @@
+"""ACE, ADE, AE and CE: their fits, and the intervals of their shares."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from varshare.arrays import Floats
+from varshare.estimators.twins import likelihood
+from varshare.estimators.twins.likelihood import Gaps, Region
+from varshare.estimators.twins.strata import Stratum, own_mean
+from varshare.intervals.interval import Interval
+from varshare.intervals.mean_squares import cautious_correlation, cautious_inflation
+from varshare.intervals.quantiles import student
+from varshare.summaries.pair_moments import ONE, TOTALS
+
+MODELS = ("ACE", "ADE", "AE", "CE")
+# The gaps that each source would leave if it were all of the variance.
+ALONE: dict[str, Gaps] = {"A": (0.0, 0.5), "C": (0.0, 0.0), "D": (0.0, 0.75), "E": (1.0, 1.0)}
+
+
+class Fit(NamedTuple):
+    shares: dict[str, float]
+    deviance: float
+    mean: float
+    total: float
+    gaps: Gaps
+
+
+class Twins:
+    """Identical pairs, fraternal pairs and lone twins, as tables of sums in that order."""
+
+    def __init__(self, tables: Floats) -> None:
+        self.tables = tables
+        means = [own_mean(table) for table in tables]
+        self.strata = list(map(Stratum.of, tables, means))
+        # Weights count for as many pairs as they are worth.
+        self.worth = float(tables[:, TOTALS, ONE].sum() / tables[:, ONE, ONE].sum())
+        self.data = np.array(
+            [
+                (stratum.mass * self.worth, mean, stratum.between, stratum.within)
+                for stratum, mean in zip(self.strata, means, strict=True)
+            ]
+        )
+
+    def fit(self, model: str) -> Fit:
+        region = _region(model, "E")
+        unique = likelihood.best_share(self.data, region)
+        part = likelihood.profile(self.data, region, unique)[2] if len(model) == 3 else 0.0
+        shared = dict(
+            zip(model[:-1], ((1 - unique) * (1 - part), (1 - unique) * part), strict=False)
+        )
+        gaps = likelihood.gaps_at(region, unique, part)
+        value, _, _, mean, total = likelihood.deviance(self.data, gaps)
+        return Fit(shared | {"E": unique}, value, mean, total, gaps)
+
+    def unbounded(self, model: str, fit: Fit) -> dict[str, float]:
+        """The shares where they may be negative."""
+        if min(fit.shares.values()) > 0:
+            return fit.shares
+        first, second = ALONE[model[0]][1], ALONE[model[-2]][1]
+        if len(model) == 2:
+            start, end = (0.0, first), (2.0, 2 - first)
+            unique = 2 * likelihood.best_share(self.data, (start, start, end, end))
+            return {model[0]: 1 - unique, "E": unique}
+        region = ((0.0, 0.0), (0.0, 2.0), (2.0, 0.0), (2.0, 2.0))
+        half = likelihood.best_share(self.data, region)
+        unique, fraternal = 2 * half, 2 * likelihood.profile(self.data, region, half)[2]
+        other = (fraternal - unique - first * (1 - unique)) / (second - first)
+        return {model[0]: 1 - unique - other, model[1]: other, "E": unique}
+
+    def intervals(self, model: str, fit: Fit, name: str, level: float) -> tuple[Interval, Interval]:
+        """One that allows for heavy tails, and the profile-likelihood interval."""
+        region, share = _region(model, name), fit.shares[name]
+        normal = float(ndtri((1 + level) / 2)) ** 2
+        cautious = student(level, round(self.strata[0].units + self.strata[1].units) - 2) ** 2
+        robust, classical = [], []
+        for bound in (0.0, 1.0):
+            reached = likelihood.limit(self.data, region, share, bound, fit.deviance + normal)
+            classical.append(reached)
+            if reached != bound:
+                part = likelihood.profile(self.data, region, reached)[2]
+                rise = cautious * self._design_effect(
+                    fit, likelihood.gaps_at(region, reached, part)
+                )
+                reached = likelihood.limit(self.data, region, reached, bound, fit.deviance + rise)
+            robust.append(reached)
+        return Interval(*robust), Interval(*classical)
+
+    def _design_effect(self, fit: Fit, other: Gaps) -> float:
+        """The variance of the score that tells the fit from `other`, over its normal value."""
+        before = _variances(fit.gaps, fit.total)
+        after = _variances(other, likelihood.deviance(self.data, other)[4])
+        # Each mean square's weight in that score, per relative change and per pair.
+        weights = np.log(after / before)
+        strata = [Stratum.of(table, fit.mean) for table in self.tables]
+        units = np.array([[max(stratum.units, 1.0)] for stratum in strata])
+        own = np.array(
+            [
+                [1 - fit.gaps[0] / (2 - fit.gaps[0]), 1],
+                [1 - fit.gaps[1] / (2 - fit.gaps[1]), 1],
+                [1, 1],
+            ]
+        )
+        inflation = cautious_inflation(np.array([s.inflation for s in strata]), units, own)
+        alike = cautious_correlation(np.array([s.correlation for s in strata]), units[:, 0])
+        spread, n = weights * np.sqrt(inflation), self.data[:, likelihood.N]
+        variance = (spread**2).sum(axis=1) + 2 * alike * spread.prod(axis=1)
+        return max(float((n * n / units[:, 0]) @ variance / (n @ (weights**2).sum(axis=1))), 1.0)
+
+
+def _variances(gaps: Gaps, total: float) -> Floats:
+    """Of the sums and differences in each stratum. Lone twins have no difference."""
+    mz, dz = gaps
+    return np.array([[(2 - mz) * total, mz * total], [(2 - dz) * total, dz * total], [total, 1.0]])
+
+
+def _region(model: str, name: str) -> Region:
+    others = [ALONE[source] for source in model if source != name]
+    return others[0], others[-1], ALONE[name], ALONE[name]
+
+
+def p_value(fit: Fit, fuller: Fit) -> float:
+    """Against a model with one more share. That share is 0 or more, which halves the tail."""
+    rise = max(fit.deviance - fuller.deviance, 0.0)
+    return (
+        math.erfc(math.sqrt(rise / 2)) / 2
+        if min(fuller.shares.values()) > 0 or rise > 1e-7
+        else 1.0
+    )
