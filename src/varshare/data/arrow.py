@@ -115,10 +115,6 @@ def from_times(values: NDArray[Any]) -> Any:
     return pa.Array.from_buffers(kind, len(values), buffers)
 
 
-def is_whole_numbers(values: Any) -> bool:
-    return bool(pa.types.is_integer(values.type) and not values.null_count)
-
-
 def from_strings(cells: Sequence[str | None]) -> Any:
     encoded = [(cell or "").encode(errors="backslashreplace") for cell in cells]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)

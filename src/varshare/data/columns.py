@@ -87,7 +87,9 @@ def _watched(codes: list[float], watch: CodeWatch | None, values: Any, place: An
     return values
 
 
-def _choose_objects(name: str, values: Any, wanted: Kind, reading: Reading, in_table: bool) -> Column:
+def _choose_objects(
+    name: str, values: Any, wanted: Kind, reading: Reading, in_table: bool
+) -> Column:
     from varshare.data.cells import stored
 
     if (array := stored.from_objects(values)) is not None:
@@ -96,11 +98,11 @@ def _choose_objects(name: str, values: Any, wanted: Kind, reading: Reading, in_t
         objects = values.astype(object)
         objects[stored.absent_objects(objects)] = None
         return Column(objects, "any", "objects")
-    return _choose_arrow(name, stored.spelled(values), wanted, reading, in_table, typed=False)
+    return _choose_arrow(name, stored.spelled(values), wanted, reading, in_table, has_types=False)
 
 
 def _choose_arrow(
-    name: str, values: Any, wanted: Kind, reading: Reading, in_table: bool, typed: bool = True
+    name: str, values: Any, wanted: Kind, reading: Reading, in_table: bool, has_types: bool = True
 ) -> Column:
     from varshare.data import arrow
     from varshare.data.cells import stored
@@ -111,9 +113,9 @@ def _choose_arrow(
     if not stored.is_scalar(values.type) and wanted in ("any", "group"):
         objects = np.fromiter(values.to_pylist(), object, len(values))
         return _choose_objects(name, objects, wanted, reading, in_table)
-    if wanted == "group" and not missing_codes(reading) and arrow.is_whole_numbers(values):
-        return Column(arrow.numbers(values), "group", "groups")  # These can be their own codes.
-    cells = Cells(name, partial(_one_piece, values), reading, wanted != "number", typed=typed)
+    cells = Cells(
+        name, partial(_one_piece, values), reading, wanted != "number", has_types=has_types
+    )
     return choose_stored(cells, values.type, wanted, in_table)._replace(values=values)
 
 

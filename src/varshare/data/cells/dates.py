@@ -94,7 +94,11 @@ def _seconds(fields: dict[str, Floats]) -> Floats:
     hour = np.where(half == 0, hour, hour % 12 + 12 * (half == 2))
     seconds = 60 * (60 * hour + fields["minute"] - zone) + fields["second"]
     if "year" in fields:
-        year, month, day = fields["year"], fields["name" if "name" in fields else "month"], fields["day"]
+        year, month, day = (
+            fields["year"],
+            fields["name" if "name" in fields else "month"],
+            fields["day"],
+        )
         year = year + np.select([year < FIRST_SHORT_YEAR, year < 100], [2000, 1900])
         months = (12 * (year - 1970) + month - 1).astype(np.int64).view("M8[M]")
         first, following = (start.astype("M8[D]").view(np.int64) for start in (months, months + 1))
@@ -126,7 +130,7 @@ class DateText:
         if (wrong := np.isnan(seconds) & ~absent).any():
             advice = f"If it is written another way, pass {option('date_format')}. "
             raise self.cells.stray("dates", *first_marked(text, wrong[indices], place), advice)
-        return seconds[indices]
+        return seconds.take(indices)
 
     def _read(self, text: Any) -> Floats:
         seconds, layouts = np.full(len(text), np.nan), self.layouts

@@ -105,7 +105,9 @@ def read_text(cells: Cells, wanted: Kind, notes: list[str]) -> tuple[Kind, str, 
 
 
 def _mostly_fit(counts: Counter[str], date_format: str) -> bool:
-    fit = sum(n for cell, n in counts.items() if not math.isnan(formatted_seconds(cell, date_format)))
+    fit = sum(
+        n for cell, n in counts.items() if not math.isnan(formatted_seconds(cell, date_format))
+    )
     return 2 * fit > counts.total()
 
 
@@ -114,7 +116,7 @@ def _are_codes(cells: Cells, counts: Counter[str], seen: list[str], notes: list[
     if not counts or not all(map(str.isdecimal, counts)):
         return False
     zero_led = next(filter(_ZERO_LED.fullmatch, counts), None)
-    if cells.typed:
+    if cells.has_types:
         few = len(counts) <= min(MOST_NUMBERED_LABELS, counts.total() / 2)
         return bool(zero_led) or (few and counts.total() == len(seen))
     if zero_led:

@@ -180,7 +180,11 @@ class NumberText:
             if not holds_byte(text, ","):
                 if not holds_byte(text, "."):
                     continue
-                if usual == "." and not unclear and plain_numbers(text, ".", self.missing) is not None:
+                if (
+                    usual == "."
+                    and not unclear
+                    and plain_numbers(text, ".", self.missing) is not None
+                ):
                     return "."
             text = trimmed(text)
             text = arrow.text_without(text, among(text, self.missing))

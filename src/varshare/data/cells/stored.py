@@ -38,7 +38,9 @@ def is_scalar(kind: Any) -> bool:
 def from_objects(values: NDArray[Any]) -> Any:
     """An Arrow array, or None if the objects are not all of one simple type."""
     try:
-        array = pa.array(values if values.dtype.kind in "OUS" else values.astype(object), from_pandas=True)
+        array = pa.array(
+            values if values.dtype.kind in "OUS" else values.astype(object), from_pandas=True
+        )
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
         return None
     if pa.types.is_temporal(array.type) and len({*map(type, values[~absent_objects(values)])}) > 1:
@@ -91,7 +93,9 @@ def read_stored(
 def _word_for(kind: Any) -> str:
     if not pa.types.is_temporal(kind):
         return "number"
-    return "time" if pa.types.is_time(kind) else "duration" if pa.types.is_duration(kind) else "date"
+    return (
+        "time" if pa.types.is_time(kind) else "duration" if pa.types.is_duration(kind) else "date"
+    )
 
 
 def _missing_dates(cells: Cells, from_text: Any) -> list[float]:

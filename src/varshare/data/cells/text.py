@@ -31,7 +31,7 @@ class Cells(NamedTuple):
     reading: Reading
     may_be_groups: bool
     in_file: bool = False
-    typed: bool = True
+    has_types: bool = True
     """Whether the source could have stored numbers as such, so that text was a choice."""
     usual_mark: str | None = "."
     """The decimal mark that the rest of the file suggests; None where either is likely."""

@@ -1,0 +1,132 @@
+"""What is asked of each format's reader, and what it gives back."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from varshare.arrays import Codes
+from varshare.data.files.locate import File
+from varshare.data.names import Names
+from varshare.data.source import Kind, Reading, Role, as_list
+from varshare.errors import VarshareError
+
+MOST_COLUMNS = 200_000
+
+
+class Used(NamedTuple):
+    """A column that a call reads."""
+
+    role: str
+    name: str
+    position: int
+    kind: Kind
+
+
+class Request(NamedTuple):
+    """The columns that a call names. Without roles, it asks for all of them."""
+
+    roles: Sequence[tuple[str, Role]]
+    reading: Reading
+
+    @staticmethod
+    def of(roles: Mapping[str, Role], reading: Reading) -> "Request":
+        for name, role in roles.items():
+            given = as_list(role.given)
+            if not given or not all(isinstance(item, str | int) for item in given):
+                raise VarshareError(f"With a file, {name} must be given by column names.")
+        return Request(list(roles.items()), reading)
+
+    def like(self, used: Sequence[Used]) -> "Request":
+        """The same columns, in a further file of the table."""
+        roles = [(column.role, Role(column.name, column.kind)) for column in used]
+        return Request(roles, {**self.reading, "categorical": None})
+
+    def found_among(self, names: Sequence[str]) -> float:
+        """The fraction of the named columns that are there."""
+        index = Names(names)
+        wanted = [(name, role.many) for _, role in self.roles for name in as_list(role.given)]
+        return sum(bool(index.matches(*each)) for each in wanted) / len(wanted) if wanted else 0.0
+
+    def pick(self, file: File, names: Sequence[str]) -> list[Used]:
+        if len(names) > MOST_COLUMNS:
+            raise VarshareError(
+                f"{file.name} has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}. "
+                "Split it by columns, or pass the values as an array."
+            )
+        index = Names(names)
+        grouped = {
+            position
+            for name in as_list(self.reading.get("categorical"))
+            for position in index.find(name, True)
+        }
+        if not self.roles:
+            kinds: list[Kind] = ["group" if at in grouped else "either" for at in range(len(names))]
+            return [Used("", name, at, kinds[at]) for at, name in enumerate(names)]
+        used = []
+        for role_name, role in self.roles:
+            found = [at for name in as_list(role.given) for at in index.find(name, role.many)]
+            if len(found) > 1 and not role.many:
+                raise VarshareError(
+                    f"{role_name} has {len(found)} columns, but this call needs exactly one."
+                )
+            for at in found:
+                kind = "group" if at in grouped and role.kind != "number" else role.kind
+                used.append(Used(role_name, names[at], at, kind))
+        return used
+
+
+class Run(NamedTuple):
+    """Successive rows of one file."""
+
+    columns: list[Any]
+    """An Arrow array for each used column."""
+    records: int
+    """The rows that were read, with those that were left out."""
+    done: float
+    kept: Codes | None = None
+    """Which of the records the columns hold, unless they hold all."""
+    left_out: Sequence[tuple[int, str]] = ()
+    """Records to mention in a note, each with the reason, in which {} stands for the rows."""
+    one_line_each: bool = True
+
+
+class RowFault(Exception):
+    """A fault at a record of a run, raised before it is known where the run starts."""
+
+    def __init__(self, record: int, problem: str, one_line_each: bool = True) -> None:
+        self.record, self.problem, self.one_line_each = record, problem, one_line_each
+
+
+Job = Callable[[], Run]
+
+
+class Reader:
+    """One open file. Making it finds the header and the used columns."""
+
+    used: list[Used]
+    """A reader turns `either` into `group` where the file declares the column categorical."""
+    has_types = True
+    usual_mark: str | None = "."
+    first_line: int | None = None
+    """The line of the first record, where the format has lines."""
+    line_name = "line {:,}"
+    rows_before = 0
+    notes: Sequence[str] = ()
+
+    def __init__(self, file: File, request: Request) -> None:
+        self.file = file
+
+    def jobs(self) -> Iterator[Job]:
+        """One for each run, in order, and at least one. They are done on several threads."""
+        raise NotImplementedError
+
+    def parts(self) -> list[File]:
+        """Pieces of the file that can be read on their own."""
+        return [self.file]
+
+    def _declare_groups(self, is_declared: Callable[[Used], bool]) -> None:
+        self.used = [
+            column._replace(kind="group")
+            if column.kind != "number" and is_declared(column)
+            else column
+            for column in self.used
+        ]

@@ -1,0 +1,66 @@
+"""Thousands of numeric columns as one matrix, since one by one they are slow to decide and read."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from varshare.arrays import Floats
+from varshare.data import arrow
+from varshare.data.cells.codes import CodeWatch
+from varshare.data.cells.missing import missing_codes, missing_numbers, without_codes
+from varshare.data.cells.numbers import NumberText, given_mark, plain_numbers
+from varshare.data.cells.stored import Numbers
+from varshare.data.cells.text import Cells, Place
+from varshare.data.columns import Notes
+
+WIDE = 64
+# Columns are joined a few at a time, so that their text is converted while it is in cache.
+CELLS_AT_ONCE = 1 << 17
+
+
+class Matrix:
+    """Converts several columns together, and by the usual rules any that turn out untidy."""
+
+    def __init__(self, names: Sequence[str], like: Cells) -> None:
+        self.names, self.like = names, like
+        self.mark = given_mark(like.reading) or like.usual_mark or "."
+        self.missing, self.codes = missing_numbers(like.reading), missing_codes(like.reading)
+        self.notes = Notes(CodeWatch(names, may_be_groups=False))
+
+    def plain(self, columns: Sequence[Any]) -> Floats | None:
+        """The columns end to end, if they are all plainly numbers."""
+        types = {column.type for column in columns}
+        if all(pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in types):
+            joined = [pa.concat_arrays(columns)] if len(types) == 1 else columns
+            return np.concatenate([arrow.numbers(column) for column in joined], dtype=np.float64)
+        if self.like.has_types or len(types) > 1 or not arrow.is_text(types.pop()):
+            return None
+        return plain_numbers(pa.concat_arrays(columns), self.mark, self.missing)
+
+    def __call__(self, columns: Sequence[Any], place: Place) -> Floats:
+        values = np.empty((len(columns), len(columns[0])))
+        step = max(1, CELLS_AT_ONCE // max(1, values.shape[1]))
+        for start in range(0, len(columns), step):
+            some = slice(start, start + step)
+            if (plain := self.plain(columns[some])) is not None:
+                values[some] = plain.reshape(values[some].shape)
+                continue
+            for at in range(len(columns))[some]:
+                cells = self.like._replace(name=self.names[at])
+                from_text = NumberText(cells, self.notes.said, self.mark)
+                values[at] = Numbers([], None, from_text)(columns[at], place)
+        matrix = without_codes(values, self.codes).T
+        assert self.notes.watch
+        self.notes.watch.see(matrix)
+        return matrix
+
+
+def plain_spans(span: range, is_plain: Callable[[range], bool]) -> Iterator[range]:
+    """Cut the span into runs of plain columns, and single columns that need a closer look."""
+    if len(span) == 1 or is_plain(span):
+        yield span
+    else:
+        yield from plain_spans(span[: len(span) // 2], is_plain)
+        yield from plain_spans(span[len(span) // 2 :], is_plain)
