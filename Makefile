@@ -17,10 +17,11 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.bench
-	$(BIN)/python -m benchmarks.speed $(ONLY)
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.grid
 
 coverage: $(VENV)/.bench
-	$(BIN)/python -m benchmarks.coverage $(ONLY)
+	$(BIN)/python -m benchmarks.coverage
 
 pictures: $(VENV)/.test
 	$(BIN)/python docs/pictures/draw.py

@@ -32,6 +32,12 @@ def test_swapping_the_models_flips_the_difference():
     assert one.interval.low == pytest.approx(-other.interval.high)
 
 
+def test_one_pass_interval_equals_that_of_clusters_of_one_row():
+    y, a, b, w = np.random.default_rng(3).uniform(size=(4, 50))
+    one, other = (vs.compare(y=y, a=a, b=b, weights=w, cluster=c) for c in (None, range(50)))
+    assert one.interval.low == pytest.approx(other.interval.low, abs=1e-12)
+
+
 def test_compare_refuses_a_model_that_skips_a_row():
     with pytest.raises(vs.VarshareError, match="'b' is missing at row 2"):
         vs.compare(y=[1, 2, 3], a=[1, 2, 2], b=[1, None, 3])

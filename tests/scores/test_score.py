@@ -4,6 +4,7 @@ from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn import metrics
 
@@ -156,6 +157,14 @@ def test_memory_does_not_grow_with_the_rows(call, dtype, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 6e6
+
+
+def test_r2_score_reads_long_chunked_columns_in_slices():
+    y = np.random.default_rng(6).normal(size=700_000)
+    chunked = pa.chunked_array(np.split(y, [5, 300_000]))
+    assert vs.r2_score(chunked, y / 2) == pytest.approx(metrics.r2_score(y, y / 2), abs=1e-12)
+    with pytest.raises(vs.VarshareError, match=r"y_pred is missing .* row 700,000"):
+        vs.r2_score(chunked, pa.chunked_array([y[:-1], pa.nulls(1, pa.float64())]))
 
 
 def test_note_appears_when_a_few_rows_carry_the_error():

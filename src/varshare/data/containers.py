@@ -2,37 +2,48 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from varshare.errors import VarshareError
 
+_CLASSES = {
+    "pandas table": ("DataFrame",),
+    "pandas column": ("Series", "Index", "Categorical"),
+    "polars table": ("DataFrame",),
+    "polars column": ("Series",),
+    "pyarrow table": ("Table", "RecordBatch"),
+    "pyarrow column": ("Array", "ChunkedArray"),
+}
 
-def _is(value: Any, library: str, *classes: str) -> bool:
-    # A library that was never imported cannot have made the value.
-    module = sys.modules.get(library)
-    return module is not None and any(isinstance(value, getattr(module, c, ())) for c in classes)
 
-
-def is_pandas(value: Any) -> bool:
-    return _is(value, "pandas", "Series", "DataFrame")
+@lru_cache(maxsize=256)
+def _family(kind: type) -> str:
+    for family, classes in _CLASSES.items():
+        # A library that was never imported cannot have made the value.
+        library = sys.modules.get(family.split()[0])
+        if any(issubclass(kind, getattr(library, name, ())) for name in classes):
+            return family
+    return "mapping" if issubclass(kind, Mapping) else ""
 
 
 def column_names(table: Any) -> Sequence[Any] | None:
     """The names of a table that gives its columns as `table[name]`; None for anything else."""
-    if isinstance(table, np.ndarray):
-        names: Sequence[str] | None = table.dtype.names
-        return names
-    if isinstance(table, Mapping):
-        return list(table)
-    if _is(table, "pandas", "DataFrame"):
-        return table.columns.tolist()  # type: ignore[no-any-return]
-    if _is(table, "polars", "DataFrame"):
-        return table.columns  # type: ignore[no-any-return]
-    if _is(table, "pyarrow", "Table", "RecordBatch"):
-        return table.schema.names  # type: ignore[no-any-return]
-    return None
+    names: Sequence[Any] | None = None
+    match _family(table.__class__):
+        case "mapping":
+            names = list(table)
+        case "pandas table":
+            names = table.columns.tolist()
+        case "polars table":
+            names = table.columns
+        case "pyarrow table":
+            names = table.schema.names
+        case "" if isinstance(table, np.ndarray):
+            names = table.dtype.names
+    return names
 
 
 def as_table(data: Any) -> Any:
@@ -55,7 +66,7 @@ def as_table(data: Any) -> Any:
 
 def plain_matrix(table: Any, positions: Sequence[int]) -> Any:
     """Many pandas columns at once, if all are plain numbers: one by one they are slow to get."""
-    if not is_pandas(table):
+    if _family(table.__class__) != "pandas table":
         return None
     first, last = positions[0], positions[-1]
     adjacent = list(positions) == list(range(first, last + 1))
@@ -70,18 +81,18 @@ def as_array(values: Any, name: str) -> Any:
         return values
     if isinstance(values, list | tuple):
         return _from_sequence(values, name)
-    if _is(values, "pandas", "Series", "Index", "Categorical"):
-        if isinstance(values.dtype, np.dtype):
+    match _family(values.__class__):
+        case "pandas column" if isinstance(values.dtype, np.dtype):
             return values.to_numpy()
-        return _from_pandas_extension(getattr(values, "array", values))
-    if _is(values, "pyarrow", "Array", "ChunkedArray"):
-        return values
-    if _is(values, "polars", "Series"):
-        plain = values.dtype.is_float() or (values.dtype.is_integer() and not values.has_nulls())
-        if plain and values.n_chunks() == 1:
-            return values.to_numpy()
-        if values.dtype.is_object():
+        case "pandas column":
+            return _from_pandas_extension(getattr(values, "array", values))
+        case "pyarrow column":
+            return _from_arrow(values)
+        case "polars column" if values.dtype.is_object():
             return _from_sequence(values.to_list(), name)
+        case "polars column" if values.dtype.is_float() or values.dtype.is_integer():
+            if values.n_chunks() == 1 and not values.null_count():
+                return values.to_numpy()
     if hasattr(values, "__arrow_c_stream__"):
         import pyarrow as pa
 
@@ -95,19 +106,41 @@ def as_array(values: Any, name: str) -> Any:
     return np.asarray(values)
 
 
+def _from_arrow(values: Any) -> Any:
+    """Plain numbers in one piece are NumPy's as they stand, and much quicker to handle there."""
+    piece = values.chunk(0) if getattr(values, "num_chunks", 0) == 1 else values
+    plain = str(piece.type) in _PLAIN_ARROW and hasattr(piece, "buffers") and not piece.null_count
+    return np.from_dlpack(piece) if plain and len(piece) else values
+
+
+_PLAIN_ARROW = {
+    "double",
+    "float",
+    *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)),
+}
+
+
 def _from_pandas_extension(values: Any) -> Any:
+    dtype = values.dtype
+    masked = hasattr(dtype, "numpy_dtype") and not hasattr(dtype, "pyarrow_dtype")
+    if masked and not values.isna().any():
+        return values.to_numpy(dtype.numpy_dtype)
     import pyarrow as pa
 
-    if values.dtype.kind == "f":
-        return values.to_numpy(np.float64, na_value=np.nan)
-    if values.dtype.name == "category" and values.categories.inferred_type not in _ARROW_LABELS:
-        labels = pa.array(values.categories.map(str), pa.string())
-        return pa.DictionaryArray.from_arrays(values.codes, labels, mask=values.codes < 0)
+    if dtype.name == "category":
+        codes, labels = np.ascontiguousarray(values.codes), values.categories
+        plain = labels.inferred_type in _ARROW_LABELS
+        dictionary = pa.array(labels.to_numpy() if plain else labels.map(str).to_numpy())
+        # Straight from the buffers: `pa.array` would check and copy every code.
+        valid = pa.py_buffer(np.packbits(codes >= 0, bitorder="little"))
+        kind = pa.dictionary(pa.from_numpy_dtype(codes.dtype), dictionary.type)
+        buffers = [valid, pa.py_buffer(codes)]
+        return pa.DictionaryArray.from_buffers(kind, len(codes), buffers, dictionary)
     if values.dtype.name.startswith("period"):
         return values.to_timestamp().to_numpy()
     if getattr(values.dtype, "storage", None) == "python" or hasattr(values.dtype, "subtype"):
         return np.asarray(values)
-    return pa.array(values)
+    return _from_arrow(pa.array(values))
 
 
 _ARROW_LABELS = ("string", "integer", "floating", "boolean")
@@ -129,10 +162,18 @@ def _from_sequence(values: Sequence[Any], name: str) -> Any:
 
 def require_one_index(given: Sequence[tuple[str, Any]]) -> None:
     """Rows are paired by position, which pandas users would not expect of unequal indexes."""
-    indexed = [(name, value.index) for name, value in given if is_pandas(value)]
+    indexed = [
+        (name, value.index)
+        for name, value in given
+        if _family(value.__class__).startswith("pandas") and hasattr(value, "iloc")
+    ]
     for name, index in indexed[1:]:
         first, first_index = indexed[0]
-        if len(index) == len(first_index) and not index.equals(first_index):
+        if (
+            index is not first_index
+            and len(index) == len(first_index)
+            and not index.equals(first_index)
+        ):
             raise VarshareError(
                 f"{first} and {name} have different pandas indexes, so it is unclear which rows "
                 "belong together. Align them with .reindex(), or pass .to_numpy() to pair them "

@@ -9,7 +9,7 @@ from varshare.arrays import Codes, Mask
 from varshare.data.hashing import Words, assign_codes, text_keys
 from varshare.data.source import Raw
 
-FIRST_SLOTS = 256
+FIRST_SLOTS = 1024
 # A small table is kept sparse, so that nearly every probe hits; a large one saves memory instead.
 SPARSE_SLOTS = 1 << 15
 
@@ -88,7 +88,8 @@ class Levels:
         """A code for every row. Those of absent rows mean nothing."""
         codes, new = self._assign(keys.low, keys.high)
         if len(new) and keys.labels is not None:
-            self._labels.append(take(keys.labels, new))
+            whole = len(new) == len(codes)
+            self._labels.append(keys.labels if whole else take(keys.labels, new))
         if keys.indices is None:
             return codes
         return codes.take(keys.indices) if len(codes) else np.zeros(len(keys.indices), np.int64)

@@ -16,7 +16,6 @@ from varshare.errors import VarshareError
 
 # From here on, taking a frame's columns as one matrix costs less than taking them one by one.
 WIDE = 64
-KERNEL_TYPES = {np.dtype(letter) for letter in "dfbhilqBHILQ?"}
 
 Named = tuple[Sequence[str], Any]
 
@@ -36,7 +35,7 @@ class MemorySource:
         self._kinds = {
             (field.role, name): field.kind for field in like or () for name in field.names
         }
-        self._whereabouts = whereabouts
+        self._whereabouts, self._is_table = whereabouts, data is not None
         available = containers.column_names(data) if data is not None else None
         if data is not None and available is None:
             available = containers.column_names(data := containers.as_table(data))
@@ -72,7 +71,7 @@ class MemorySource:
                 self._add(name, role, [column_name], column, as_groups, reading)
             return
         wanted = "group" if grouped else self._kinds.get((name, names[0]), role.kind)
-        column = choose_column(names[0], values, wanted, reading)
+        column = choose_column(names[0], values, wanted, reading, self._is_table)
         field = Field(name, names, column.kind, column.read_as)
         alone = column.kind == "group" and column.convert is None and not self._kinds
         if alone and (own := own_codes(column.values)):
@@ -83,9 +82,11 @@ class MemorySource:
 
     def chunks(self, rows: int) -> Iterator[Chunk]:
         for start in range(0, self.rows, rows):
-            stop = min(start + rows, self.rows)
-            place = partial(_place, start, self._whereabouts)
-            yield Chunk(partial(self._load, start, stop, place), place, stop / self.rows)
+            yield self.chunk(start, min(start + rows, self.rows))
+
+    def chunk(self, start: int, stop: int) -> Chunk:
+        place = partial(_place, start, self._whereabouts)
+        return Chunk(partial(self._load, start, stop, place), place, stop / (self.rows or 1))
 
     def _load(self, start: int, stop: int, place: Any) -> list[Raw]:
         pieces = ((column.values[start:stop], column.convert) for column in self._columns)
@@ -93,22 +94,6 @@ class MemorySource:
 
     def notes(self) -> Sequence[str]:
         return [note for column in self._columns for note in column.notes]
-
-
-def numeric_array(given: Any, name: str) -> Any:
-    """One column or a matrix of NumPy numbers, for a caller that has no use for batches."""
-    values = given if type(given) is np.ndarray else None
-    if values is None and containers.column_names(given) is None:
-        values = containers.as_array(given, name)
-    if type(values) is np.ndarray and values.dtype in KERNEL_TYPES and 0 < values.ndim < 3:
-        return values
-    source = MemorySource(
-        None, {name: Role(given if values is None else values, "number", True)}, {}
-    )
-    columns = [
-        np.asarray(raw, np.float64) for raw in source._load(0, source.rows, partial(_place, 0, ""))
-    ]
-    return columns[0] if len(columns) == 1 else np.vstack([column.T for column in columns]).T
 
 
 def _place(start: int, whereabouts: str, row: int) -> str:

@@ -86,6 +86,20 @@ def _sums(
     )
 
 
+@summing_kernel
+def squared_gains(
+    y: Floats, a: Floats, b: Floats, squared_mass: Floats | None, scale: float
+) -> float:
+    """Σ squared mass·(b's squared error − a's)², the one sum that pairs two predictions."""
+    total = 0.0
+    for row in range(len(y)):
+        gain = _gap(a[row], b[row], scale) * (
+            _gap(y[row], a[row], scale) + _gap(y[row], b[row], scale)
+        )
+        total += gain * gain * (1.0 if squared_mass is None else squared_mass[row])
+    return total
+
+
 class ErrorMoments(NamedTuple):
     """Sums in multiples of `unit`, about anchors that lie near the means."""
 

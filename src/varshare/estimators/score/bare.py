@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from varshare.arrays import Floats
 from varshare.data import containers
-from varshare.data.memory import numeric_array
+from varshare.data.plain_numbers import MOST_ROWS_AT_ONCE, SlicedColumn, numeric_array
 from varshare.data.scan import unit_of
 from varshare.errors import VarshareError
 from varshare.runtime.threads import ordered_map, thread_count
@@ -49,7 +49,7 @@ def r2_score(
     mass = None if sample_weight is None else _weights(sample_weight, len(y))
     if y.ndim == 1 and isinstance(multioutput, str) and multioutput == "uniform_average":
         return _share(_moments(y, prediction, mass))
-    outputs = zip(y.reshape(len(y), -1).T, prediction.reshape(len(y), -1).T, strict=True)
+    outputs = zip(_as_matrix(y).T, _as_matrix(prediction).T, strict=True)
     moments = [_moments(outcome, predicted, mass) for outcome, predicted in outputs]
     if isinstance(multioutput, str) and multioutput == "raw_values":
         return np.array([_share(each) for each in moments])
@@ -105,9 +105,11 @@ def _moments(y: Array, prediction: Array, mass: Array | None) -> ErrorMoments:
 
 def _sum_up(y: Array, prediction: Array, mass: Array | None, unit: float) -> ErrorMoments:
     rows = len(y)
-    if rows < 2 * FEWEST_ROWS:
+    if rows <= MOST_ROWS_AT_ONCE:
         return ErrorMoments.of(y, prediction, mass, unit)
     step = min(max(-(-rows // thread_count()), FEWEST_ROWS), MOST_ROWS)
+    if SlicedColumn in (type(y), type(prediction), type(mass)):
+        step = MOST_ROWS_AT_ONCE
 
     def piece(start: int) -> ErrorMoments:
         span = slice(start, start + step)
@@ -145,6 +147,7 @@ def _weights(sample_weight: Any, rows: int) -> Array:
 def _check_weights(mass: Array) -> Array:
     """Refuse faulty weights, and bring extreme ones near 1."""
     unit = _checked_unit(mass, "sample_weight")
+    mass = mass[:]
     if mass[row := int(mass.argmin())] < 0:
         raise VarshareError(
             f"sample_weight is {mass[row]:g} at row {row + 1:,}, but weights cannot be negative."
@@ -158,10 +161,14 @@ def _one_shape(y: Array, prediction: Array) -> tuple[Array, Array]:
     containers.require_one_length([("y_true", len(y)), ("y_pred", len(prediction))])
     if not y.size:
         raise VarshareError("y_true has no rows. Pass at least two.")
-    y, prediction = y.reshape(len(y), -1), prediction.reshape(len(y), -1)
+    y, prediction = _as_matrix(y), _as_matrix(prediction)
     if y.shape != prediction.shape:
         raise VarshareError(
             f"y_true has {y.shape[1]} columns but y_pred has {prediction.shape[1]}. "
             "Pass one column of predictions per output."
         )
     return y, prediction
+
+
+def _as_matrix(values: Array) -> Array:
+    return values[:].reshape(len(values), -1)

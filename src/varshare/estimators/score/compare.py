@@ -11,13 +11,14 @@ from varshare.errors import VarshareError
 from varshare.estimators.result import Result, provenance
 from varshare.estimators.score import scoring
 from varshare.estimators.score.chart import chart
-from varshare.estimators.score.outputs import Outputs, paired_losses, ratio_of
+from varshare.estimators.score.outputs import Outputs, gain_ratio, paired_losses, ratio_of
 from varshare.estimators.score.result import ScoreResult
 from varshare.intervals.interval import check_level
 from varshare.intervals.ratio import difference_interval
 from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts import Chart
+from varshare.summaries.error_moments import squared_gains
 
 METHOD = (
     "The difference between two scores (1 − SSE/SST) on the same rows, with a delta-method "
@@ -66,13 +67,25 @@ def _points(difference: float) -> str:
 class _Both(NamedTuple):
     a: Outputs
     b: Outputs
+    squared_gains: float
+    """In the fourth power of `unit`."""
 
     @staticmethod
     def of(batch: Batch, baseline: float | None) -> "_Both":
-        return _Both(Outputs.of(batch, "a", baseline), Outputs.of(batch, "b", baseline))
+        both = _Both(Outputs.of(batch, "a", baseline), Outputs.of(batch, "b", baseline), 0.0)
+        y, a, b = map(batch.column, "yab")
+        return both._replace(
+            squared_gains=squared_gains(y, a, b, batch.squared_mass, 1 / (both.unit or 1.0))
+        )
 
     def merge(self, other: "_Both") -> "_Both":
-        return _Both(self.a.merge(other.a), self.b.merge(other.b))
+        unit = max(self.unit, other.unit) or 1.0
+        gains = sum(part.squared_gains * (part.unit / unit) ** 4 for part in (self, other))
+        return _Both(self.a.merge(other.a), self.b.merge(other.b), gains)
+
+    @property
+    def unit(self) -> float:
+        return self.a.moments[0].unit
 
 
 def compare(
@@ -115,19 +128,16 @@ def compare(
     both = table.summarise(partial(_Both.of, baseline=constant))
     first, second = (
         scoring.score_table(table, role, baseline, "uniform_average", confidence_level, outputs)
-        for role, outputs in both._asdict().items()
+        for role, outputs in (("a", both.a), ("b", both.b))
     )
     interval = None
     if confidence_level is not None:
-        gains = partial(
-            paired_losses,
-            summary=both.a.moments[0],
-            output=0,
-            baseline=constant,
-            role="b",
-            less="a",
-        )
-        interval = difference_interval(ratio_of(table.summarise(gains)), confidence_level)
+        (a_sums,), (b_sums,) = both.a.moments, both.b.moments
+        gain = gain_ratio(a_sums, b_sums, both.squared_gains)
+        if table.has("cluster"):
+            gains = partial(paired_losses, summary=a_sums, output=0, baseline=constant)
+            gain = ratio_of(table.summarise(partial(gains, role="b", less="a")))
+        interval = difference_interval(gain, confidence_level)
     read = table.notes()
     notes = [note for note in dict.fromkeys(first.notes + second.notes) if note not in read]
     source = provenance("compare", table, notes, confidence_level, baseline=constant)

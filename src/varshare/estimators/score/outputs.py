@@ -13,6 +13,8 @@ from varshare.intervals.tails import yes_no_jump
 from varshare.summaries.error_moments import ErrorMoments
 from varshare.summaries.sampled_means import SampledMeans
 
+DESIGN_ROLES = ("weights", "counts")
+
 
 class Outputs(NamedTuple):
     """The error moments of each output."""
@@ -23,7 +25,7 @@ class Outputs(NamedTuple):
     def of(batch: Batch, prediction: str, baseline: float | None) -> "Outputs":
         """`prediction` is a role. The baseline is a number, the role of that name, or the mean."""
         ys = batch.columns("y")
-        unit = max(batch.units["y"], batch.units.get("baseline", 0.0)) or batch.units[prediction]
+        unit = max(units for role, units in batch.units.items() if role not in DESIGN_ROLES)
         rows = zip(ys, batch.columns(prediction), baselines(batch, baseline, len(ys)), strict=True)
         mass, squared_mass = batch.mass, batch.squared_mass
         return Outputs(
@@ -73,6 +75,16 @@ def loss_ratio(moments: ErrorMoments) -> LossRatio:
     spread = fourths.eeee - ratio * (2 * fourths.eedd - ratio * fourths.dddd)
     jump = yes_no_jump(*fourths[:5], units * total / sums.mass)
     return LossRatio(ratio, max(spread, 0.0) / total / total, units, jump)
+
+
+def gain_ratio(a: ErrorMoments, b: ErrorMoments, squared_gains: float) -> LossRatio:
+    """(b's SSE − a's)/SST for independent rows, as `loss_ratio` does for one prediction."""
+    (sums, first), second = a.centred(), b.centred()[1]
+    ratio = (b.error - a.error) / a.total
+    spread = squared_gains - ratio * (2 * (second.eedd - first.eedd) - ratio * first.dddd)
+    return LossRatio(
+        ratio, max(spread, 0.0) / a.total / a.total, sums.mass / first.mass * sums.mass
+    )
 
 
 def paired_losses(

@@ -30,6 +30,8 @@ METHOD = (
     "One minus the ratio of the predictions' squared error to that of {reference}, with a "
     "delta-method interval on the log of that ratio, allowing unequal variances and heavy tails."
 )
+# Beyond this ratio of SSE to SST, the squares of both no longer fit in a float.
+FARTHEST = 1e100
 SEVERAL = " The outputs' scores were averaged, and so were their limits, which is cautious."
 
 
@@ -161,7 +163,7 @@ def require_variance(moments: Sequence[ErrorMoments], names: Sequence[str], n: i
             f"Too few rows: {n} can be used, and a score needs at least 2. Add rows."
         )
     for name, summary in zip(names, moments, strict=True):
-        if not math.isfinite(summary.fourths.eeee):
+        if summary.error > FARTHEST * summary.total > 0:
             raise VarshareError(
                 f"The predictions of {name!r} are too far from it to compute with. "
                 "Check that both are in the same unit."

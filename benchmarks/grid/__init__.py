@@ -1,0 +1,1 @@
+"""Every data call, through every interface, at three sizes and on awkward simulated inputs."""
