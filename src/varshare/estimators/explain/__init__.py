@@ -13,6 +13,8 @@ from varshare.estimators.explain import measuring, spread
 from varshare.estimators.explain.fitting import fitted_means
 from varshare.estimators.explain.result import ExplainResult
 from varshare.estimators.explain.sample import Sample
+from varshare.estimators.explain.straight import linear_share
+from varshare.estimators.user_model import UserModel
 from varshare.estimators.explain.suspects import screened
 from varshare.estimators.result import clip, provenance
 from varshare.intervals.interval import Interval, check_level
@@ -74,7 +76,8 @@ def explain(
     (1.0, -0.01)
     """
     check_level(confidence_level)
-    roles = {"y": Role(y, "number"), "x": Role(x, "either" if model is None else "any", many=True)}
+    takes_objects = model is not None and UserModel(model, 0).builds_features
+    roles = {"y": Role(y, "number"), "x": Role(x, "any" if takes_objects else "either", many=True)}
     if given is not None:
         roles["given"] = Role(given, "either", many=True)
     table = open_table(data, roles, reading, weights=weights, counts=counts, cluster=cluster)
@@ -96,9 +99,11 @@ def explain_table(
     if held.cluster is not None:
         refusals.require_clusters(table, len(np.unique(held.cluster.codes)))
     columns = screened(Sample.of(held, table.n, generator), table, model is not None)
+    linear = linear_share(table, held, columns)
     del held
     sample, numeric, categories, notes = columns
-    means, full, base, linear = fitted_means(table, columns, model)
+    learner = None if model is None else UserModel(model, int(generator.integers(2**31)))
+    means, full, base = fitted_means(table, columns, learner)
     found = measuring.estimate(table, sample, means, full, base)
     if found.total <= 0:
         raise refusals.constant_outcome(outcome, values[0], table.n)
@@ -119,7 +124,7 @@ def explain_table(
             f"The rows are too few to show every way in which {predictors:,} predictors could act, "
             "so the true share may be higher, and the upper limit was raised."
         )
-    if full.shared.score:
+    if full.is_too_fine:
         notes.append(
             "Neighbouring rows share a pattern that is too fine to fit. What they share is counted, "
             "but the true share may be higher, and the upper limit was raised."
@@ -136,7 +141,7 @@ def explain_table(
         raw=found.raw,
         linear=linear,
         at_least=None if at_least is None else min(at_least, clip(found.raw)),
-        resolved=not (is_crowded or is_blind or full.shared.score),
+        resolved=not (is_crowded or is_blind or full.is_too_fine),
         given_share=None if base is None else clip(1 - found.before / found.total),
         total_sd=math.sqrt(found.total) * abs(float(sample.encoder.outcome.size[0, 0])),
         profile=spread.profile(means, full.held, alone),
@@ -157,7 +162,7 @@ def _checks(
             f"The spread left in {outcome} varies with {uneven[0]}, by a factor of about "
             f"{words.number(uneven[1], 2)}. The share averages over it."
         )
-    squares = held.rows.weight * (held.rows.y - held.mean(held.rows.y)) ** 2
+    squares = held.rows.mass * (held.rows.y - held.mean(held.rows.y)) ** 2
     if few_rows_carry(squares.sum(), squares @ squares, held.rows.size):
         notes.append(refusals.few_rows_note(f"the variance in {outcome}"))
     return notes

@@ -38,7 +38,7 @@ class Means:
 
     def points(self, batch: Batch) -> Points:
         points = self.axes.place(*self.encoder.x(batch))
-        return points if self.guide is None else points._replace(guide=self.guide(batch)[None])
+        return points if self.guide is None else points._replace(guide=self.guide(batch))
 
     def fitted(self, batch: Batch) -> tuple[Floats, Floats, Floats]:
         """The standardised outcome, and its two means. Strips keep the columns in the cache."""
@@ -144,8 +144,7 @@ def _sampling(found: Estimate) -> Sampling:
     null_mean = min(
         math.sqrt(freedom * variance / 2), freedom * math.sqrt(full.unevenness) / degrees, 0.95
     )
-    values = np.unique(rows.y[:2000])
-    jump = float(np.ptp(values)) ** 2 / (found.units * found.total) if len(values) == 2 else 0.0
+    jump = float(np.ptp(rows.y)) ** 2 / (found.units * found.total) if rows.is_yes_no else 0.0
     moments = found.moments
     first = replace(
         moments,

@@ -41,7 +41,7 @@ def profile(means: Means, held: HeldOut, along: str | None) -> Profile:
     # A moving mean of the squares, over a window that takes in all the rows tied with its centre.
     half = max(len(order) ** 0.7 / 2, 12)
     first, last = (position[order].searchsorted(x, side) for side in ("left", "right"))  # type: ignore[call-overload]
-    sums = [np.append(0, (rows.weight * part)[order].cumsum()) for part in (held.noise**2, 1.0)]
+    sums = [np.append(0, (rows.mass * part)[order].cumsum()) for part in (held.noise**2, 1.0)]
     middle, reach = (first + last) / 2, np.maximum(half, (last - first) / 2)
     widths = (
         np.linspace(0.5, 1.5, 5)[:, None] * (last - first < half)
@@ -61,11 +61,7 @@ def uneven_spread(
 ) -> tuple[str, float] | None:
     """What the spread varies with most, and by what factor, if that is strong."""
     rows = held.rows
-    if (
-        len(rows.y) < PARTS * FEWEST_IN_PART
-        or held.fit.is_exact
-        or len(np.unique(rows.y[:2000])) < 3
-    ):
+    if len(rows.y) < PARTS * FEWEST_IN_PART or held.fit.is_exact or rows.is_yes_no:
         return None
 
     def quarters(values: Floats) -> np.ndarray:

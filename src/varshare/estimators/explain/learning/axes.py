@@ -123,6 +123,9 @@ class Axes:
         """The axes that are numeric predictors."""
         return sorted(axis for axis in self.searched if axis < self.numeric)
 
+    def is_component(self, axis: int) -> bool:
+        return self.numeric <= axis < self.numeric + len(self.rotation)
+
     def has_switches(self, category: int) -> bool:
         return self.level_counts[category] <= MOST_SWITCHES
 

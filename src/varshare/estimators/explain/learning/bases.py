@@ -88,10 +88,12 @@ class Cells:
     def common(
         points: Points, categories: tuple[int, ...], tied: tuple[int, ...], most: int
     ) -> "Cells":
-        """The `most` fullest cells."""
+        """The `most` fullest cells. Ties are scrambled, since the levels' order follows Y."""
         cells = Cells(categories, tied, np.empty(0, np.int64))
         keys, sizes = np.unique(cells._keys(points), return_counts=True)
-        return replace(cells, keys=np.sort(keys[np.argsort(-sizes, kind="stable")[:most]]))
+        return replace(
+            cells, keys=np.sort(keys[np.lexsort([keys * 2654435761 % 1021, -sizes])[:most]])
+        )
 
     def _keys(self, points: Points) -> Codes:
         keys = np.zeros(points.rows, np.int64)

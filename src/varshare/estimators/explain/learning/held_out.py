@@ -92,7 +92,7 @@ class HeldOut:
         return out / self.rows.root
 
     def mean(self, values: Floats) -> float:
-        return float(self.rows.weight @ values) / self.rows.size
+        return float(self.rows.mass @ values) / self.rows.size
 
     @cached_property
     def _chosen(self) -> float:
@@ -143,7 +143,7 @@ class HeldOut:
         """How much clusters, or noise that is largest where leverage is, add to the fit's scatter."""
         if self.fit.width == 1 or self.remaining == 0:
             return 1.0
-        noise = self.rows.root * self.noise / np.sqrt(self.remaining)
+        noise = self.noise * np.sqrt(self.rows.mass / self.remaining)
         if self.cluster is None:
             leverage = self.leverage * (1 - self.leverage)
             return max(float(leverage @ noise**2 / leverage.sum()) / np.mean(noise**2), 1.0) ** 2

@@ -8,15 +8,17 @@ from varshare.arrays import Codes, Floats
 from varshare.estimators.explain.learning.axes import Points
 from varshare.estimators.explain.learning.bases import Basis, Guide
 from varshare.estimators.explain.learning.held_out import HeldOut, within_reach
+from varshare.estimators.explain.learning.indices import Bend
 from varshare.estimators.explain.learning.neighbours import Shared, shared_signal
 from varshare.estimators.explain.learning.offers import best_offer
 from varshare.estimators.explain.learning.ridge import Block, Fit
-from varshare.estimators.explain.learning.search import ranked_axes, search
+from varshare.estimators.explain.learning.search import ranked_axes, search, shaped_freedom
 from varshare.estimators.explain.learning.terms import PLAIN_FEE, Grower, active_axes
 
 # Neighbours' shared signal enters the estimate above the first score, and the upper limit above
 # the second. Lower ones would follow noise.
-SURE, SUSPECT = 3.0, 2.0
+SURE, SUSPECT, PLAUSIBLE = 3.2, 2.3, 1.8
+ROUGH = 8.0
 MOST_NEIGHBOUR_AXES = 8
 START_GROUP_VARIANCE = 0.3
 
@@ -63,6 +65,10 @@ class Lesson:
     """What neighbours share, if that entered the estimate."""
 
     @property
+    def is_too_fine(self) -> bool:
+        return self.shared.score > SURE
+
+    @property
     def found_nothing(self) -> bool:
         return (
             len(self.fit.blocks) == 1
@@ -75,10 +81,8 @@ class Lesson:
 def learn(grower: Grower, cluster: Codes | None, known: Fit | None = None) -> Lesson:
     """`known` is a fit to some of the predictors, from which the search goes on."""
     rows = grower.rows
-    fit = Fit.empty(rows, 0.0 if rows.group is None else START_GROUP_VARIANCE)
-    if known is not None:
-        for block, variance in zip(known.blocks[1:], known.variances[1:], strict=True):
-            fit = fit.adding(block, variance)
+    start = 0.0 if rows.group is None else START_GROUP_VARIANCE
+    fit = Fit.empty(rows, start) if known is None else known.on(rows, start)
     fit = search(grower, _guided(grower, fit.tuned()))
     generous = grower.with_plain_terms(fit)
     if cluster is None:
@@ -96,10 +100,17 @@ def learn(grower: Grower, cluster: Codes | None, known: Fit | None = None) -> Le
         if wide.error(wide.unit_out) < held.error(held.unit_out):
             held = wide
     shared = _most_shared(grower, held)
-    counted = shared if shared.score > SURE else Shared()
-    remaining = max(held.remaining - max(counted.near, 0) - counted.closer / 2, 0.0)
+    # A fit that needed many columns has probably left some signal, so less is asked to show it.
+    roughness = shaped_freedom(held.fit) + sum(block.hidden for block in held.fit.blocks)
+    is_rough = roughness > ROUGH
+    credit = max(1 - ((PLAUSIBLE if is_rough else SURE) / max(shared.score, 1e-9)) ** 2, 0.0)
+    remaining = max(held.remaining - credit * (max(shared.near, 0) + shared.closer), 0.0)
     unseen = max(shared.near, 0) + 2 * shared.closer if shared.score > SUSPECT else 0.0
+    unseen = max(unseen, is_rough * (shared.steep + held.remaining * roughness / rows.size / 2))
     hopeful = max(min(held.remaining - unseen, wide.remaining, remaining), 0.0)
+    counted = shared._replace(
+        variance=shared.variance * credit**2, score=shared.score * (credit > 0)
+    )
     final = held.fit
     parts = [(block.basis, final.coefficients[final.span(block)]) for block in final.blocks]
     bounds = float(rows.y.min()), float(rows.y.max())
@@ -142,4 +153,9 @@ def _most_shared(grower: Grower, held: HeldOut) -> Shared:
     found = [
         shared_signal(held, np.arccos(points.waves[list(each)]), cells) for each, cells in trials
     ]
-    return max(found, default=Shared())
+    if indices := [b.basis.index(points) for b in held.fit.blocks if isinstance(b.basis, Bend)]:
+        ranks = np.argsort(np.argsort(indices[:3], axis=1), axis=1)
+        found.append(shared_signal(held, ranks / points.rows, None))
+    # The set with the fewest axes has the nearest neighbours, so the least steepness is the truest.
+    steep = min((each.steep for each in found if each.steep), default=0.0)
+    return max(found, default=Shared())._replace(steep=steep)

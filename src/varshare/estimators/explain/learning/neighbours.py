@@ -6,7 +6,6 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.estimators.explain.learning.held_out import HeldOut
-from varshare.estimators.explain.learning.offers import TAME
 
 NEIGHBOURS, NEAREST = 8, 2
 FEWEST_ROWS = 60
@@ -28,6 +27,20 @@ class Shared(NamedTuple):
     """What rows closer still would share beyond that, going by the trend."""
     variance: float = 0.0
     """Of `near`."""
+    steep: float = 0.0
+    """See `steep_excess`."""
+
+
+def steep_excess(held: HeldOut, own: Codes, other: Codes) -> float:
+    """The noise that goes with steep parts of the fit, where a blurred edge would leave its miss."""
+    fitted, squares = held.rows.y - held.row_out, held.noise[own] ** 2
+    # Among the neighbours only, so that the row's own noise plays no part.
+    steepness = fitted[other[:, : 2 * NEAREST]].var(axis=1, ddof=1)
+    centred = steepness - steepness.mean()
+    products = centred * (squares - squares.mean())
+    if held.rows.is_yes_no or products.sum() <= 2 * np.sqrt(products @ products):
+        return 0.0
+    return float(min(products.sum() / (centred @ centred), 1.0) * steepness.mean())
 
 
 def shared_signal(held: HeldOut, coordinates: Floats, cells: Codes | None) -> Shared:
@@ -63,21 +76,26 @@ def shared_signal(held: HeldOut, coordinates: Floats, cells: Codes | None) -> Sh
         same = group[other] == group[own, None]
         hat = hat + same * np.sqrt(held.group_leverage[own, None] * held.group_leverage[other])
     local = (root * held.noise) ** 2
-    hat = hat * (local[own, None] + local[other]) / 2 / (root[own, None] * root[other]).mean()
+    hat = hat * (local[own, None] + local[other]) / 2
     products = (residual[own, None] * residual[other] + hat) * usable
     mass = root[own, None] * root[other] * usable
-    mutual = 1 + np.mean((other[:, :NEAREST] < len(own))) * 0.6
+    # A pair of rows that are each other's neighbours is counted twice.
+    nearer = other[:, : 2 * NEAREST]
+    returned = (nearer[np.minimum(nearer, len(own) - 1)] == own[:, None, None]).any(axis=2)
+    mutual = 1 + np.mean(returned & (nearer < len(own)))
 
-    limit = TAME * np.sqrt(held.remaining) * root
-    tame = np.clip(residual, -limit, limit)
-    close = (tame[own, None] * tame[other] * usable)[:, : 2 * NEAREST]
-    score = (close.sum() + (hat * usable)[:, : 2 * NEAREST].sum()) / np.sqrt(
-        mutual * np.square(close).sum() + 1e-300
-    )
+    close = products[:, : 2 * NEAREST]
+    score = close.sum() / np.sqrt(mutual * np.square(close).sum() + 1e-300)
     near_mass, far_mass = mass[:, :NEAREST].sum(), mass[:, NEAREST:].sum() + 1e-300
     near, far = products[:, :NEAREST].sum() / near_mass, products[:, NEAREST:].sum() / far_mass
     near_distance = (distance * mass)[:, :NEAREST].sum() / near_mass
     gap = (distance * mass)[:, NEAREST:].sum() / far_mass - near_distance
     reach = min(near_distance / gap, FURTHEST) if gap > 0 and near_distance > 1e-3 else 0.0
     variance = mutual * np.square(products[:, :NEAREST]).sum() / near_mass**2
-    return Shared(float(score), float(near), float(reach * max(near - far, 0)), float(variance))
+    return Shared(
+        float(score),
+        float(near),
+        float(reach * max(near - far, 0)),
+        float(variance),
+        steep_excess(held, own, other),
+    )

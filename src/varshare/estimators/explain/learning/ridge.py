@@ -8,7 +8,7 @@ groups (clusters, or the largest category) are absorbed, so any number of them c
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,16 +25,27 @@ MOST_SIGNAL = 1e11
 EXACT = 1e-11
 MOST_UPDATES = 25
 SETTLED = 0.03
+# Scans cap the residuals at this many standard deviations, so that a few rows cannot lead them.
+TAME = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The learning sample. The weights sum to its effective size, and `y` is standardised."""
+    """The learning sample. `y` is standardised."""
 
     points: Points
     y: Floats
-    weight: Floats
+    mass: Floats
+    """Each row's part in the population. It sums to the sample's effective size."""
     group: Codes | None
+    precision: Floats | None = None
+
+    @cached_property
+    def weight(self) -> Floats:
+        """Each row's part in the fit, with the same sum."""
+        if self.precision is None:
+            return self.mass
+        return self.mass * self.precision * (self.size / (self.mass @ self.precision))  # type: ignore[no-any-return]
 
     @cached_property
     def root(self) -> Floats:
@@ -42,11 +53,15 @@ class Rows:
 
     @cached_property
     def size(self) -> float:
-        return float(self.weight.sum())
+        return float(self.mass.sum())
 
     @cached_property
     def is_weighted(self) -> bool:
         return bool(np.ptp(self.weight) > 0)
+
+    @cached_property
+    def is_yes_no(self) -> bool:
+        return bool(((self.y == self.y.min()) | (self.y == self.y.max())).all())
 
     @cached_property
     def group_weight(self) -> Floats:
@@ -153,6 +168,10 @@ class Fit:
     def is_exact(self) -> bool:
         return self.noise < 100 * EXACT
 
+    def fitted_gain(self, explained: Floats | float) -> Floats:
+        """The log likelihood that is gained by explaining these further squares."""
+        return -self.degrees / 2 * np.log(np.maximum(1 - explained / self.squares, 1e-12))
+
     def _absorbed(self, first: Floats, second: Floats) -> Floats | float:
         return (first * self.absorption) @ second.T if self.group_variance else 0.0
 
@@ -161,6 +180,19 @@ class Fit:
         return Fit(
             self.design.adding(block), np.append(self.variances, variance), self.group_variance
         )
+
+    def on(self, rows: Rows, group_variance: float) -> "Fit":
+        """The same blocks on the same rows, weighted or grouped in another way."""
+        fit = Fit.empty(rows, group_variance)
+        for block, variance in zip(self.blocks[1:], self.variances[1:], strict=True):
+            if rows.precision is not self.rows.precision:
+                block = replace(block, columns=block.columns * (rows.root / self.rows.root))
+            fit = fit.adding(block, variance)
+        return fit
+
+    def tamed(self, residual: Floats) -> Floats:
+        limit = TAME * np.sqrt(self.noise * self.rows.mass)
+        return np.clip(residual, -limit, limit)
 
     def without(self, dropped: Sequence[Block]) -> "Fit":
         kept = [b for b, block in enumerate(self.blocks) if block not in dropped]

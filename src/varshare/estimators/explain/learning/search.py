@@ -1,27 +1,55 @@
-"""Lets the families of shapes compete for the evidence."""
+"""Lets the families of shapes compete for the evidence.
 
+Waves can mimic any shape, but pay for a sharp or oblique one with many columns and still miss part
+of it. So indices and boxes start afresh as rivals, and then try what the winner has left.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations_with_replacement
 
 import numpy as np
 
-from varshare.estimators.explain.learning.axes import Axes
-from varshare.estimators.explain.learning.bases import Levels, Products, waves, LINE
-from varshare.estimators.explain.learning.boxes import MOST_BOX_AXES, BoxFinder
-from varshare.estimators.explain.learning.indices import MOST_INDICES, directions, pursue, realigned
-from varshare.estimators.explain.learning.offers import best_offer
-from varshare.estimators.explain.learning.ridge import Fit, Rows
-from varshare.estimators.explain.learning.terms import Grower, Term, active_axes
+from varshare.estimators.explain.learning.bases import LINE, Levels, Products, waves
+from varshare.estimators.explain.learning.boxes import BoxFinder
+from varshare.estimators.explain.learning.directions import directions
+from varshare.estimators.explain.learning.indices import Pursuit, realigned
+from varshare.estimators.explain.learning.links import linked
+from varshare.estimators.explain.learning.precision import precisions
+from varshare.estimators.explain.learning.ridge import Block, Fit
+from varshare.estimators.explain.learning.terms import Grower, active_axes
 
-MOST_INDEX_AXES = 32
-FEWEST_ROWS = 40
-# A rival can win only by fitting with fewer degrees of freedom than the bends and products use.
-WORTH_A_RIVAL = 4.0
+FEWEST_ROWS = 30
+MOST_INDICES, MOST_INDEX_AXES, ROWS_PER_FEATURE = 5, 100, 8
+MOST_BOX_AXES = 12
+# A rival wins by using fewer degrees of freedom, so it needs this many to be at stake.
+WORTH_A_RIVAL, COSTLY = 4.0, 12.0
+# A rival that has made up all but this part of the leader's score gets to grow waves of its own.
+WITHIN_REACH = 0.25
+WORTH_A_CHANGE = 2.0
 
 
 def search(grower: Grower, start: Fit) -> Fit:
     fit = grower.grow(start)
-    if fit.rows.size < FEWEST_ROWS or not grower.axes.searched:
+    if fit.rows.size < FEWEST_ROWS or fit.is_exact:
         return fit
+    if (link := linked(fit)) is not None:
+        fit = link
+    if not grower.axes.searched:
+        return fit
+    if (precision := precisions(fit, ranked_axes(grower, fit))) is None:
+        return _with_rivals(grower, fit)
+    # Shapes are placed with the noisiest rows weighted down, and then fitted with all alike.
+    weighted = fit.on(replace(fit.rows, precision=precision), fit.group_variance).tuned()
+    found = _with_rivals(grower.on(weighted.rows), weighted)
+    if found.score < weighted.score + WORTH_A_CHANGE or all(
+        b.term not in ("index", "box") for b in found.blocks
+    ):
+        return fit
+    return grower.grow(found.on(fit.rows, found.group_variance).tuned())
+
+
+def _with_rivals(grower: Grower, fit: Fit) -> Fit:
     for family in (_with_indices, _with_boxes):
         before = fit
         fit = fit if fit.is_exact else family(grower, fit)
@@ -36,101 +64,119 @@ def ranked_axes(grower: Grower, fit: Fit) -> list[int]:
     size = np.abs(points.lines @ (fit.rows.weight * fit.rows.y)) / fit.rows.size
     for block in fit.blocks[1:]:
         if active.issuperset(block.basis.axes):
-            size[list(block.basis.axes)] += fit.part(block).std() * len(block.basis.axes)
+            size[list(block.basis.axes)] += fit.part(block).std()
     return sorted(grower.axes.searched, key=lambda axis: (axis not in active, -size[axis]))
+
+
+def is_shaped(block: Block) -> bool:
+    """Whether it is more than a straight line or a shift for each level."""
+    return bool(block.basis.axes) and getattr(block.term, "kind", "") != "lines"
+
+
+def shaped_freedom(fit: Fit) -> float:
+    return float(fit.freedoms @ [is_shaped(block) for block in fit.blocks])
 
 
 def _bare(fit: Fit) -> Fit:
     """Only what no box or index could stand in for."""
-    return fit.without(
-        [b for b in fit.blocks[1:] if not isinstance(b.basis, Levels) and b.term != "model"]
-    )
-
-
-def _shaped_freedom(fit: Fit) -> float:
-    return sum(
-        freedom
-        for block, freedom in zip(fit.blocks[1:], fit.freedoms[1:], strict=True)
-        if block.basis.axes and not (isinstance(block.term, Term) and block.term.kind == "lines")
-    )
+    return fit.without([b for b in fit.blocks if b.basis.axes and not isinstance(b.basis, Levels)])
 
 
 def _merged(grower: Grower, fit: Fit, rival: Fit) -> Fit:
     """The best of the two, and of what survives when their blocks are pooled."""
-    new = [
-        (b, v) for b, v in zip(rival.blocks, rival.variances, strict=True) if b not in fit.blocks
-    ]
+    pairs = zip(rival.blocks, rival.variances, strict=True)
+    new = {block: variance for block, variance in pairs if block not in fit.blocks}
     if not new or rival.score > fit.score:
         return rival if new else fit
     both = fit
-    for block, variance in new:
-        both = both.adding(block, variance)
-    if both.evidence < fit.evidence - 2 * sum(
-        len(block.shape) for block, _ in new
-    ) and both.squares > fit.squares - fit.noise * (both.width - fit.width):
+    for block, variance in new.items():
+        both = both.adding(block, variance) if both.width < grower.most_columns else both
+    if both.squares > fit.squares - fit.noise * (both.width - fit.width + 4):
         return fit
     both = both.pruned()
-    if rival.score > max(both.score, fit.score) - 0.25 * (fit.score - _bare(fit).score) and any(
-        b in both.blocks for b, _ in new
-    ):
+    is_near = rival.score > fit.score - WITHIN_REACH * (fit.score - _bare(fit).score)
+    if is_near and not new.keys().isdisjoint(both.blocks):
         rival = grower.grow(rival)
     return max(fit, both, rival, key=lambda each: each.score)
 
 
+def _costliest(fit: Fit) -> tuple[tuple[int, ...], list[Block]]:
+    """The set of axes whose shapes use most freedom, if that is much, and the blocks within it."""
+    shaped = [b for b in fit.blocks if is_shaped(b) and not isinstance(b.basis, Levels)]
+    freedoms: dict[tuple[int, ...], float] = {(): COSTLY}
+    for block, freedom in zip(fit.blocks, fit.freedoms, strict=True):
+        if block in shaped and len(axes := tuple(sorted(block.basis.axes))) in range(2, 5):
+            freedoms[axes] = freedoms.get(axes, 0.0) + freedom
+    axes = max(freedoms, key=freedoms.__getitem__)
+    return axes, [block for block in shaped if set(block.basis.axes) <= set(axes)]
+
+
 def _with_boxes(grower: Grower, fit: Fit) -> Fit:
     ranked = ranked_axes(grower, fit)
-    count = min(MOST_BOX_AXES, max(len(active_axes(fit)) + 1, 4))
-    finder = BoxFinder(fit.rows, ranked[:count], len(ranked))
-    if _shaped_freedom(fit) > WORTH_A_RIVAL:
-        fit = _merged(grower, fit, finder.grow(_bare(fit)))
+    chosen = ranked[: min(MOST_BOX_AXES, max(len(active_axes(fit)) + 1, 4))]
+    finder, bare = BoxFinder(fit.rows, chosen, len(ranked)), _bare(fit)
+    axes, blocks = _costliest(fit)
+    if axes and set(axes) <= set(chosen):
+        fit = _merged(grower, fit, finder.with_grid(fit.without(blocks), axes).pruned())
+    if shaped_freedom(fit) > WORTH_A_RIVAL:
+        fit = _merged(grower, fit, finder.grow(bare, fit.score - bare.score))
     return finder.grow(fit)
 
 
 def _with_indices(grower: Grower, fit: Fit) -> Fit:
-    ranked, active = ranked_axes(grower, fit), active_axes(fit)
+    ranked, active, rows = ranked_axes(grower, fit), active_axes(fit), fit.rows
+    most = min(MOST_INDEX_AXES, int(rows.size / ROWS_PER_FEATURE))
+    if len(ranked) > most:  # Picking the rest by their link with Y would go unpaid.
+        ranked = [a for a in ranked if a in active or grower.axes.is_component(a)][:most]
     if len(ranked) < 2:
         return fit
-    points = fit.rows.points
-    axes = ranked[: min(MOST_INDEX_AXES, int(fit.rows.size / 10))]
-    lines = Products.of_lines([[axis] for axis in axes])
+    lines, fitted = (
+        Products.of_lines([[axis] for axis in ranked]),
+        rows.y - fit.residual / rows.root,
+    )
 
-    def extended(fit: Fit, rival: Fit) -> Fit:
+    def extended(rival: Fit) -> Fit:
         for count in range(MOST_INDICES):
-            starts = list(directions(rival, points.lines[axes]))
-            if rival is fit:
-                starts.append(np.linalg.lstsq(points.lines[axes].T, fit.rows.y)[0])
-            needed = max(fit.score - rival.score, 0) / (MOST_INDICES - count)
-            grown = pursue(rival, lines, starts, needed)
+            pursuit = Pursuit(rival, lines)
+            trials = pursuit.best_of(directions(pursuit.values, rows.root * rival.residual))
+            grown = pursuit.finish(trials, max(fit.score - rival.score, 0) / (MOST_INDICES - count))
             if grown is rival:
                 break
-            rival = realigned(grown.pruned()) if count or len(grown.blocks) > 2 else grown.tuned()
+            rival = realigned(grown.pruned()) if len(grown.blocks) > 2 else grown.tuned()
         return rival
 
-    if _shaped_freedom(fit) > WORTH_A_RIVAL:
-        bare, best = _bare(fit), fit
-        rivals = [extended(fit, bare)]
-        joined = active_axes(fit, joined=True)
-        if joined:
-            few = [axis for axis in ranked if axis in active][:6]
-            pairs = list(combinations_with_replacement([a for a in few if a in joined][:4], 2))
-            quadric = Products(
-                np.array([(a, a) for a in few] + pairs),
-                np.array([(LINE, 0)] * len(few) + [(LINE, LINE)] * len(pairs)),
-            )
-            depth = 6 if len(few) < 4 else 4
-            additive = waves(
-                few,
-                [min(depth, grower.axes.distinct[a] - 1) for a in few],
-                range(1, 2),
-                depth * len(few),
-            )
-            for features in (quadric, additive):
-                if 10 * len(features.axis) < fit.rows.size:
-                    values = features.columns(points)
-                    values -= values.mean(axis=1, keepdims=True)
-                    start = np.linalg.lstsq(
-                        values @ values.T, values @ (bare.residual * fit.rows.root), rcond=1e-8
-                    )[0]
-                    rivals.append(pursue(bare, features, [start], (fit.score - bare.score)))
-        fit = _merged(grower, fit, max(rivals, key=lambda rival: rival.score))
-    return extended(fit, fit)
+    bare, has_shape = _bare(fit), shaped_freedom(fit) > WORTH_A_RIVAL
+    rivals = [extended(bare)] if has_shape and active_axes(fit, joined=True) else []
+    for features in (
+        [lines, *_curved_features(grower, fit, ranked)] if fit.width > bare.width else []
+    ):
+        # A link shows as a bend along the fitted values, unless interactions have taken it up.
+        pursuit = Pursuit(fit, features)
+        start = pursuit.towards(fitted)
+        trial = pursuit.along(start, pursuit.pieces[:2][-1])
+        if has_shape or (trial and trial.gain > -7):
+            pursuit = Pursuit(bare, features)
+            rivals.append(pursuit.finish(pursuit.best_of([start]), fit.score - bare.score).tuned())
+    fit = _merged(grower, fit, max(rivals, key=lambda rival: rival.score, default=fit))
+    return extended(fit)
+
+
+def _curved_features(grower: Grower, fit: Fit, ranked: list[int]) -> Iterator[Products]:
+    """Quadrics, for discs and peaks, and sums of curves, for products and wavy borders."""
+    active = active_axes(fit)
+    few = [axis for axis in ranked if axis in active][:6]
+    if len(few) < 2 or not any(map(is_shaped, fit.blocks)):
+        return
+    curved = [axis for axis in few if grower.axes.distinct[axis] > 2]
+    pairs = (
+        list(combinations_with_replacement(curved, 2))
+        if len(curved) < 5
+        else [(a, a) for a in curved]
+    )
+    parts = [(LINE, 0)] * len(few) + [(LINE, LINE)] * len(pairs)
+    quadric = Products(np.array([(axis, axis) for axis in few] + pairs), np.array(parts))
+    depth = 6 if len(few) < 4 else 4
+    highest = [min(depth, grower.axes.distinct[axis] - 1) for axis in few]
+    for features in (quadric, waves(few, highest, range(1, 2), depth * len(few))):
+        if ROWS_PER_FEATURE * len(features.axis) < fit.rows.size:
+            yield features

@@ -9,13 +9,14 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.estimators.explain.learning.axes import Axes
 from varshare.estimators.explain.learning.bases import CONSTANT, Cells, Levels, Products, waves
-from varshare.estimators.explain.learning.offers import TAME, best_offer, robust_gain
+from varshare.estimators.explain.learning.offers import best_offer, robust_gain
 from varshare.estimators.explain.learning.ridge import Block, Fit, Rows
 from varshare.estimators.explain.learning.scans import Lead, Scanner, chance_gain, search_fee
 from varshare.runtime.progress import Progress
 
 # Fees, in units of log likelihood. Higher ones keep pure noise at 0; lower ones lose less signal.
 PLAIN_FEE = 0.3
+FURTHER_FEE = 0.8
 POOLED_FEE = 1.5
 NEW_FEE = 2.5
 MOST_ROUNDS = 10
@@ -54,6 +55,9 @@ class Grower:
         self.most_columns = min(MOST_COLUMNS, MOST_CELLS // rows.points.rows)
         self.refused: dict[tuple[Term, int, int], tuple[float, float]] = {}
 
+    def on(self, rows: Rows) -> "Grower":
+        return Grower(rows, self.axes, self.absorbed, self.progress)
+
     def plain_terms(self) -> list[Term]:
         """Straight lines and the categories' levels: what any analyst would fit."""
         lines = [Term("lines", axes) for axes in self.axes.line_sets if axes]
@@ -65,14 +69,10 @@ class Grower:
         for term in self.plain_terms():
             if all(block.term != term for block in fit.blocks):
                 if (basis := self.basis(term, 0, 0, self.most_columns - fit.width)) is not None:
-                    columns = self.rows.weighted(basis.columns(self.rows.points))
+                    columns = fit.rows.weighted(basis.columns(fit.rows.points))
                     block = Block(term, basis, columns, np.ones(len(columns)), 0.0)
                     fit = fit.adding(block, 0.3 * len(columns) / np.vdot(columns, columns))
         return fit
-
-    def pooled_curves(self) -> Proposal:
-        curved = tuple(self.axes.curved[: self.most_columns // 8])
-        return Proposal(0, Term("waves", curved, range(1, 2)), 4 * len(curved), POOLED_FEE)
 
     def grow(self, fit: Fit) -> Fit:
         self.refused.clear()
@@ -95,7 +95,7 @@ class Grower:
         _, term, count, fee = proposal
         start = max((block.reach for block in fit.blocks if block.term == term), default=0)
         if start:
-            count, fee = max(count, 3 * start), POOLED_FEE
+            count, fee = max(count, 3 * start), FURTHER_FEE
         key = term, start, count
         # A gain that fell well short cannot have caught up unless the noise has shrunk.
         gain, noise = self.refused.get(key, (np.inf, 1.0))
@@ -106,7 +106,8 @@ class Grower:
             return fit
         columns = self.rows.weighted(basis.columns(self.rows.points))
         order = max(term.parts, default=1)
-        offer = best_offer(fit, columns, basis.pitch, (0.0, order + 1.0, order + 5.0))
+        length_fee = min(len(columns) / 100, 0.4) if fee == PLAIN_FEE else 1.0
+        offer = best_offer(fit, columns, basis.pitch, (0.0, order + 1.0, order + 5.0), length_fee)
         gain = offer.gain
         if gain > fee:
             columns = columns[: offer.count].copy() if offer.count < len(columns) else columns
@@ -116,7 +117,9 @@ class Grower:
             return fit
         basis = basis[: offer.count]
         reach = start + len((basis.inner if isinstance(basis, Levels) else basis).axis)
-        return fit.adding(Block(term, basis, columns, offer.shape, fee, 0.0, reach), offer.variance)
+        return fit.adding(
+            Block(term, basis, columns, offer.shape, fee + offer.fee, 0.0, reach), offer.variance
+        )
 
     def basis(self, term: Term, start: int, stop: int, room: int) -> Products | Levels | None:
         """The term's columns from `start`, or None if it has no more or they would not fit."""
@@ -134,21 +137,34 @@ class Grower:
         if room < 1 or not len(inner.axis):
             return None
         if not term.categories and term.kind != "levels":
-            return inner[:room]
+            return inner[:room] if term.kind == "waves" or len(inner.axis) <= room else None
         room = min(room, MOST_BLOCK_COLUMNS)
         tied = term.axes if term.kind == "levels" else ()
         cells = Cells.common(self.rows.points, term.categories, tied, room)
         return Levels(cells, inner[: room // len(cells.keys)])
 
     def scaled_residual(self, fit: Fit) -> Floats:
-        limit = TAME * self.rows.root
-        return self.rows.root * np.clip(fit.residual / np.sqrt(fit.noise), -limit, limit)
+        tamed = fit.tamed(fit.residual)
+        # Capping one long tail shifts the mean, so the fit is taken out again.
+        tamed = fit.residual - fit.residual_of(fit.residual - tamed)
+        return (
+            self.rows.root
+            * tamed
+            / np.sqrt(
+                tamed @ tamed / fit.degrees * max(fit.squares / (fit.residual @ fit.residual), 1)
+                + 1e-300
+            )
+        )
 
     def _proposals(self, fit: Fit) -> Iterator[Proposal]:
         residual, active = self.scaled_residual(fit), active_axes(fit)
+        singles = list(self._single_lines(fit, residual))
+        yield from singles
+        # A block of very many lines would swallow the few that matter, so those go first.
+        waiting = any(single.promise > single.fee for single in singles) and self.rounds < 4
         for term in self.plain_terms():
-            yield Proposal(np.inf, term, 0, PLAIN_FEE if len(term.axes) < 3 else 2 * PLAIN_FEE)
-        yield from self._single_lines(fit, residual)
+            if not (waiting and len(term.axes) > self.rows.size / 3):
+                yield Proposal(np.inf, term, 0, PLAIN_FEE)
         leads = sorted(self.scanner.curves(residual), reverse=True)[: 3 * LEADS_PER_SCAN]
         leads += self.scanner.pairs(residual, LEADS_PER_SCAN)
         categories = self.axes.categories[:12]
@@ -189,8 +205,19 @@ class Grower:
             yield from self._follow(Lead(NEW_FEE, (axis,), 4), active)
             if self.axes.distinct[axis] <= min(self.rows.size / 3, MOST_BLOCK_COLUMNS):
                 yield Proposal(0, Term("levels", (axis,)), 0, NEW_FEE)
-        if len(curved) > 1:
-            yield self.pooled_curves()._replace(fee=POOLED_FEE if active else NEW_FEE)
+        if (
+            1
+            < len(curved)
+            <= min(self.rows.size / 8, (self.most_columns - fit.width) / 4, MOST_BLOCK_COLUMNS / 4)
+        ):
+            term = Term("waves", tuple(curved), range(1, 2))
+            yield Proposal(0, term, 4 * len(curved), POOLED_FEE if active else NEW_FEE)
+        for term in dict.fromkeys(b.term for b in fit.blocks if b.reach > 40):
+            yield Proposal(0, term, MOST_BLOCK_COLUMNS, POOLED_FEE)
+        for axis in {
+            b.basis.axes[0] for b in fit.blocks if b.term == "box" and len(b.basis.axes) == 1
+        }:
+            yield Proposal(0, Term("waves", (axis,), range(1, 2)), 128, POOLED_FEE)
         joined = tuple(sorted(active_axes(fit, joined=True)))
         for axes in dict.fromkeys([tuple(self.axes.searched), tuple(sorted(active)), joined]):
             if 2 <= len(axes) <= 24 and len(axes) ** 2 < 2 * self.rows.size:
@@ -211,9 +238,8 @@ class Grower:
         if not axes:
             yield Proposal(gain, Term("levels", categories=categories), 0, fee)
             return
-        if depth <= 2 or order == 1:
-            lines = axes * 2 if order == 1 and not categories else axes
-            yield Proposal(gain, Term("product", lines, categories=categories), 0, fee)
+        lines = axes * 2 if order == 1 and not categories else axes
+        yield Proposal(gain, Term("product", lines, categories=categories), 0, fee)
         if order == 2 and depth > 1:
             for axis, line in (axes, axes[::-1]):
                 yield Proposal(gain, Term("waves", (axis,), range(1, 2), line), 4 * depth, fee + 1)
