@@ -195,15 +195,15 @@ def _is_beaten(rung: Rung, higher: Sequence[Rung], n: int) -> bool:
     fit, shares = rung
     rivals = [(f, s) for f, s in higher if f.adjusted is not None and s.terms > shares.terms]
     for rival, more in rivals if fit.unexplained else ():
-        if fit.leave_one_out is not None and (
-            rival.leave_one_out is None or rival.leave_one_out < fit.leave_one_out
-        ):
-            continue
-        terms = more.terms - shares.terms
-        gain = (fit.unexplained - rival.unexplained) / max(
-            more.chance[0] - shares.chance[0], terms / n
-        )
+        terms, gain = more.terms - shares.terms, fit.unexplained - rival.unexplained
         noise = rival.unexplained / (1 - more.chance[0])
-        if not noise or fdtrc(terms, more.spare, gain / noise) < ALARM / len(rivals):
+        by_chance = noise * max(more.chance[0] - shares.chance[0], terms / n)
+        if fit.leave_one_out is not None:
+            if rival.leave_one_out is None or rival.leave_one_out < fit.leave_one_out:
+                continue
+            # Noise that is fitted counts once for R² and once against leave-one-out. This measure
+            # of it holds when the spread is unequal.
+            by_chance = max(by_chance, (gain - rival.leave_one_out + fit.leave_one_out) / 2)
+        if by_chance == 0 or fdtrc(terms, more.spare, gain / by_chance) < ALARM / len(rivals):
             return True
     return False

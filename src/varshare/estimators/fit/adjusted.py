@@ -16,6 +16,8 @@ from varshare.intervals.tails import yes_no_jump
 
 # A measured chance is noisy. It is never taken below this part of what equal noise would give.
 LEAST_CHANCE = 0.1
+# Undoing more of a blend than this would magnify the sample's luck, not the tails.
+LEAST_OWN = 0.5
 
 
 class LinearShares(NamedTuple):
@@ -144,6 +146,10 @@ def _row_samplings(
     with np.errstate(divide="ignore", invalid="ignore"):
         both = signal * noise
         cross, fourths = moments.s2r2 / both / seen, moments.r4 / noise / noise / seen
+        # A residual blends the noise of many rows, which hides part of its tails and unevenness.
+        own = max((1 - design.leverage / mass) / seen, LEAST_OWN)
+        cross += np.maximum(cross - 1 / units, 0.0) * (1 / own - 1)
+        fourths += np.maximum(fourths - 3 / units, 0.0) * (1 / own**2 - 1)
         found = 1 - moments.squares / remaining * units / (units - 1)
         null_mean = np.maximum(found, normal.null_mean / 2)
         excess = np.maximum(null_mean / normal.null_mean, 1.0) ** 2

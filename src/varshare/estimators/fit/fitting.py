@@ -26,6 +26,7 @@ from varshare.estimators.fit.solve import SOUND, Solution, least_squares, requir
 from varshare.estimators.result import provenance
 from varshare.intervals.interval import Interval
 from varshare.intervals.ratio import LossRatio, score_interval
+from varshare.intervals.share import Sampling, share_interval
 from varshare.intervals.tails import few_rows_carry
 from varshare.present import words
 from varshare.summaries.sampled_means import SampledMeans
@@ -217,7 +218,11 @@ def _interval(shares: LinearShares, second: SecondPass, level: float) -> Interva
     means, ratio = second.losses, 1 - float(shares.adjusted[0])
     contrast = np.array([1, -means.means[0] / means.means[1]]) / means.means[1]
     variance = float(contrast @ means.covariance @ contrast)
-    return score_interval(LossRatio(ratio, variance, means.units, 0.0, means.unit_size), level)
+    limits = score_interval(LossRatio(ratio, variance, means.units, 0.0, means.unit_size), level)
+    # But a fitted share near 0 may hide a real one, which first-order terms do not show.
+    near, sampling = max(1 - ratio, 0.0), Sampling.normal(means.units, 0.5 / means.units)
+    reach = share_interval(near, sampling, level).high - near
+    return Interval(limits.low, max(limits.high, 1 - ratio + reach))
 
 
 def _press(second: SecondPass) -> float | None:

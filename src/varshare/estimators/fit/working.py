@@ -105,17 +105,23 @@ def working(fit: "FitResult") -> Steps:
             "The rest is explained, and R² is its share of the total.",
             f"explained = {total} − {residual} = {explained}",
             f"R² = {explained} / {total} = {figure(fit.share)}",
-            f"So {words.percent(fit.share)} of the variation is explained, and "
-            f"{words.percent(fit.unexplained)} is not.",
+            closing_line(fit.share, fit.unexplained),
         ],
     ]
     if fit.r is not None:
-        steps.append(correlation_step(fit.r, sxx, fit.ss_total, sxy))
+        steps.append([*correlation_step(fit.r, sxx, fit.ss_total, sxy)])
     return numbered(steps)
 
 
-def correlation_step(r: float, sxx: float, syy: float, sxy: float) -> Step:
-    step: Step = [
+def closing_line(share: float, unexplained: float) -> str:
+    return (
+        f"So {words.percent(share)} of the variation is explained, and "
+        f"{words.percent(unexplained)} is not."
+    )
+
+
+def correlation_step(r: float, sxx: float, syy: float, sxy: float) -> list[str]:
+    step = [
         "The correlation r has the slope's sign, and its square is R².",
         f"r = Sxy / √(Sxx × Syy) = {figure(sxy)} / √({figure(sxx)} × {figure(syy)}) = {r + 0.0:.3g}",
     ]
