@@ -142,6 +142,12 @@ def test_many_rows_become_a_density_and_a_sample_says_so(monkeypatch):
     assert figure.get_supxlabel() == "Drawn from 9,000 rows chosen at random."
 
 
+def test_dates_at_both_ends_of_the_calendar_are_drawn():
+    days = np.array(["0001-01-01", "2020-05-01", "2021-05-01", "9999-12-31"], "datetime64[D]")
+    figure = vs.fit(y=[1, 3, 2, 5], x=days).plot()
+    assert "4000" in [label.get_text() for label in figure.axes[0].get_xticklabels()]
+
+
 def test_rounded_values_make_no_stripes():
     totals = density.cells_of(np.tile(np.arange(300) / 10, 50), 70).totals(None)
     assert set(totals) == {250}

@@ -41,7 +41,7 @@ def reproduction(origin: Origin, confidence_level: float | None) -> str:
         files
         and origin.call not in PYTHON_ONLY_CALLS
         and PYTHON_ONLY_OPTIONS.isdisjoint(arguments)
-        and not any(isinstance(value, _Variable) for value in arguments.values())
+        and all(map(_fits_a_flag, arguments.values()))
     )
     if in_shell:
         flags = (flag for name, value in arguments.items() for flag in _flags(name, value))
@@ -76,7 +76,9 @@ def _arguments(origin: Origin, confidence_level: float | None) -> dict[str, Any]
         if name in passed and (value := _literal(name, passed[name])) != parameter.default
     }
     reading: Mapping[str, Any] = {} if table is None else table.reading
-    return arguments | {n: _literal(n, value) for n, value in reading.items() if value is not None}
+    # Where the work ran changes no answer, and is nobody else's business.
+    stated = (name for name, value in reading.items() if value is not None and name != "scheduler")
+    return arguments | {name: _literal(name, reading[name]) for name in stated}
 
 
 def _literal(name: str, value: Any) -> Any:
@@ -86,6 +88,9 @@ def _literal(name: str, value: Any) -> Any:
     if isinstance(value, list | tuple | set):
         value = [_literal(name, item) for item in value]
         plain = not any(isinstance(item, _Variable) for item in value)
+    elif isinstance(value, Mapping):
+        value = {_literal(name, key): _literal(name, item) for key, item in value.items()}
+        plain = not any(isinstance(item, _Variable) for item in (*value, *value.values()))
     else:
         plain = value is None or isinstance(value, str | int | float)
     return value if plain and len(repr(value)) <= MOST_CHARACTERS else _Variable(name)
@@ -102,12 +107,17 @@ def _shell_path(name: str) -> str:
     return "~/" + shlex.quote(name[2:]) if name.startswith("~/") else shlex.quote(name)
 
 
+def _fits_a_flag(value: Any) -> bool:
+    items = value if isinstance(value, list) else [value]
+    return not any(isinstance(item, _Variable | dict | list) for item in items)
+
+
 def _flags(name: str, value: Any) -> list[str]:
     word = name.replace("_", "-")
     if value is None:
         return ["--no-interval"]
     if isinstance(value, bool):
         return [f"--{word}" if value else f"--no-{word}"]
-    flag = f"-{word}" if len(word) == 1 else f"--{word}"
+    flag = f"-{word}" if word in ("x", "y") else f"--{word}"
     values = value if isinstance(value, list) else [value]
     return [f"{flag} {shlex.quote(str(item))}" for item in values]

@@ -63,7 +63,7 @@ def _figures(record: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
         if name.startswith("_") or name in SAID_ELSEWHERE:
             continue
         value, label = getattr(record, name), prefix + LABELS.get(name, name.replace("_", " "))
-        if isinstance(value, Interval):
+        if isinstance(value, Interval) and isinstance(value.low, float):
             yield label, f"{words.number(value.low, DIGITS)} to {words.number(value.high, DIGITS)}"
         elif isinstance(value, float):
             yield label, words.number(value, DIGITS)

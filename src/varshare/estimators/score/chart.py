@@ -70,7 +70,7 @@ def chart(title: str, scores: Sequence["ScoreResult"], x: Any = None) -> Chart:
         alt = f"{y_name} against {x_axis.label}, with the predictions and their scores: {listed}."
         return Chart(title, [Panel(x_axis, y_axis, layers)], alt)
     points = [
-        Points(each.values, y, rows.mass, label=each.label, colour=colour)
+        Points(each.values, y, rows.mass, label=each.label if scores[1:] else "rows", colour=colour)
         for colour, each in enumerate(predicted)
     ]
     named = len(scores) == 1 and first._subject in first.columns

@@ -23,6 +23,7 @@ POINTS_PER_INCH = 72
 # A third column would be too small to read in print.
 SIZES = {1: (500, 250), 2: (660, 200)}
 PHONE_SIZE = 300, 185
+LAST_ROW_HEIGHT = 130
 PAD = 8
 # More than a row's labels and a title ever take. What they leave is cut off afterwards.
 SPARE = 220
@@ -35,6 +36,8 @@ def draw_figure(figure: Figure, chart: Chart, *, titled: bool = True, phone: boo
     total, usual = PHONE_SIZE if phone else SIZES[columns]
     rows = [chart.panels[start : start + columns] for start in range(0, count, columns)]
     heights = [max(bars_height(panel) or usual for panel in row) for row in rows]
+    if len(rows[-1]) < columns:
+        heights[-1] = bars_height(rows[-1][0]) or LAST_ROW_HEIGHT
 
     inch = PAD / POINTS_PER_INCH
     layout = ConstrainedLayoutEngine(h_pad=inch, w_pad=inch, hspace=0, wspace=0)

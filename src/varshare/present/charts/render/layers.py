@@ -15,10 +15,10 @@ from varshare.present import charts, words
 from varshare.present.charts.render import density, style
 from varshare.present.charts.render.lettering import fitted, plain
 from varshare.present.charts.render.scales import SECONDS_PER_DAY, placed
-from varshare.present.charts.render.style import colour_of, marker_of
+from varshare.present.charts.render.style import colour_of, dashes_of, marker_of
 
 # Beyond these, single marks hide each other, and files grow.
-MOST_POINTS, MOST_GAPS, MOST_CURVE_POINTS = 4000, 150, 4000
+MOST_POINTS, MOST_GAPS, MOST_CURVE_POINTS = 4000, 1000, 4000
 # Below this many values, a smooth outline would be invented.
 FEWEST_FOR_OUTLINE = 12
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
@@ -53,7 +53,10 @@ def _points(sheet: Sheet, layer: charts.Points) -> Artist:
     if len(x) > MOST_POINTS:
         _density(sheet, x, y, mass, layer.colour)
         return Line2D([], [], color=colour, marker="s", linestyle="", alpha=0.6)
-    if sheet.panel.x.categories and len(x):
+    peers = [each for each in sheet.panel.layers if isinstance(each, charts.Points)]
+    if sheet.panel.x.categories and len(peers) > 1:  # Each series keeps to its own lane.
+        x = x + 0.5 * ((peers.index(layer) + 0.5) / len(peers) - 0.5)
+    elif sheet.panel.x.categories and len(x):
         x = x + _sideways(x, sheet.room / len(sheet.panel.x.categories))
     crowding = math.log10(max(len(x), 10)) - 1
     area: Any = 42 / 2**crowding
@@ -94,7 +97,7 @@ def _density(sheet: Sheet, x: Floats, y: Floats, mass: Floats | None, series: in
         vmax=1,
         shading="flat",
         rasterized=True,
-        zorder=2,
+        zorder=1,
     )
     mesh.sticky_edges.x[:] = mesh.sticky_edges.y[:] = []
 
@@ -106,7 +109,7 @@ def _line(sheet: Sheet, layer: charts.Line) -> Artist:
         sheet.y(layer.y)[some],
         color=colour_of(layer.colour),
         linewidth=1.4 if layer.dashed else 2,
-        linestyle="--" if layer.dashed else "-",
+        linestyle=dashes_of(layer.colour) if layer.dashed else "-",
         marker=marker_of(layer.colour) if layer.marked else "",
         markersize=6,
         zorder=2,
@@ -124,7 +127,7 @@ def _rule(sheet: Sheet, layer: charts.Rule) -> Artist:
     # Added as a bare artist, it crosses the panel without widening it.
     box = ax.dataLim.extents
     low, high = min(box), max(box)
-    ends = [low - (high - low) / 10, high + (high - low) / 10]
+    ends = [low - (high - low), high + (high - low)]
     return ax.add_artist(Line2D(ends, ends, color=colour, linewidth=1.1, linestyle="-", zorder=2))
 
 
@@ -141,15 +144,15 @@ def _band(sheet: Sheet, layer: charts.Band) -> Artist:
 
 
 def _gaps(sheet: Sheet, layer: charts.Gaps) -> Artist:
-    some = _some(len(layer.x), MOST_GAPS)
-    few = len(some) <= 30
+    count = len(layer.x)
+    some, few = _some(count, count if count <= MOST_GAPS else MOST_GAPS // 8), count <= 30
     return sheet.ax.vlines(
         sheet.x(layer.x)[some],
         sheet.y(layer.start)[some],
         sheet.y(layer.end)[some],
         color=colour_of(layer.colour),
         linewidth=2 if few else 0.8,
-        alpha=1 if few else 0.6,
+        alpha=1 if few else 0.6 if len(some) < 200 else 0.35,
         zorder=2,
     )
 
@@ -166,13 +169,15 @@ def _ranges(sheet: Sheet, layer: charts.Ranges) -> Artist:
     return Line2D([], [], markersize=7.5, linewidth=2, **look)
 
 
-def _histogram(sheet: Sheet, layer: charts.Histogram) -> Artist | None:
-    values = sheet.x(layer.values)
-    if not len(values := values[np.isfinite(values)]):
-        return None
-    cells = density.cells_of(values, min(60, max(8, int(math.sqrt(len(values))))))
-    colour = colour_of(layer.colour)
-    return sheet.ax.stairs(cells.totals(None), cells.edges, fill=True, color=colour, alpha=0.75)
+def _histogram(sheet: Sheet, layer: charts.Histogram) -> Artist:
+    """Several in one panel share their cells, and are outlines, so that none hides another."""
+    peers = [each.values for each in sheet.panel.layers if isinstance(each, charts.Histogram)]
+    pooled = sheet.x(np.concatenate(peers))
+    cells = min(50, max(8, math.isqrt(len(layer.values))))
+    edges = np.histogram_bin_edges(pooled[np.isfinite(pooled)], cells)
+    counts, alone = np.histogram(sheet.x(layer.values), edges)[0], len(peers) == 1
+    colour, outline = colour_of(layer.colour), 0 if alone else 1.5
+    return sheet.ax.stairs(counts, edges, fill=alone, color=colour, alpha=0.8, linewidth=outline)
 
 
 def _distribution(sheet: Sheet, layer: charts.Distribution) -> None:

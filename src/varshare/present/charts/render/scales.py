@@ -14,6 +14,8 @@ from varshare.present.charts.render import style
 from varshare.present.charts.render.lettering import FONT, drawable, fitted, plain, width
 
 SECONDS_PER_DAY = 86_400
+# In seconds, the years 1 to 9999. Matplotlib can name no other date, though a margin may reach one.
+CALENDAR = -62_135_596_800, 253_402_214_400
 POINTS_PER_TICK = 62
 # Slanted names: the room that each needs along the axis, and their greatest length, in points.
 SLANTED_STEP, SLANTED_LENGTH = 17, 110
@@ -77,6 +79,7 @@ def set_scale(side: Any, axis: Axis, room: float) -> None:
         _name_positions(side, axis.categories, room)
         return
     if axis.scale == "date":
+        side.set_view_interval(*np.clip(side.get_view_interval(), *placed(CALENDAR, axis)), True)
         locator = dates.AutoDateLocator("UTC", minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
         side.set_major_locator(locator)
         side.set_major_formatter(dates.ConciseDateFormatter(locator, "UTC", usetex=False))  # type: ignore[no-untyped-call]
