@@ -17,7 +17,7 @@ from varshare.runtime.compiled import kernel
 # A small sample seldom shows its tails. Until there are about PRIOR_UNITS levels, a mean square is
 # taken to vary PRIOR_INFLATION times as much as a normal one. More of either widens the intervals.
 PRIOR_UNITS = 60.0
-PRIOR_INFLATION = 2.0
+PRIOR_INFLATION = 1.25
 HALVINGS = 50
 
 

@@ -116,7 +116,10 @@ class Design:
     def sums(self, columns: Floats) -> Sums:
         means = columns @ self.by_level / self.sizes
         deviations = columns - means.take(self.codes, axis=1)
-        return Sums(means, deviations, deviations @ self.by_slot)
+        totals = deviations @ self.by_slot
+        if len(self.members):  # Rounding in the means would pass for signal where γ is large.
+            totals -= deviations @ self.by_level @ self.mixes
+        return Sums(means, deviations, totals)
 
     def residuals(self, within: Floats, effects: Floats) -> Floats:
         """Deviations within absorbed levels, less those of each outcome's effects by slot."""

@@ -38,29 +38,33 @@ def open_factors(
 
     whole = {"x": Role(x, "group", many=True)}
     terms = as_list(x) if data is not None and isinstance(x, str | list | tuple) else []
-    nested = [term for term in terms if isinstance(term, str) and ":" in term]
-    if not nested:
-        return _named(opened(whole, {}), {})
-    plain = [term for term in terms if term not in nested]
-    roles = {"x": Role(plain, "group", many=True)} if plain else {}
-    crossings = {f"nested {k}": [f"x {k}"] for k in range(len(nested))}
-    for term, (role,) in zip(nested, crossings.values(), strict=True):
-        roles[role] = Role([name.strip() for name in term.split(":")], "group", many=True)
+    if not any(isinstance(term, str) and ":" in term for term in terms):
+        return _named(opened(whole, {}), ["x"])
+    roles, crossings, order = {}, {}, []
+    for k, term in enumerate(terms):
+        columns = [name.strip() for name in term.split(":")] if isinstance(term, str) else [term]
+        roles[f"x {k}"] = Role(columns, "group", many=True)
+        if len(columns) > 1:
+            crossings[f"nested {k}"] = [f"x {k}"]
+        order.append(f"nested {k}" if len(columns) > 1 else f"x {k}")
     try:
         table = opened(roles, crossings)
     except VarshareError as refusal:
         try:  # The colon may be part of a column's name.
-            table, crossings = opened(whole, {}), {}
+            table, order = opened(whole, {}), ["x"]
         except VarshareError:
             raise refusal from None
-    return _named(table, crossings)
+    return _named(table, order)
 
 
-def _named(table: Table, crossings: Mapping[str, list[str]]) -> Factors:
-    names = table.names("x") + [":".join(table.names(role)) for (role,) in crossings.values()]
+def _named(table: Table, roles: list[str]) -> Factors:
+    names = []
+    for role in roles:
+        columns = table.names(role.replace("nested", "x"))
+        names += [":".join(columns)] if role.startswith("nested") else columns
     if RESIDUAL in names:
         raise VarshareError(
             f"A factor is named {RESIDUAL!r}, which is the name of the part that is left. "
             "Rename that column."
         )
-    return Factors(table, names, [*(["x"] if table.has("x") else []), *crossings])
+    return Factors(table, names, roles)

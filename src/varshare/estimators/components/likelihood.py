@@ -123,8 +123,16 @@ def _mix(design: Design, columns: Columns, ratios: Floats) -> _Mixed:
 
     weighted = weights * columns.means
     totals = columns.totals + _product(weighted, design.mixes)
+
+    def shortfall(scores: Floats) -> Floats:
+        return totals - scores - times(s, slot_ratios[:, None] * scores)
+
+    # Where γ is large, F′H⁻¹F is a small difference. Refining the solution, and then correcting
+    # for what is still short, keeps its digits.
     slot_scores = times(n, totals)
+    slot_scores += times(n, shortfall(slot_scores))
     effects = slot_ratios[:, None] * slot_scores
+    fitted = effects @ (totals + shortfall(slot_scores)).mT
     level_scores = weighted - weights * _product(effects, design.mixes.T)
 
     slot_variances = np.einsum("obii->obi", q).reshape(len(ratios), -1)
@@ -158,7 +166,7 @@ def _mix(design: Design, columns: Columns, ratios: Floats) -> _Mixed:
         np.log1p(growth) @ design.class_counts + log_blocks,
         traces,
         expected,
-        columns.within + weighted @ columns.means.mT - effects @ totals.mT,
+        columns.within + weighted @ columns.means.mT - (fitted + fitted.mT) / 2,
         once,
         twice.reshape(outcomes, factors, width, factors, width),
         level_scores,
@@ -191,7 +199,8 @@ def _invert(blocks: Floats) -> tuple[Floats, Floats]:
     """Each outcome's log determinant, and the inverses. One singular block spoils only itself."""
     sign, logarithms = np.linalg.slogdet(blocks)
     blocks[sign <= 0], logarithms[sign <= 0] = np.eye(blocks.shape[-1]), np.nan
-    return logarithms.sum(axis=1), np.asarray(np.linalg.inv(blocks), np.float64)
+    # By way of the transpose, N·(I + SΓ) is I to rounding, which N·S needs where γ is large.
+    return logarithms.sum(axis=1), np.asarray(np.linalg.inv(blocks.mT), np.float64).mT
 
 
 def sweep(matrices: Floats, chosen: Any) -> tuple[Floats, Floats]:

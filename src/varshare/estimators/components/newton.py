@@ -6,7 +6,7 @@ import numpy as np
 
 from varshare.arrays import Floats, Mask
 from varshare.estimators.components.design import Design
-from varshare.estimators.components.likelihood import Columns, Point, evaluate, outer, sweep
+from varshare.estimators.components.likelihood import Columns, Point, evaluate, sweep
 
 MOST_EVALUATIONS = 200
 # A step of this many squared standard errors is the last: Newton's method then squares the error.
@@ -15,7 +15,22 @@ SETTLED = 1e-9
 NEAR = 1.0
 # No step cuts the residual variance to less than this part, since it cannot come back from 0.
 LEAST_RESIDUAL_STEP = 0.01
+# This part of the variance is added to the residual's, so that a perfect fit has a finite peak.
+RIDGE = 1e-11
+# Where the factors can fit every row, the peak may lie at no residual, where γ is infinite. The
+# information on the residual's logarithm vanishes on the way, and at this floor the climb ends.
+LEAST_INFORMATION, UNUSABLE_GAIN = 1e-9, 1e-7
 ROUNDING = 16 * np.finfo(np.float64).eps
+
+
+class Scoring(NamedTuple):
+    step: Floats
+    """The new variances are γ·residual + step, in multiples of the present residual variance."""
+    residual: Floats
+    held: Mask
+    """Whether the residual would have fallen further."""
+    vanished: Mask
+    """Whether only the floor or the ridge keeps it from 0."""
 
 
 class Peak(NamedTuple):
@@ -57,34 +72,43 @@ def climb(design: Design, columns: Columns) -> Peak:
     return Peak(last, point.squares * (1 + change), ratios, point, converged)
 
 
-def scoring_step(design: Design, point: Point, free: Mask) -> tuple[Floats, Floats]:
-    """The change in γ that Fisher scoring asks for, and the factor on the residual variance."""
-    step = _descend(point.expected - outer(point.traces) / design.degrees, point.gradient, free)
-    return step, 1 - np.vecdot(point.traces, step) / design.degrees
+def scoring_step(design: Design, point: Point, free: Mask) -> Scoring:
+    """Fisher scoring in the variances themselves, over the free ratios and the residual."""
+    alone, along = (_solve(point.expected, v, free) for v in (-point.gradient, point.traces))
+    information = np.maximum(design.degrees - np.vecdot(point.traces, along), ROUNDING)
+    ridge = RIDGE * design.degrees**2 / point.squares
+    wanted = 1 - np.vecdot(point.traces, alone) / np.maximum(information, ridge)
+    least = np.clip(np.sqrt(LEAST_INFORMATION / information), LEAST_RESIDUAL_STEP, 1.0)
+    residual = np.maximum(wanted, least)
+    step = alone - along * (residual - 1)[:, None]
+    vanished = information < np.maximum(2 * LEAST_INFORMATION, 1.1 * ridge)
+    return Scoring(step, residual, wanted < least, vanished)
 
 
 def _step(design: Design, ratios: Floats, point: Point) -> tuple[Floats, Floats]:
     """The next change in γ, and the fall in the criterion that a scoring step would promise."""
     free = (ratios > 0) | (point.gradient < 0)
     while True:
-        scoring, residual = scoring_step(design, point, free)
-        blocked = (ratios == 0) & (scoring < 0)
+        scoring = scoring_step(design, point, free)
+        blocked = (ratios == 0) & (scoring.step < 0)
         if not blocked.any():
             break
         free &= ~blocked
-    gain = -np.vecdot(point.gradient, scoring)
-    scoring /= np.maximum(residual, LEAST_RESIDUAL_STEP)[:, None]
-    newton = _descend(point.hessian, point.gradient, free)
-    trusted = (gain < NEAR) & ((newton >= 0) | (ratios > 0)).all(axis=1)
-    step = np.where((trusted & np.isfinite(newton).all(axis=1))[:, None], newton, scoring)
+    gain = -np.vecdot(point.gradient, scoring.step)
+    newton = _solve(point.hessian, -point.gradient, free)
+    allowed = (np.isfinite(newton) & ((newton >= 0) | (ratios > 0))).all(axis=1)
+    trusted = allowed & (gain < NEAR) & ~scoring.held
+    step = np.where(trusted[:, None], newton, scoring.step / scoring.residual[:, None])
     # Stop at the first bound: clipping one ratio alone could turn the step uphill.
     room = np.where(ratios + step < 0, ratios / -step, 1.0)
     reach = room.min(axis=1, keepdims=True)
-    return np.where((room == reach) & (room < 1), -ratios, reach * step), gain
+    step = np.where((room == reach) & (room < 1), -ratios, reach * step)
+    # A residual that is held at its floor keeps a small slope that no step can use.
+    return step, np.where(scoring.held & scoring.vanished & (gain < UNUSABLE_GAIN), 0.0, gain)
 
 
-def _descend(curvature: Floats, gradient: Floats, free: Mask) -> Floats:
-    """−curvature⁻¹·gradient over the free ratios; NaN unless that part is positive definite."""
-    swept, pivots = sweep(curvature, free)
-    step = free * (swept @ (free * gradient)[:, :, None])[:, :, 0]
-    return np.where((pivots > 0).all(axis=1, keepdims=True), step, np.nan)
+def _solve(matrix: Floats, vector: Floats, free: Mask) -> Floats:
+    """matrix⁻¹·vector over the free ratios; NaN unless that part is positive definite."""
+    swept, pivots = sweep(matrix, free)
+    solution = free * (swept @ (free * -vector)[:, :, None])[:, :, 0]
+    return np.where((pivots > 0).all(axis=1, keepdims=True), solution, np.nan)

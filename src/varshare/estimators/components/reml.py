@@ -13,7 +13,7 @@ from varshare.errors import VarshareError
 from varshare.estimators.components.design import Design
 from varshare.estimators.components.fixed import fixed_basis, near_one, reach
 from varshare.estimators.components.likelihood import Columns, Point, evaluate, level_weights
-from varshare.estimators.components.newton import Peak, climb, scoring_step
+from varshare.estimators.components.newton import RIDGE, Peak, climb, scoring_step
 from varshare.estimators.components.tails import measure_tails
 from varshare.intervals.mean_squares import MeanSquares, ratio_limits
 from varshare.present import words
@@ -21,8 +21,6 @@ from varshare.runtime.threads import ordered_map, single_threaded_blas
 
 # Outcomes are fitted in chunks whose arrays stay in cache, yet dwarf the Python work around them.
 CHUNK_CELLS = 1 << 18
-# This part of the variance is added to the residual's, so that a perfect fit has a finite peak.
-RIDGE = 1e-11
 # Less information than this part of the whole is rounding error.
 INDISTINCT = 1e-9
 NOTHING_LEFT = 1e-24
@@ -126,11 +124,10 @@ def _fit(design: Design, confidence_level: float | None, ratios: Ratios, outcome
     values, scale, status = standardise(design, outcomes)
     columns, deviations = reduce(design, values)
     peak = climb(design, columns)
-    within = _within_squares(design, peak, deviations)
     relative = np.column_stack([np.ones(len(values)), peak.ratios])
-    step, residual = scoring_step(design, peak.point, np.ones(peak.ratios.shape, bool))
-    unbounded = relative * residual[:, None]
-    unbounded[:, 1:] += step
+    scoring = scoring_step(design, peak.point, np.ones(peak.ratios.shape, bool))
+    unbounded = relative * scoring.residual[:, None]
+    unbounded[:, 1:] += scoring.step
 
     # From the likelihood's order, which is the residual and then most levels first, to the user's.
     order = np.r_[len(design.names), design.order]
@@ -140,10 +137,10 @@ def _fit(design: Design, confidence_level: float | None, ratios: Ratios, outcome
         scores = [(peak.point.level_scores, level_weights(design, peak.ratios))]
         for slots in design.members > 0:
             scores.append((peak.point.slot_scores[:, slots], peak.point.slot_variances[:, slots]))
-        tails = measure_tails(within, design.sizes, scores)
+        tails = measure_tails(_within_squares(design, peak, deviations), design.sizes, scores)
         weights = (side[:, order] for side in ratios)
         limits = ratio_limits(squares, tails, next(weights), next(weights), confidence_level)
-    relative[within.sum(axis=1) < RIDGE**1.5 * design.degrees, 0] = 0.0
+    relative[scoring.vanished, 0] = 0.0
     variances = relative[:, np.argsort(order)] * (peak.squares / design.degrees)[:, None]
     shares = ratios.of(variances)
     bounded = (peak.ratios == 0).any(axis=1, keepdims=True)

@@ -91,7 +91,8 @@ def twins(
 
     notes: list[str] = []
     if zygosity is None:
-        fields, unused = pairs_only(moments, confidence_level, notes), lone
+        fields = pairs_only(moments, confidence_level, notes)
+        unused = 0 if pair is None else table.n - 2 * complete
     else:
         fields = by_zygosity(moments, model, confidence_level, weights is not None, notes)
         unused = empty

@@ -29,8 +29,12 @@ class Adjustment(NamedTuple):
     stretch: float
 
     @staticmethod
-    def fit(table: Table) -> "Adjustment":
+    def fit(table: Table) -> "Adjustment | None":
+        """None where the midpoints are all alike, so that there is nothing to take out."""
         solution = least_squares(lambda step: table.fold(partial(_on_midpoints, step)), BASIS)
+        if solution.total[0] == 0:
+            return None
+        _require_residual(table, solution)
         return Adjustment(Projector(solution), _stretch(table, solution.rank - 1, table.n - 1))
 
     def apply(self, batch: Batch) -> tuple[Floats, Floats]:
@@ -49,8 +53,7 @@ def adjust_people(table: Table, batch: Batch, first: Codes, second: Codes) -> tu
     solution = least_squares(lambda step: step(None, batch), BASIS)
     if solution.total[0] == 0:
         raise refusals.constant_outcome(table.names("y")[0], batch.column("y")[0], batch.n)
-    if solution.residual[0] <= NOTHING_LEFT * solution.total[0]:
-        raise all_given(table)
+    _require_residual(table, solution)
     rows = FittedRows(Projector(solution), batch)
     residual, within = _residual(rows), _leverage_within(solution, rows, first, second)
     middle, half = (
@@ -60,6 +63,11 @@ def adjust_people(table: Table, batch: Batch, first: Codes, second: Codes) -> tu
     middle *= _stretch(table, solution.rank - 1 - within, len(first) - 1)
     half *= _stretch(table, within, max(int((first != second).sum()), 1))
     return middle + half, middle - half
+
+
+def _require_residual(table: Table, solution: Solution) -> None:
+    if solution.residual[0] <= NOTHING_LEFT * solution.total[0]:
+        raise all_given(table)
 
 
 def _stretch(table: Table, spent: float, degrees: float) -> float:

@@ -57,7 +57,10 @@ class Reader(NamedTuple):
 
     def long(self, batch: Batch, adjusted: bool = True) -> Pairs:
         first, second = self._rows_of_pairs(batch.groups["pair"][0])
-        if adjusted and self.table.has("given"):
+        if not self.table.has("zygosity") and (lone := first == second).any():
+            batch = batch.take(np.concatenate([first[~lone], second[~lone]]))
+            first, second = np.arange(batch.rows).reshape(2, -1)
+        if adjusted and self.table.has("given") and batch.rows:
             from varshare.estimators.twins.given import adjust_people
 
             one, other = adjust_people(self.table, batch, first, second)
