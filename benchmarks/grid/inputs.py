@@ -71,7 +71,7 @@ def containers(columns, folder):
     yield "polars", Input(pl.from_arrow(arrow), encode)
     lists = {name: column.tolist() for name, column in columns.items()}
     yield "lists", Input(lists, lambda: [np.array(column) for column in lists.values()])
-    del lists
+    lists.clear()
     frame = arrow.to_pandas().astype(dict.fromkeys(keys, object))
     yield "pandas", Input(frame, to_arrow(frame) if keys else None)
     if keys:

@@ -40,12 +40,12 @@ class CompareResult(Result):
         if self.interval is None or self.confidence_level is None:
             return [finding + "."]
         low, high = self.interval.low, self.interval.high
-        limits = f"{_points(low)} to {_points(high)}"
+        limits = f"{a} minus {b}: {_points(low)} to {_points(high)}"
         verdict = "The data do not show which is better."
         if low > 0 or high < 0:
             verdict = f"{a if low > 0 else b} is the better one, by more than chance allows."
         return [
-            f"{finding} ({words.level(self.confidence_level)} interval for {a} minus {b}: {limits}).",
+            f"{finding} ({words.level(self.confidence_level)} interval for {limits}).",
             verdict,
         ]
 

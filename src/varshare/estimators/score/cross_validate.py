@@ -21,9 +21,9 @@ from varshare.intervals.interval import check_level
 from varshare.runtime.progress import Progress
 
 METHOD = (
-    "One minus the ratio of the squared out-of-fold errors, pooled over {folds} shuffled folds{whole}"
-    ", to the outcome's total sum of squares. The delta-method interval on the log of that ratio "
-    "is widened for the folds' shared training rows."
+    "One minus the ratio of the squared out-of-fold errors, pooled over {folds} shuffled "
+    "folds{whole}, to the outcome's total sum of squares. The delta-method interval on the log of "
+    "that ratio is widened for the folds' shared training rows."
 )
 # Enough training rows to see how much a model overfits, at little cost for a slow one.
 PROBE_ROWS = 500
