@@ -10,7 +10,7 @@ from varshare.errors import VarshareError
 from varshare.estimators import refusals
 from varshare.estimators.groups.classical import classical
 from varshare.estimators.groups.clustered import Cells, leave_cluster_out
-from varshare.estimators.groups.leave_out import LeaveOut, leave_out, outcome_jump, sampling_of
+from varshare.estimators.groups.leave_out import LeaveOut, leave_out, sampling_of
 from varshare.estimators.groups.pooling import Pooled, pool
 from varshare.estimators.groups.result import GroupsResult
 from varshare.estimators.result import clip, provenance
@@ -78,7 +78,7 @@ def groups(
     if cells is None:
         estimate = leave_out(pooled)
     else:
-        estimate, sampling = _clustered(table, cells, units, outcome_jump(pooled))
+        estimate, sampling = _clustered(table, cells, units, pooled.jump)
     raw = estimate.raw
 
     anova, notes = classical(pooled), _notes(table, estimate)
@@ -114,12 +114,16 @@ def _require_comparison(table: Table, moments: GroupMoments, pooled: Pooled) -> 
     if table.n > 1 and pooled.between + pooled.within == 0:
         raise refusals.constant_outcome(table.names("y")[0], moments.origin * moments.unit, table.n)
     refusals.require_rows(table, 3)
-    if pooled.groups == 1:
+    require_groups(table, pooled.groups, has_repeats=pooled.singles < pooled.groups)
+
+
+def require_groups(table: Table, groups: float, has_repeats: bool) -> None:
+    if groups == 1:
         raise VarshareError(
             f"All {table.n:,} rows have the same {_quoted(table)}, so there are no groups to "
             "compare. Choose a column that varies."
         )
-    if pooled.singles == pooled.groups:
+    if not has_repeats:
         raise VarshareError(
             f"Every row has its own {_quoted(table)}, so each group is a single row and the plain "
             "formula would falsely say 100%. Use explain, which also compares nearby values."

@@ -9,7 +9,6 @@ import numpy as np
 
 from varshare.estimators.groups.pooling import Pooled
 from varshare.intervals.share import Sampling
-from varshare.intervals.tails import yes_no_jump
 
 
 class LeaveOut(NamedTuple):
@@ -30,17 +29,11 @@ def leave_out(pooled: Pooled) -> LeaveOut:
     return LeaveOut(pooled.remaining / pooled.mass, total, pooled.singles)
 
 
-def outcome_jump(pooled: Pooled) -> Any:
-    variance = (pooled.between + pooled.within) / pooled.mass
-    powers = (pooled.squared_mass, pooled.firsts, pooled.seconds, pooled.thirds, pooled.fourths)
-    return yes_no_jump(*powers, pooled.units * variance)
-
-
 def sampling_of(pooled: Pooled) -> Sampling:
     """The sample's own terms, or those of normal theory where it lacks noise or signal."""
     mass, units = pooled.mass, pooled.units
     fitted = (pooled.leverage / mass * units - 1) / (units - 1)
-    normal = Sampling.normal(units, fitted, outcome_jump(pooled))
+    normal = Sampling.normal(units, fitted, pooled.jump)
     # NaN stands in for a zero divisor, and marks the terms that cannot be measured.
     remaining, signal = (_nan_if_zero(each) for each in (pooled.remaining / mass, pooled.between))
     # Single groups have no residuals, so the sums over the others are scaled up to all the mass.

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from varshare.arrays import Floats
+from varshare.intervals.tails import yes_no_jump
 from varshare.runtime.compiled import kernel
 from varshare.summaries.group_moments import (
     ANCHOR,
@@ -29,6 +30,8 @@ MASS, DEGREES, REMAINING, NOISE, PAIRS, DIAGONAL = range(6)
 # them. More donors would steady the figure, at the price of that likeness.
 DONOR_DEGREES = 50
 
+_jump = kernel(yes_no_jump)
+
 
 class Pooled(NamedTuple):
     """Sums over groups: floats for one outcome, or arrays with a value for each of many.
@@ -49,11 +52,10 @@ class Pooled(NamedTuple):
     leverage: Any
     """Σ V/W, which is the number of groups where there are no weights."""
     squared_leverage: Any
-    firsts: Any
-    """Σ squared mass·(y − ȳ), followed by the same for the powers 2 to 4."""
-    seconds: Any
-    thirds: Any
     fourths: Any
+    """Σ squared mass·(y − ȳ)⁴."""
+    jump: Any
+    """As in `Sampling`."""
     signal_fourths: Any
     """Σ V s⁴."""
     mixed: Any
@@ -176,9 +178,10 @@ def _pool(sums: Floats, classes: Floats, pooled: Floats) -> None:
             noise += b * classes[NOISE, size]
             pairs += b * b * classes[PAIRS, size]
             diagonal += b * classes[DIAGONAL, size]
+        jump = _jump(squared_mass, y1, y2, y3, y4, mass / squared_mass * (between + within))
         totals = (
             rows, groups, mass, squared_mass, between, within, leverage, squared_leverage,
-            y1, y2, y3, y4, signal_fourths, mixed, skewed, noise_fourths,
+            y4, jump, signal_fourths, mixed, skewed, noise_fourths,
             classes[DEGREES, 0], classes[MASS, 0], extra * classes[MASS, 0],
             seen, remaining, noise, pairs, diagonal,
         )  # fmt: skip
