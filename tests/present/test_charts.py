@@ -135,17 +135,30 @@ def test_shares_are_sorted_and_cut_with_the_rest_last():
 
 
 def test_many_rows_become_a_density_and_a_sample_says_so(monkeypatch):
-    monkeypatch.setattr("varshare.estimators.result.CHART_ROWS", 9000)
+    monkeypatch.setattr("varshare.estimators.result.CHART_ROWS", 12_000)
     y, noise = np.random.default_rng(0).normal(size=(2, 20_000))
     figure = vs.score(y=y, prediction=y + noise).plot()
     assert [type(each) for each in figure.axes[0].collections] == [QuadMesh]
-    assert figure.get_supxlabel() == "Drawn from 9,000 rows chosen at random."
+    assert figure.get_supxlabel() == "Drawn from 12,000 rows chosen at random."
 
 
 def test_dates_at_both_ends_of_the_calendar_are_drawn():
     days = np.array(["0001-01-01", "2020-05-01", "2021-05-01", "9999-12-31"], "datetime64[D]")
     figure = vs.fit(y=[1, 3, 2, 5], x=days).plot()
-    assert "4000" in [label.get_text() for label in figure.axes[0].get_xticklabels()]
+    years = [int(label.get_text()) for label in figure.axes[0].get_xticklabels()]
+    assert 1 <= min(years) < 3000 < 7000 < max(years) <= 9999
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset"), [(1, 0), (1e-140, 0), (1e140, 0), (1e-3, 1e9), (1e6, 0)]
+)
+def test_each_tick_reads_as_its_own_value(scale, offset):
+    y, prediction = (offset + scale * np.array(FIVE[name]) for name in ("score", "line"))
+    ax = vs.score(y=y, prediction=prediction).plot().axes[0]
+    for side in (ax.xaxis, ax.yaxis):
+        texts = [label.get_text() for label in side.get_ticklabels()]
+        read = [float(text.replace(",", "").replace("−", "-")) for text in texts]
+        np.testing.assert_allclose(read, side.get_ticklocs(), rtol=0, atol=scale / 100)
 
 
 def test_rounded_values_make_no_stripes():

@@ -13,12 +13,13 @@ from matplotlib.lines import Line2D
 from varshare.arrays import Floats
 from varshare.present import charts, words
 from varshare.present.charts.render import density, style
-from varshare.present.charts.render.lettering import fitted, plain
+from varshare.present.charts.render.lettering import fitted, plain, width
 from varshare.present.charts.render.scales import SECONDS_PER_DAY, placed
 from varshare.present.charts.render.style import colour_of, dashes_of, marker_of
 
 # Beyond these, single marks hide each other, and files grow.
-MOST_POINTS, MOST_GAPS, MOST_CURVE_POINTS = 4000, 1000, 4000
+MOST_POINTS, MOST_GAPS, MOST_CURVE_POINTS = 10_000, 1000, 4000
+MOST_VECTOR_POINTS = 2000
 # Below this many values, a smooth outline would be invented.
 FEWEST_FOR_OUTLINE = 12
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
@@ -63,7 +64,8 @@ def _points(sheet: Sheet, layer: charts.Points) -> Artist:
     if mass is not None and len(mass):
         area = area * np.clip(mass / mass.mean(), 0.15, 10)
     alpha = 0.95 - 0.24 * crowding
-    sheet.ax.scatter(x, y, area, color=colour, marker=marker, alpha=alpha, linewidths=0, zorder=2)
+    dots = sheet.ax.scatter(x, y, area, color=colour, marker=marker, alpha=alpha, linewidths=0)
+    dots.set(zorder=2, rasterized=len(x) > MOST_VECTOR_POINTS)
     return Line2D([], [], color=colour, marker=marker, markersize=5, linestyle="")
 
 
@@ -81,7 +83,7 @@ def _sideways(positions: Floats, slot: float) -> Floats:
 
 
 def _density(sheet: Sheet, x: Floats, y: Floats, mass: Floats | None, series: int) -> None:
-    most = min(140, int(2.5 * len(x) ** 0.33))
+    most = min(140, int(3 * len(x) ** (1 / 3)))
     across = density.category_cells(x) if sheet.panel.x.categories else density.cells_of(x, most)
     up = density.cells_of(y, most)
     shape = len(up.edges) - 1, len(across.edges) - 1
@@ -208,10 +210,9 @@ def _distribution(sheet: Sheet, layer: charts.Distribution) -> None:
     dated = sheet.panel.y.scale == "date"
     sd = words.number(layer.sd / SECONDS_PER_DAY) + " days" if dated else words.number(layer.sd)
     text = f"±{sd}" if math.isfinite(layer.sd) else ""
-    place = ax.get_xaxis_transform()
-    ax.text(
-        layer.x, 1.01, text, transform=place, ha="center", va="bottom", **plain(text, style.SMALL)
-    )
+    slot, place = sheet.room / len(sheet.panel.x.categories), ax.get_xaxis_transform()
+    size = min(style.SMALL, slot / max(width(text, 1.1), 1))
+    ax.text(layer.x, 1.01, text, transform=place, ha="center", va="bottom", **plain(text, size))
 
 
 def _shares(sheet: Sheet, layer: charts.Shares) -> None:

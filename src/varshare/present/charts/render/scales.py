@@ -16,7 +16,9 @@ from varshare.present.charts.render.lettering import FONT, drawable, fitted, pla
 SECONDS_PER_DAY = 86_400
 # In seconds, the years 1 to 9999. Matplotlib can name no other date, though a margin may reach one.
 CALENDAR = -62_135_596_800, 253_402_214_400
-POINTS_PER_TICK = 62
+POINTS_PER_TICK = 31
+# A tick with more zeros than this after the point, or three more before it, takes an exponent.
+MOST_ZEROS = 4
 # Slanted names: the room that each needs along the axis, and their greatest length, in points.
 SLANTED_STEP, SLANTED_LENGTH = 17, 110
 
@@ -30,24 +32,26 @@ def placed(values: Any, axis: Axis) -> Floats:
     return numbers / SECONDS_PER_DAY + epoch
 
 
-class _Figures(ticker.ScalarFormatter):
-    """Ticks written in full, with commas, wherever that stays short."""
+def _figure(value: float, largest: float, step: float) -> str:
+    """A tick that stands on its own: a shared factor or offset is easily overlooked."""
+    decimals = -math.floor(math.log10(step * 1.01))
+    digits = math.floor(math.log10(largest)) + decimals
+    if decimals <= MOST_ZEROS + digits and -decimals <= MOST_ZEROS + 3:
+        comma = "," if largest >= 10_000 else ""  # Years have none.
+        text = f"{value:z{comma}.{max(decimals, 0)}f}"
+    else:
+        text = f"{value:.{digits}e}".replace("e+", "e") if abs(value) > step / 2 else "0"
+    return text.replace("-", "−")
 
-    def __init__(self) -> None:
-        super().__init__(useOffset=True, useMathText=False, useLocale=False, usetex=False)
-        self.in_full = False
+
+class _Figures(ticker.Formatter):
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:g}"
 
     def format_ticks(self, values: list[float]) -> list[str]:
-        largest, step = max(map(abs, values), default=0), min(np.diff(values), default=0)
-        self.in_full = bool(largest < 1e10 and step > max(9e-6, largest * 1e-7))
-        if not self.in_full:
+        if not (step := min(np.diff(values), default=0)) > 0:
             return super().format_ticks(values)
-        decimals = max(0, -math.floor(math.log10(step * 1.01)))
-        comma = "," if largest >= 10_000 else ""  # Years have none.
-        return [self.fix_minus(f"{value:z{comma}.{decimals}f}") for value in values]
-
-    def get_offset(self) -> str:
-        return "" if self.in_full else super().get_offset()
+        return [_figure(value, max(map(abs, values)), step) for value in values]
 
 
 def frame(ax: Axes) -> None:
@@ -84,12 +88,12 @@ def set_scale(side: Any, axis: Axis, room: float) -> None:
         side.set_major_locator(locator)
         side.set_major_formatter(dates.ConciseDateFormatter(locator, "UTC", usetex=False))  # type: ignore[no-untyped-call]
         return
-    step = POINTS_PER_TICK
-    if side.axis_name == "y" or (axis.scale == "whole" and max(side.get_view_interval()) < 1000):
-        step //= 2
-    elif max(abs(side.get_view_interval())) < 1e5:
-        step = step * 2 // 3
-    bins = max(3, min(8, int(room / step)))
+    step: float = POINTS_PER_TICK
+    if side.axis_name == "x":
+        ends = side.get_view_interval()
+        largest = max(abs(ends))
+        step = max(step, 1.5 * width(_figure(largest, largest, np.ptp(ends) / 5), style.SMALL))
+    bins = max(2, min(8, int(room / step)))
     side.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 5], integer=axis.scale == "whole"))
     side.set_major_formatter(_percent if axis.scale == "share" else _Figures())
 
