@@ -66,6 +66,8 @@ def numbers(values: Any) -> NDArray[Any]:
         array = array.cast(pa.string()).cast(pa.float64())
     elif pa.types.is_null(array.type):
         array = array.cast(pa.float64())
+    elif not pa.types.is_primitive(array.type):
+        raise pa.ArrowTypeError(f"a column of type {array.type} stands where numbers are needed")
     result = primitives(array)
     if pa.types.is_temporal(array.type):
         result = _seconds(result, array.type)

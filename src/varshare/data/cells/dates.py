@@ -1,6 +1,7 @@
 """Dates and times as people write them, in seconds since 1970 or since midnight."""
 
 import re
+from collections import defaultdict
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -46,9 +47,11 @@ LAYOUTS = (
     f"(?P<day>[0-3][0-9])[.](?P<month>[01][0-9])[.](?P<year>[0-9]{{2}}){_TIME}",
     f"{_WEEKDAY}{_DAY}{_NTH}[-/ ]?{_NAME},?[-/ ]?{_YEAR}{_TIME}",
     f"{_WEEKDAY}{_NAME}[-/ ]{_DAY}{_NTH},?[-/ ]{_YEAR}{_TIME}",
+    "(?P<year>[12][0-9]{3})-(?P<month>0[1-9]|1[0-2])",
+    f"{_NAME}[- ](?P<year>[12][0-9]{{3}})",
     _CLOCK,
 )
-_TWO_NUMBERS = re.compile("[0-9][^0-9]+[0-9]")
+_PERHAPS_DATE = re.compile(f"[0-9]|{'|'.join(MONTHS)}|mon|tue|wed|thu|fri|sat|sun")
 
 
 @cache
@@ -57,7 +60,10 @@ def _any_layout() -> re.Pattern[str]:
 
 
 def is_date(cell: str) -> bool:
-    return bool(_TWO_NUMBERS.search(cell) and _any_layout().fullmatch(cell.lower()))
+    if not (_PERHAPS_DATE.match(cell := cell.lower()) and _any_layout().fullmatch(cell)):
+        return False
+    season = re.fullmatch("[0-9]{2}([0-9]{2})-([0-9]{2})", cell)  # Such as 2010-11.
+    return not season or int(season[1]) + 1 != int(season[2])
 
 
 def is_time(cell: str) -> bool:
@@ -76,7 +82,7 @@ def formatted_seconds(cell: str | None, date_format: str) -> float:
 def _fields(text: Any, layout: str) -> dict[str, Floats]:
     """Each part of the layout as a number, which is 0 where the part is left out."""
     found = pc.extract_regex(text, f"^(?:{layout})$")
-    fields = {}
+    fields = defaultdict(lambda: np.zeros(len(text)), day=np.ones(len(text)))
     for field, part in zip(found.type, found.flatten(), strict=True):
         if spellings := {"name": MONTHS, "half": "ap", "side": "+-"}.get(field.name):
             numbers = pc.index_in(part, value_set=arrow.from_strings(spellings).cast(part.type))
@@ -130,7 +136,19 @@ class DateText:
         if (wrong := np.isnan(seconds) & ~absent).any():
             advice = f"If it is written another way, pass {option('date_format')}. "
             raise self.cells.stray("dates", *first_marked(text, wrong[indices], place), advice)
+        if len(self.layouts) == 1:
+            self._require_one_clock(text, place)
         return seconds.take(indices)
+
+    def _require_one_clock(self, text: Any, place: Place) -> None:
+        """Race times drop the hour while it is 0, so 59:30 beside 1:02:03 is not 59 hours."""
+        short = matching(text, r"\s*(?:2[5-9]|[3-5][0-9]):[0-9.]+\s*")
+        if short.any() and matching(text, ".*:.*:.*").any():
+            cell, where = first_marked(text, short, place)
+            raise VarshareError(
+                f"{self.cells.name!r} has {cell!r} at {where}, among times with seconds, so it may "
+                "be hours or minutes. Write every time as hours:minutes:seconds."
+            )
 
     def _read(self, text: Any) -> Floats:
         seconds, layouts = np.full(len(text), np.nan), self.layouts

@@ -14,7 +14,7 @@ from varshare.data import arrow
 from varshare.data.cells.dates import DateText, formatted_seconds, is_date, is_time
 from varshare.data.cells.labels import LabelText
 from varshare.data.cells.missing import missing_numbers
-from varshare.data.cells.numbers import NumberText, is_number, is_yes_or_no, yes_or_no
+from varshare.data.cells.numbers import PLAIN, NumberText, is_number, is_yes_or_no, yes_or_no
 from varshare.data.cells.text import (
     AROUND_VALUES,
     Cells,
@@ -34,10 +34,14 @@ Look = Literal["numbers", "dates", "labels"]
 MOST_NUMBERED_LABELS = 20
 # Labels seldom have this many words, and sentences seldom fewer.
 WORDS_IN_FREE_TEXT = 3
+_DIGIT = re.compile("[0-9]")
+_WITH_UNIT = re.compile(r"-?[0-9][0-9.,]{0,20}(?: \D{1,8}|[a-zµ°]\D{0,3})")
 _ZERO_LED = re.compile("0[0-9]+")
 
 
 def look_of(cell: str) -> Look:
+    if not _DIGIT.search(cell):
+        return "labels"
     return "numbers" if is_number(cell) else "dates" if is_date(cell) else "labels"
 
 
@@ -46,6 +50,8 @@ def verdict(counts: Mapping[str, int]) -> Look:
 
     The second test keeps a column numeric even where most of it says 'unknown'.
     """
+    if counts and all(map(PLAIN.fullmatch, counts)):
+        return "numbers"
     rows: Counter[Look] = Counter()
     distinct: Counter[Look] = Counter()
     for cell, count in counts.items():
@@ -96,6 +102,7 @@ def read_text(cells: Cells, wanted: Kind, notes: list[str]) -> tuple[Kind, str, 
         raise _not_numbers(cells, _first_label(counts))
     if wanted == "any" and _is_free_text(counts):
         return "any", "text", partial(_objects, labels)
+    _note_units(cells, counts, notes)
     if not cells.in_file:
         return "group", "groups", labels if labels.given else None
     labels.note_twins(seen)
@@ -127,6 +134,14 @@ def _are_codes(cells: Cells, counts: Counter[str], seen: list[str], notes: list[
     return False
 
 
+def _note_units(cells: Cells, counts: Counter[str], notes: list[str]) -> None:
+    if len(counts) > MOST_NUMBERED_LABELS and all(map(_WITH_UNIT.fullmatch, counts)):
+        notes.append(
+            f"{cells.name!r} has cells such as {next(iter(counts))!r}, and was read as groups. "
+            "To use it as a number, take the units out."
+        )
+
+
 def _is_free_text(counts: Counter[str]) -> bool:
     words = sum(len(cell.split()) for cell in counts) / max(len(counts), 1)
     return words >= WORDS_IN_FREE_TEXT and 2 * len(counts) > counts.total()
@@ -141,7 +156,7 @@ def _labels_unless_values(
 ) -> Any:
     """A sorted file may open with nothing but its stray text, and show its numbers later."""
     here = _informative(sample(values), missing_numbers(cells.reading)).keys() - first_seen
-    if any(look_of(cell) != "labels" for cell in here):
+    if any(look_of(cell) != "labels" for cell in here if not cell[0].isalpha()):
         look = verdict(dict.fromkeys(first_seen | here, 1))
         if look != "labels":
             raise cells.stray(look, *_locate(cells, _first_label(sorted(first_seen))))

@@ -16,6 +16,8 @@ from varshare.errors import option
 
 # AA and Aa are two genotypes, but North and north are likely one region.
 SHORTEST_WORD = 4
+# Labels that are typed by hand, and so mistyped, are few.
+MOST_COMPARED = 100
 
 
 class LabelText:
@@ -77,7 +79,7 @@ class LabelText:
     def note_twins(self, cells: Iterable[str]) -> None:
         """Point out one pair of labels that may be two spellings of one."""
         seen: dict[str, str] = {}
-        for label in filter(None, map(self.label, dict.fromkeys(cells))):
+        for label in filter(None, map(self.label, list(dict.fromkeys(cells))[:MOST_COMPARED])):
             key = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
             if len(key) >= SHORTEST_WORD and seen.setdefault(key, label) != label:
                 self.notes.append(

@@ -49,7 +49,7 @@ def _pattern(mark: str) -> str:
 
 
 NUMBER = {mark: _pattern(mark) for mark in OTHER_MARK}
-_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
 @cache
@@ -59,7 +59,7 @@ def _compiled(mark: str) -> re.Pattern[str]:
 
 def is_number(cell: str) -> bool:
     """Whether a trimmed cell is a number under either decimal mark."""
-    if _PLAIN.fullmatch(cell):  # Spares a clean file the milliseconds of compiling the rest.
+    if PLAIN.fullmatch(cell):  # Spares a clean file the milliseconds of compiling the rest.
         return True
     return any(map(str.isdigit, cell)) and any(_compiled(m).fullmatch(cell) for m in OTHER_MARK)
 

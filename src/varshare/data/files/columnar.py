@@ -12,7 +12,7 @@ from varshare.data.files.locate import File
 from varshare.data.files.reader import Job, Reader, Request, Run
 
 # Row groups up to this size are decoded side by side; larger ones bit by bit, to bound memory.
-MOST_CELLS_AT_ONCE = 1 << 22
+MOST_CELLS_AT_ONCE = 1 << 21
 # Smaller row groups and batches are read several at a time.
 CELLS_PER_RUN, FEWEST_RUN_ROWS = 1 << 19, 512
 ROWS_PER_PART = 1 << 23
@@ -56,7 +56,7 @@ class ParquetReader(Reader):
             self.file.path,
             metadata=self.metadata,
             read_dictionary=self.dictionaries,
-            buffer_size=1 << 20,
+            buffer_size=1 << 16,
             pre_buffer=False,
             page_checksum_verification=True,
         )

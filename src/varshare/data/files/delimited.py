@@ -68,10 +68,7 @@ class DelimitedReader(Reader):
         head, lines = bytearray(), 0
         for block, _ in self.text.blocks(HEAD_BYTES):
             head += block
-            lines += (
-                max(block.count(b"\n", 0, 1 << 13), block.count(b"\r", 0, 1 << 13))
-                or b"\n" in block
-            )
+            lines += block.count(b"\n") or block.count(b"\r")
             if len(head) >= HEAD_BYTES and (lines > HEAD_ROWS or len(head) > LONGEST_LINE):
                 del head[max(head.rfind(b"\n"), head.rfind(b"\r")) + 1 :]
                 if not head:
@@ -100,14 +97,13 @@ class DelimitedReader(Reader):
         if (index := find_header(each(), request)) is None:
             raise VarshareError(f"{self.file.name} is empty. Check that it was saved in full.")
         header = candidates[index]
-        if request.found_among(header.names) < 1:
-            if "\0" in head[: header.end + 1]:
-                raise self.text.not_text("in UTF-8, Windows-1252 or UTF-16 with a byte-order mark")
-            if len(header.names) == 1 and len(request.roles) > 1:
-                raise VarshareError(
-                    f"{self.file.name} seems to have one column, {shortened(header.names[0])!r}. "
-                    f"If something else separates its cells, pass {option('sep')}."
-                )
+        if "\0" in head[: header.end]:
+            raise self.text.not_text("in UTF-8, Windows-1252 or UTF-16 with a byte-order mark")
+        if len(header.names) == 1 < len(request.roles) and request.found_among(header.names) < 1:
+            raise VarshareError(
+                f"{self.file.name} seems to have one column, {shortened(header.names[0])!r}. "
+                f"If something else separates its cells, pass {option('sep')}."
+            )
         return header
 
     def _blocks(self) -> Iterator[Block]:
@@ -132,9 +128,7 @@ class DelimitedReader(Reader):
         mark = given_mark(self.reading) or self.usual_mark or ","
         ending = Rows((), (), mark, None if block.first else self._earlier)
         tail = block.text[-TAIL_ROWS * (len(block.text) // max(run.records, 1) + 20) :]
-        mentions = mentions_summary(tail.decode(errors="ignore")) or (
-            block.first and (b"otal" in block.text or b"OTAL" in block.text)
-        )
+        mentions = mentions_summary(block.text if block.first else b"", tail)
         return data_rows(run, all_columns, ending, mentions)
 
     def _earlier(self) -> Iterator[list[Any]]:
@@ -211,8 +205,8 @@ def _sniff(text: str) -> str:
     # The sniffer would take an apostrophe for a quote, and a decimal comma for a separator.
     line, _, below = re.sub('"[^"]*"|[\'"]', "x", text).replace("\r", "\n").partition("\n")
     present = [separator for separator in SEPARATORS if separator in line]
-    if not present:
-        return ","
+    if len(present) < 2:
+        return present[0] if present else ","
     sniffer = csv.Sniffer()
     sniffer.preferred = [separator for separator in present if separator in below] or present
     return sniffer.sniff(line, "".join(sniffer.preferred)).delimiter

@@ -16,7 +16,7 @@ from varshare.data.files.grid import data_rows, keeps_totals
 from varshare.data.files.header import MOST_ROWS_ABOVE_HEADER, as_names, find_header
 from varshare.data.files.locate import File
 from varshare.data.files.reader import Job, Reader, Request, Run
-from varshare.data.files.totals import Rows
+from varshare.data.files.totals import TAIL_ROWS, Rows, mentions_summary
 from varshare.data.names import Names
 from varshare.errors import VarshareError, option
 from varshare.runtime.threads import ordered_map
@@ -44,7 +44,9 @@ class ExcelReader(Reader):
         text, numbers = text.slice(header + 1), numbers.slice(header + 1)
         columns = [_in_full(text[used.position], numbers[used.position]) for used in self.used]
         ending = None if keeps_totals(request.reading) else Rows((), (), ".", None)
-        self.run = data_rows(Run(columns, len(text), 1.0), lambda: text.columns, ending, True)
+        self.run = data_rows(
+            Run(columns, len(text), 1.0), lambda: text.columns, ending, _mentions_summary(text)
+        )
 
     def _find_sheet(self, sheets: list[str], request: Request) -> tuple[str, int, Any, Any]:
         """The first sheet with the named columns, or else the one that comes nearest."""
@@ -77,7 +79,7 @@ class ExcelReader(Reader):
     def _load(self, sheet: str, dtype: Any) -> Any:
         """Every cell as one type. fastexcel's own guess would turn late text into null."""
         book = fastexcel.read_excel(self.file.path)
-        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_arrow()
+        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype, eager=True)
 
     def jobs(self) -> Iterator[Job]:
         yield lambda: self.run
@@ -85,6 +87,14 @@ class ExcelReader(Reader):
 
 def _row(sheet: Any, row: int) -> list[str]:
     return as_names(column[row].as_py() for column in sheet.columns)
+
+
+def _mentions_summary(sheet: Any) -> bool:
+    whole = (arrow.text_bytes(column).tobytes() for column in sheet.columns)
+    tail = sheet.slice(max(0, len(sheet) - TAIL_ROWS)).columns
+    return mentions_summary(
+        b" ".join(whole), b" ".join(arrow.text_bytes(c).tobytes() for c in tail)
+    )
 
 
 @np.errstate(over="ignore")

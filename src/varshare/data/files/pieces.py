@@ -88,7 +88,7 @@ class Pieces:
         extra = HELD_BYTES_PER_COLUMN * len(self.reader(0).used)
         small = sum(file.size for file in self.files) <= HELD_FILE_BYTES + extra
         room = HELD_BYTES + extra if small else 0
-        for piece in self._read():
+        for piece in self._read(wants_all=small):
             self._held.append(piece)
             room -= sum(column.get_total_buffer_size() for column in piece.columns)
             if room < 0 and len(piece.columns[0]):
@@ -102,7 +102,7 @@ class Pieces:
         held, all_held = self._held, self.all_held
         yield from held
         if not all_held:
-            yield from islice(self._read(), len(held), None)
+            yield from islice(self._read(wants_all=True), len(held), None)
 
     def column(self, index: int) -> Iterator[tuple[Any, Place]]:
         return ((piece.columns[index], piece.place) for piece in self)
@@ -122,15 +122,15 @@ class Pieces:
         except RowFault as fault:
             return index, fault
 
-    def _runs(self) -> Iterator[tuple[int, Run | RowFault]]:
+    def _runs(self, wants_all: bool) -> Iterator[tuple[int, Run | RowFault]]:
         jobs = self._jobs()
-        if not self._held:  # Whoever wants only the first should not pay for reading ahead.
+        if not wants_all:  # The first is often enough, so do not read ahead of it.
             yield self._do(next(jobs))
         yield from ordered_map(self._do, jobs)
 
-    def _read(self) -> Iterator[Piece]:
+    def _read(self, wants_all: bool) -> Iterator[Piece]:
         total, finished, current = sum(file.size for file in self.files), 0, -1
-        for index, run in self._runs():
+        for index, run in self._runs(wants_all):
             file, reader = self.files[index], self.reader(index)
             if index != current:
                 finished, current = finished + (self.files[index - 1].size if index else 0), index

@@ -11,12 +11,15 @@ from varshare.data.files.locate import File
 from varshare.data.files.reader import Job, Reader, Request, Run
 from varshare.errors import VarshareError, option
 
+STATA_START, STATA_END, XPORT_RECORD = b"<stata_dta>", b"</stata_dta>", 80
+
 
 class StatisticalReader(Reader):
     def __init__(self, file: File, request: Request) -> None:
         super().__init__(file, request)
         self.encoding, self.codes = request.reading.get("encoding"), missing_codes(request.reading)
         _, about = self._load(metadataonly=True)
+        _require_whole(file)
         self.used = request.pick(file, about.column_names)
         data, _ = self._load(usecols=list({used.name for used in self.used}))
         values = {name: np.array(column, object) for name, column in data.items()}
@@ -57,6 +60,17 @@ class StatisticalReader(Reader):
 
     def jobs(self) -> Iterator[Job]:
         yield lambda: self.run
+
+
+def _require_whole(file: File) -> None:
+    """pyreadstat returns what it has of these two formats, however early they end."""
+    with file.reading(), file.path.open("rb") as stream:
+        start = stream.read(len(STATA_START))
+        stream.seek(max(0, file.size - XPORT_RECORD))
+        end = stream.read()
+    cut_stata = start == STATA_START and STATA_END not in end
+    if cut_stata or (file.form == "xport" and file.size % XPORT_RECORD):
+        raise file.damaged("it ends too early")
 
 
 def _labelled_outliers(name: str, seen: set[Any], labels: Mapping[Any, str]) -> Iterator[str]:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from varshare.data.files.locate import File
 from varshare.errors import VarshareError, option
 
-# Left free to choose among all encodings, the detector garbles half of small files.
+# Left free to choose among all encodings, the detector garbles half of small files. Its
+# ranking is no better on tables (it prefers â‚¬ to €), so the first of these that fits is taken.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 LONGEST_LINE = 16 << 20
 TOO_LONG = f"is longer than the limit of {LONGEST_LINE >> 20} MB"
@@ -60,10 +61,10 @@ class TextFile:
         from charset_normalizer import from_bytes
 
         # Tables are full of symbols, which the usual threshold takes for garbled prose.
-        best = from_bytes(block, cp_isolation=ENCODINGS, threshold=10).best()
-        if best is None:
+        matches = from_bytes(block, cp_isolation=ENCODINGS, threshold=10)
+        if not matches:
             raise self.not_text("in UTF-8, UTF-16 or Windows-1252")
-        return best.encoding
+        return min((match.encoding for match in matches), key=ENCODINGS.index)
 
     def _as_utf8(self, decoder: Any, block: bytes) -> bytes:
         try:

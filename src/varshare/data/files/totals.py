@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,17 +27,22 @@ STATISTIC = (
 TAIL_ROWS = 10
 # In fewer rows, the last is too often the sum of the others by chance.
 FEWEST_ROWS_SUMMED = 4
+# From here on, a last row with the only 'Average' is one, even if weighted or out of date.
+ROWS_FOR_A_LONE_AVERAGE = 20
 # A total of rounded figures is seldom their exact sum.
 ROUNDING = 2e-3
 MOST_COLUMNS_CHECKED = 12
 
 _WORDS = re.compile(
-    "total|sum|gesamt|totaal|итого|合[計计]|av(?:era)?g|mean|mittelw|durchs|moyenne|promedio|all\\b"
+    r"total|gesamt|totaal|итого|合[計计]|average|mittelwert|durchschnitt|moyenne|promedio"
+    r"|\b(?:sum|summe|avg|means?|overall|all)\b"
 )
 
 
-def mentions_summary(text: str) -> bool:
-    return bool(_WORDS.search(text.lower()))
+def mentions_summary(anywhere: bytes, tail: bytes) -> bool:
+    """A quick look at raw text. Only totals are looked for above the last rows."""
+    in_tail = _WORDS.search(tail.decode(errors="ignore").lower())
+    return bool(in_tail) or b"otal" in anywhere or b"OTAL" in anywhere
 
 
 class Rows(NamedTuple):
@@ -51,7 +57,7 @@ class Rows(NamedTuple):
 
 
 def summary_rows(rows: Rows) -> list[int]:
-    """A label counts only where arithmetic agrees, unless it is a lone 'Total' at either end."""
+    """A label counts only where arithmetic agrees, unless it stands alone at an end of the file."""
     rows = rows._replace(used=rows.used[:MOST_COLUMNS_CHECKED])
     if len(rows.used[0]) < 3:
         return []
@@ -95,7 +101,7 @@ def _is_mean(values: Floats, means: Floats) -> Mask:
 def _labels(rows: Rows) -> tuple[Mask, Mask, Mask, Mask]:
     """The rows labelled as a total, as something like one, as an average or as another figure."""
     found = np.zeros((4, len(rows.used[0])), bool)
-    for column in rows.everything:
+    for column in (*rows.everything[:MOST_COLUMNS_CHECKED], *rows.used):
         text = pc.utf8_lower(pc.utf8_trim(column, AROUND_VALUES + ":*.()"))
         if not matching(text, f"{LIKE_TOTAL}|{AVERAGE}").any():
             continue
@@ -121,37 +127,54 @@ def _labelled(rows: Rows) -> list[int]:
     edge = (index > data[-1]) | ((index < data[0]) & (rows.earlier is None))
     counted = ~(like_total | edge)
     found = _subtotals(values, like_total, counted) | (total & edge)
+    found |= average & (index > data[-1]) & (len(data) >= ROWS_FOR_A_LONE_AVERAGE)
     if (doubtful := np.flatnonzero(edge & (like_total | average) & ~found)).size:
         sums, means = _sums_and_means(rows, values[counted])
         for row in doubtful:
-            found[row] = (_is_sum(values[row], sums) | _is_mean(values[row], means)).any()
+            averages = average[row] & _is_mean(values[row], means)
+            found[row] = (averages | _is_sum(values[row], sums)).any()
     if (found & edge).any():
         found |= edge & (average | statistic)
     return np.flatnonzero(found).tolist()
 
 
 def _subtotals(values: Floats, labelled: Mask, counted: Mask) -> Mask:
-    """The labelled rows, if most of them sum the run of rows above them, or the run below."""
+    """The labelled rows, if most of them sum the rows above, the rows below, or all the rows."""
     found, at = np.zeros(len(values), bool), np.flatnonzero(labelled)
-    runs = np.zeros((len(at) + 1, values.shape[1]))
-    np.add.at(runs, np.cumsum(labelled)[counted], np.nan_to_num(values[counted]))
-    for sums in (runs[:-1], runs[1:]):
-        fits = _is_sum(values[at], sums).any(1)
-        if 2 * fits.sum() > len(at):
-            found[at] = fits | _is_sum(values[at], runs.sum(0)).any(1)
+    run_of_row = np.cumsum(labelled)[counted]
+    lengths = np.bincount(run_of_row, minlength=len(at) + 1)
+    sums = np.zeros((len(at) + 1, values.shape[1]))
+    np.add.at(sums, run_of_row, np.nan_to_num(values[counted]))
+    grand = _is_sum(values[at], sums.sum(0)).any(1)
+    found[at] = grand if len(at) == 1 else False
+    for side in (slice(None, -1), slice(1, None)):
+        fits = _is_sum(values[at], sums[side]).any(1)
+        # That a row repeats its one neighbour's year or number proves nothing.
+        if 2 * (fits & (lengths[side] > 1)).sum() > (lengths[side] > 1).sum():
+            found[at] = fits | grand
             break
     return found
 
 
 def _towering_row(rows: Rows) -> int | None:
-    """The last row with a number, if it is as large as those above it together. A quick look."""
+    """The last row with a number, if that is as large as those above it together."""
     start = max(0, len(rows.used[0]) - TAIL_ROWS)
     sizes = np.array([[_size(c, rows.mark) for c in t.slice(start).to_pylist()] for t in rows.used])
     if not (filled := np.flatnonzero(sizes.any(0))).size:
         return None
-    last, above = sizes[:, filled[-1]], sizes[:, : filled[-1]]
-    towers = (last > above.max(1, initial=0)) & (last >= (1 - ROUNDING) * above.sum(1))
-    return start + int(filled[-1]) if towers.any() else None
+    towers = np.array([_towers(column[: filled[-1] + 1]) for column in sizes])
+    row = start + int(filled[-1])
+    for text in compress(rows.used, towers & (row >= FEWEST_ROWS_SUMMED)):
+        if _towers(_numbers(text, rows.mark)[: row + 1]):
+            return row
+    return None
+
+
+def _towers(values: Floats) -> bool:
+    last, above = values[-1], values[:-1]
+    return bool(
+        last > np.fmax.reduce(above, initial=0) and last >= (1 - ROUNDING) * np.nansum(above)
+    )
 
 
 def _size(cell: str | None, mark: str) -> float:
@@ -169,16 +192,10 @@ def _size(cell: str | None, mark: str) -> float:
 @np.errstate(all="ignore")
 def _unlabelled(rows: Rows) -> list[int]:
     """A last row in which each used cell is the sum, the mean, empty or a label of its own."""
-    row = _towering_row(rows)
-    if row is None or row < FEWEST_ROWS_SUMMED:
+    if (row := _towering_row(rows)) is None:
         return []
     values = _matrix(rows.used, rows.mark)
     body, last = values[:row], values[row]
-    if (
-        not (last > np.fmax.reduce(body)).any()
-        or not (last >= (1 - ROUNDING) * np.nansum(body, 0)).any()
-    ):
-        return []
     sums, means = _sums_and_means(rows, body)
     summed = _is_sum(last, sums)
     own = [_is_own_label(text, row) for text in rows.used]

@@ -1,0 +1,73 @@
+"""Peak memory and time on large files: `python -m benchmarks.streaming`.
+
+Optional arguments: the sizes in millions of rows (10 and 100), then the calls to run. The files are
+simulated in the temporary folder, and take about 5 GB at 100 million rows. Needs Linux.
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import varshare as vs
+
+ROWS_PER_WRITE = 1_000_000
+CALLS = {
+    "groups": lambda path: vs.groups(path, "y", "g"),
+    "score": lambda path: vs.score(path, "y", "x"),
+    "compare": lambda path: vs.compare(path, "y", "x", "code"),
+    "fit": lambda path: vs.fit(path, "y", "x"),
+    "ladder": lambda path: vs.ladder(path, "y", "x", max_degree=3),
+    "apportion": lambda path: vs.apportion(path, "y", ["x", "code"]),
+    "twins": lambda path: vs.twins(path, ["y", "x"]),
+    "explain": lambda path: vs.explain(path, "y", "x"),
+}
+
+
+def write(folder, millions):
+    # Imported here, so that they do not count towards the memory of a measured process.
+    import pyarrow.parquet as pq
+
+    from benchmarks.speed.files import simulated
+
+    paths = {"Parquet": folder / "rows.parquet", "CSV": folder / "rows.csv"}
+    schema = simulated(1).to_arrow().schema
+    with pq.ParquetWriter(paths["Parquet"], schema) as parquet, paths["CSV"].open("wb") as csv:
+        for seed in range(millions):
+            frame = simulated(ROWS_PER_WRITE, seed)
+            parquet.write_table(frame.to_arrow())
+            frame.write_csv(csv, include_header=seed == 0)
+    simulated(5_000).write_csv(folder / "warm.csv")
+    return paths
+
+
+def measure(call, path):
+    """Runs in a process of its own, so that the peak is this call's."""
+    CALLS[call](Path(path).with_name("warm.csv"))
+    start = time.perf_counter()
+    CALLS[call](path)
+    seconds = time.perf_counter() - start
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    print(f"{seconds:.2f} s | {peak / 1024:.0f} MB")
+
+
+def main(arguments):
+    sizes = [int(argument) for argument in arguments if argument.isdecimal()] or [10, 100]
+    calls = [argument for argument in arguments if argument in CALLS] or CALLS
+    print("| Call | File | Million rows | Time | Peak memory |\n|---|---|---|---|---|")
+    for millions in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            for form, path in write(Path(folder), millions).items():
+                for call in calls:
+                    command = [sys.executable, "-m", __spec__.name, "--measure", call, path]
+                    figures = subprocess.check_output(command, text=True).strip()
+                    print(f"| `{call}` | {form} | {millions} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--measure"]:
+        measure(*sys.argv[2:])
+    else:
+        main(sys.argv[1:])

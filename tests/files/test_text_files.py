@@ -1,0 +1,158 @@
+"""Delimited text as people save it."""
+
+import bz2
+import gzip
+import io
+import lzma
+import subprocess
+import sys
+
+import pyarrow as pa
+import pytest
+
+import varshare as vs
+from varshare.data.files import records
+from varshare.errors import VarshareError
+
+CLEAN = "who,y,g\nO'Neil,1.5,Liège\nBo,2,Bern\n'Tis,-3.25,Liège\nDi,4,Bern\n"
+VALUES = {"y": [1.5, 2, -3.25, 4], "g": ["Liège", "Bern", "Liège", "Bern"]}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+ORDINARY = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": EUROPEAN,
+    "comma in a name": EUROPEAN.replace("who", "last, first, middle, title"),
+    "semicolon in a name": CLEAN.replace("who", "who; why"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "padded": CLEAN.replace(",", " , "),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "title": 'The "big survey, 2024; wave 2\n\nExported:,today\n' + CLEAN,
+    "sep line": "sep=;\n" + EUROPEAN,
+    "empty rows": "\n,,\n" + CLEAN.replace("Bo", "\n,,\n  \nBo") + ",,\n\n",
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "separator ends the rows only": CLEAN.replace("\n", ",\n").replace("g,", "g", 1),
+    "separator ends the header only": CLEAN.replace("g\n", "g,\n", 1),
+    "names in another case": CLEAN.replace("y,g", " Y , G "),
+    "line break in a cell": CLEAN.replace("Bo", '"Bo,\n""B"",9,Rome"'),
+    "line break in a name": CLEAN.replace("who", '"who\nis it"'),
+    "inch mark": CLEAN.replace("Bo", 'Bo 5" tall'),
+    "repeated unused name": CLEAN.replace("\n", ",who\n"),
+    "footnote": CLEAN + "\nSource: our survey\n",
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstandard": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+}
+
+
+@pytest.mark.parametrize("variant", ORDINARY)
+def test_ordinary_file_reads_as_the_clean_one(read, save, variant):
+    assert read(save(ORDINARY[variant]), y="number", g="either").values == VALUES
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("Bo,", ""), r"data.csv', row 2 \(line 3\) has 2 cells.*--sep"),
+        (CLEAN.replace("1.5", "1,5"), r"row 1 \(line 2\) has 4 cells"),
+        ("Title\n\n" + CLEAN.replace("Bo,2", "\nBo,two"), r"row 3 \(line 6\) has 'two'"),
+        (CLEAN.replace("Bo", '"Bo'), r"row 2 .*opens a quote"),
+        (CLEAN.replace("Bo", '"Bo').replace("Di", '"Di"'), r"row 2 .*opens a quote"),
+        (CLEAN + 'Ed,5,"Ber', r"row 5 .*opens a quote"),
+        (CLEAN.replace("who", "y"), "'y' is repeated"),
+        (CLEAN.replace("y,g", "yy,g"), "Did you mean 'yy'"),
+        (CLEAN.replace(",", " "), "one column.*--sep"),
+        ("y;g\n1.234;a\n512;b\n", "'1.234' at row 1.*--decimal"),
+        ("y,g\n", "no rows"),
+        ("", "is empty"),
+        ("\n \n", "is empty"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        (bytes(range(256)), "--encoding"),
+        (gzip.compress(CLEAN.encode())[:-12], "data.csv.*cut short"),
+        (lzma.compress(CLEAN.encode())[:-30], "data.csv.*cut short"),
+        (ORDINARY["zstandard"][:-5], "data.csv.*cut short"),
+    ],
+)
+def test_faulty_file_is_refused_with_its_cause(read, save, content, message):
+    with pytest.raises(VarshareError, match=message):
+        read(save(content), y="number", g="either")
+
+
+def test_flags_name_what_cannot_be_found(read, save):
+    spaced = save(
+        CLEAN.replace(",", " ").replace("Bern", "Берн").replace("è", "e"), encoding="cp1251"
+    )
+    assert read(spaced, g="group", sep=" ", encoding="cp1251").values["g"][1] == "Берн"
+
+
+@pytest.mark.parametrize("reading", [{"sep": "ab"}, {"encoding": "nope"}, {"decimal": ";"}])
+def test_bad_flag_is_refused(read, save, reading):
+    with pytest.raises(VarshareError, match=repr(*reading.values())):
+        read(save(CLEAN), y="number", **reading)
+
+
+def test_other_columns_settle_a_decimal_comma(read, save):
+    assert read(save("y;z\n1,234;0,5\n2,500;7\n"), y="number").values["y"] == [1.234, 2.5]
+    assert read(save("y;z\n1.234;0,5\n512;7\n"), y="number").values["y"] == [1234, 512]
+    assert read(save("y;z\n1.234;0.5\n512;7\n"), y="number").values["y"] == [1.234, 512]
+
+
+def test_row_with_only_unused_cells_counts_as_left_out(save):
+    result = vs.groups(save(CLEAN + "Ed,,\n,,\n"), "y", "g")
+    assert (result.n, result.n_dropped) == (4, 1)
+
+
+def test_line_past_the_limit_is_refused(read, save):
+    long = "x" * (2 * records.LONGEST_LINE)
+    for content in (long, CLEAN * 9 + long):
+        with pytest.raises(VarshareError, match="limit of 16 MB"):
+            read(save(content), g="group")
+
+
+def test_columns_past_the_limit_are_refused(read, save):
+    with pytest.raises(VarshareError, match="limit is 200,000"):
+        read(save("y" + ",a" * 200_000 + "\n"), y="number")
+
+
+def test_brackets_in_a_name_are_no_pattern(read, save):
+    other = save("y\n9\n", "copy1.csv")
+    with pytest.raises(VarshareError, match="no file"):
+        read(other.with_name("copy[1].csv"), y="number")
+    assert read(save("y\n1\n", "copy[1].csv"), y="number").values["y"] == [1]
+
+
+def test_pattern_folder_and_list_are_one_table(read, save, tmp_path):
+    paths = [save("y,g\n1,a\n", "in/1.csv"), save("Notes\nG;Y\nb;2\n", "in/2.csv")]
+    save("Not a table", "in/README.txt")
+    for data in (tmp_path / "in", tmp_path / "in" / "*.csv", paths, paths * 2):
+        assert read(data, y="number", g="group").values == {"y": [1, 2], "g": ["a", "b"]}
+
+
+@pytest.mark.parametrize(
+    ("second", "message"), [("y\nx\n", r"line 2\) of .*2.csv"), ("z\n1\n", "2.csv.*No column")]
+)
+def test_fault_among_several_files_names_the_file(read, save, second, message):
+    with pytest.raises(VarshareError, match=message):
+        read([save("y\n1\n", "1.csv"), save(second, "2.csv")], y="number")
+
+
+def test_standard_input_is_read(read, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(ORDINARY["gzip"])))
+    assert read("-", y="number", g="group").values == VALUES
+
+
+def test_reading_a_file_does_not_import_pandas(save):
+    untidy = save("y;g;day\n1,5 €;NA;31.01.2024\n2; a;2024-02-01\n3;b;\n;;\n6,5;Total;\n")
+    script = (
+        "import sys, varshare as vs; from varshare.data.files.survey import survey;"
+        f"vs.fit({str(save(CLEAN, 'clean.csv'))!r}, 'y', 'g'); survey([{str(untidy)!r}], {{}});"
+        "sys.exit('pandas' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
