@@ -1,25 +1,27 @@
 """The true share of variance that X explains, whatever the shape of the relation."""
 
 import math
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
+from varshare.data.batch import Batch
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table, open_table
+from varshare.errors import VarshareError
 from varshare.estimators import refusals
-from varshare.estimators.explain import measuring, spread
 from varshare.estimators.explain.fitting import fitted_means
+from varshare.estimators.explain.limits import limits
+from varshare.estimators.explain.measuring import estimate
+from varshare.estimators.explain.notes import on_limits, on_spread
+from varshare.estimators.explain.profile import profile
 from varshare.estimators.explain.result import ExplainResult
 from varshare.estimators.explain.sample import Sample
 from varshare.estimators.explain.straight import linear_share
-from varshare.estimators.user_model import UserModel
 from varshare.estimators.explain.suspects import screened
 from varshare.estimators.result import clip, provenance
-from varshare.intervals.interval import Interval, check_level
-from varshare.intervals.tails import few_rows_carry
-from varshare.present import words
+from varshare.estimators.user_model import UserModel
+from varshare.intervals.interval import check_level
 from varshare.runtime.threads import single_threaded_blas
 
 __all__ = ["ExplainResult", "explain"]
@@ -36,7 +38,8 @@ CLUSTERED = " Whole clusters were held out, and the interval counts clusters."
 # The rows held in memory, from which the learning sample is drawn.
 MOST_HELD, HELD_CELLS, FEWEST_HELD = 40_000, 4_000_000, 3_000
 # With fewer rows than this for each predictor, a curve or an interaction would go unseen.
-ROWS_PER_PREDICTOR = 3.0
+# The upper limit then moves this part of the way to 100%.
+ROWS_PER_PREDICTOR, CROWDED_OPENING = 3.0, 0.35
 FEWEST_ROWS = 3
 
 
@@ -89,50 +92,28 @@ def explain_table(
     table: Table, model: Any, confidence_level: float | None, rng: Any
 ) -> ExplainResult:
     """`explain` on a table that is open, with the roles `y`, `x` and perhaps `given`."""
-    generator, (outcome,) = np.random.default_rng(rng), table.names("y")
-    most_held = min(MOST_HELD, max(HELD_CELLS // len(table.read_as()), FEWEST_HELD))
-    held = table.sample(most_held, int(generator.integers(2**32)))
-    values = held.column("y")
-    if held.n == table.n > 1 and values.min() == values.max():
-        raise refusals.constant_outcome(outcome, values[0], table.n)
-    refusals.require_rows(table, FEWEST_ROWS)
-    if held.cluster is not None:
-        refusals.require_clusters(table, len(np.unique(held.cluster.codes)))
+    generator = np.random.default_rng(rng)
+    held = _held_rows(table, generator)
     columns = screened(Sample.of(held, table.n, generator), table, model is not None)
-    linear = linear_share(table, held, columns)
+    sample, numeric, categories = columns.sample, columns.numeric_names, columns.category_names
+    _require_effective_rows(table, sample)
+    linear, some_outcome = linear_share(table, held, columns), held.column("y")[0]
     del held
-    sample, numeric, categories, notes = columns
     learner = None if model is None else UserModel(model, int(generator.integers(2**31)))
     means, full, base = fitted_means(table, columns, learner)
-    found = measuring.estimate(table, sample, means, full, base)
+    found = estimate(table, sample, means, full, base)
     if found.total <= 0:
-        raise refusals.constant_outcome(outcome, values[0], table.n)
+        raise refusals.constant_outcome(table.names("y")[0], some_outcome, table.n)
 
     predictors = len(numeric) + len(categories)
     is_crowded = full.fit.rows.size < ROWS_PER_PREDICTOR * predictors and not full.fit.is_exact
-    is_blind = not predictors and model is None and any("identifier" in note for note in notes)
+    is_blind = columns.has_identifier and not predictors and model is None
+    notes = [*columns.notes, *on_limits(found, predictors if is_crowded else 0)]
     interval = at_least = None
     if confidence_level is not None:
-        interval, at_least = measuring.limits(found, confidence_level)
-        if is_crowded or is_blind:
-            most = min(found.before / found.total, 1.0)
-            high = most if is_blind else interval.high + max(most - interval.high, 0) / 3
-            interval = Interval(interval.low, high)
-        notes += _checks(found, outcome, numeric, categories)
-    if is_crowded:
-        notes.append(
-            f"The rows are too few to show every way in which {predictors:,} predictors could act, "
-            "so the true share may be higher, and the upper limit was raised."
-        )
-    if full.is_too_fine:
-        notes.append(
-            "Neighbouring rows share a pattern that is too fine to fit. What they share is counted, "
-            "but the true share may be higher, and the upper limit was raised."
-        )
-    if sample.part < 1 - 1e-9:
-        notes.append(
-            f"The shape was learned from {words.count(sample.batch.rows, 'row')}, and measured on all."
-        )
+        opening = 1.0 if is_blind else CROWDED_OPENING * is_crowded
+        interval, at_least = limits(found, confidence_level, opening)
+        notes += on_spread(full.held, table.names("y")[0], numeric, categories)
     alone = numeric[0] if predictors == len(numeric) == 1 and model is None else None
     return ExplainResult(
         share=clip(found.raw),
@@ -140,11 +121,11 @@ def explain_table(
         interval=interval,
         raw=found.raw,
         linear=linear,
-        at_least=None if at_least is None else min(at_least, clip(found.raw)),
+        at_least=at_least,
         resolved=not (is_crowded or is_blind or full.is_too_fine),
         given_share=None if base is None else clip(1 - found.before / found.total),
         total_sd=math.sqrt(found.total) * abs(float(sample.encoder.outcome.size[0, 0])),
-        profile=spread.profile(means, full.held, alone),
+        profile=profile(means, full.held, alone),
         method=METHOD + (CLUSTERED if table.has("cluster") else ""),
         _means=means,
         _numeric_names=numeric,
@@ -153,16 +134,26 @@ def explain_table(
     )
 
 
-def _checks(
-    found: measuring.Estimate, outcome: str, numeric: list[str], categories: list[str]
-) -> list[str]:
-    notes, held = [], found.full.held
-    if uneven := spread.uneven_spread(held, numeric, categories):
-        notes.append(
-            f"The spread left in {outcome} varies with {uneven[0]}, by a factor of about "
-            f"{words.number(uneven[1], 2)}. The share averages over it."
+def _held_rows(table: Table, generator: np.random.Generator) -> Batch:
+    most = min(MOST_HELD, max(HELD_CELLS // len(table.read_as()), FEWEST_HELD))
+    held = table.sample(most, int(generator.integers(2**32)))
+    y = held.column("y")
+    if held.n == table.n > 1 and y.min() == y.max():
+        raise refusals.constant_outcome(table.names("y")[0], y[0], table.n)
+    refusals.require_rows(table, FEWEST_ROWS)
+    if held.cluster is not None:
+        refusals.require_clusters(table, len(np.unique(held.cluster.codes)))
+    return held
+
+
+def _require_effective_rows(table: Table, sample: Sample) -> None:
+    weights = sample.batch.weights
+    if (
+        table.has("weights")
+        and weights is not None
+        and weights.sum() ** 2 < 2 * (weights @ weights)
+    ):
+        raise VarshareError(
+            f"One row carries nearly all of the weight in {table.names('weights')[0]!r}, so the "
+            "others show nothing. Check the weights, or trim the largest."
         )
-    squares = held.rows.mass * (held.rows.y - held.mean(held.rows.y)) ** 2
-    if few_rows_carry(squares.sum(), squares @ squares, held.rows.size):
-        notes.append(refusals.few_rows_note(f"the variance in {outcome}"))
-    return notes

@@ -1,13 +1,13 @@
 """Hands the sample to the learner: first the `given` columns, if any, and then all of them."""
 
 from varshare.data.table import Table
+from varshare.estimators.explain.guide import cross_fitted
 from varshare.estimators.explain.learning.axes import Axes
 from varshare.estimators.explain.learning.lesson import Lesson, learn
 from varshare.estimators.explain.learning.ridge import Rows
 from varshare.estimators.explain.learning.terms import Grower
 from varshare.estimators.explain.measuring import Means
 from varshare.estimators.explain.suspects import Screened
-from varshare.estimators.explain.guide import cross_fitted
 from varshare.estimators.user_model import UserModel
 from varshare.runtime.progress import Progress
 
@@ -23,7 +23,7 @@ def fitted_means(
     y, cluster = encoder.y(batch), None if batch.cluster is None else batch.cluster.codes
     # In these units a weighted sum varies as much as a plain sum of that many rows.
     weight = batch.weights * (batch.weights.sum() / (batch.weights @ batch.weights))
-    axes, points = Axes.fit(*encoder.x(batch))
+    axes, points = Axes.fit(*encoder.x(batch), y)
     guide = None
     if model is not None:
         guide, predictions = cross_fitted(model, table, batch, encoder.outcome)
@@ -40,6 +40,6 @@ def fitted_means(
         if given:
             numeric = [a for a, name in enumerate(columns.numeric_names) if name in given]
             categories = [c for c, name in enumerate(columns.category_names) if name in given]
-            base = learn(grower(axes.only(numeric, categories)), cluster)
-        full = learn(grower(axes.with_guide(model is not None)), cluster, base and base.fit)
+            base = learn(grower(axes.only(numeric, categories)), cluster, None, False)
+        full = learn(grower(axes), cluster, base and base.fit, model is not None)
     return Means(encoder, axes, guide, full.predictor, base and base.predictor), full, base

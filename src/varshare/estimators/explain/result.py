@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from varshare.estimators.explain.measuring import Means
-from varshare.estimators.explain.spread import Profile
+from varshare.estimators.explain.profile import Profile
 from varshare.estimators.result import Result
 from varshare.present import words
 from varshare.present.charts import Chart
@@ -40,16 +40,17 @@ class ExplainResult(Result):
         (y,), x, given = self._names("y"), self._names("x"), self._names("given")
         beyond = f" beyond {words.listing(given)}" if given else ""
         whole = f"the {'total ' if given else ''}variance in {y}"
-        if self.interval is not None and self.interval.low == 0:
-            found = "No relation was found" if self.share < 0.02 else "No clear relation was found"
-            return [
-                f"{words.explains(x)} {words.percent(self.share)} of {whole}{beyond}{self._with_interval()}.",
-                f"{found}, though the share could be as large as {words.percent(self.interval.high)}.",
-            ]
         amount = words.percent(self.share)
-        if not self.resolved and self.at_least is not None:
-            amount = f"at least {words.percent(self.at_least)}, and by our estimate {amount},"
+        if not self.resolved:
+            sure = amount if self.at_least is None else words.percent(self.at_least)
+            amount = f"at least {sure}" + (f", and by estimate {amount}," if sure != amount else "")
         sentences = [f"{words.explains(x)} {amount} of {whole}{beyond}{self._with_interval()}."]
+        if self.interval is not None and self.interval.low == 0:
+            return [
+                *sentences,
+                f"No relation was found{' beyond what chance allows' if self.share else ''}, "
+                f"though the share could be as large as {words.percent(self.interval.high)}.",
+            ]
         before = self.total_sd * math.sqrt(1 - (self.given_share or 0.0))
         after = self.total_sd * math.sqrt(self.unexplained)
         if self.given_share is not None:
@@ -62,27 +63,17 @@ class ExplainResult(Result):
         return sentences + self._about_the_line()
 
     def _about_the_line(self) -> list[str]:
-        if (
-            self.linear is None
-            or len(self._numeric_names) + len(self._category_names)
-            < 2
-            > len(self._numeric_names) + 1
-        ):
+        numbers, categories = len(self._numeric_names), len(self._category_names)
+        if self.linear is None or (not numbers and categories < 2):
             return []
-        line = (
-            "A straight line explains"
-            if self._numeric_names
-            else "Adding up the groups' separate effects explains"
-        )
-        linear, gap = words.percent(max(self.linear, 0.0)), self.share - self.linear
-        clear = self.share - self.interval.low if self.interval else 0.05
-        if gap <= max(clear / 2, 0.01):
+        line = "A straight line explains" if numbers else "The groups' separate effects explain"
+        linear = words.percent(max(self.linear, 0.0))
+        doubt = (self.share - self.interval.low) / 2 if self.interval else 0.03
+        if self.share - self.linear <= max(doubt, 0.01):
             return [f"{line} {linear}."]
-        several = len(self._numeric_names) + len(self._category_names) > 1
-        cause = "the relation bends" if self._numeric_names else "they interact"
-        return [
-            f"{line} only {linear}, so {cause}{' or the predictors interact' if several and self._numeric_names else ''}."
-        ]
+        causes = ["the relation bends"] * (numbers > 0)
+        causes += ["the predictors interact"] * (numbers + categories > 1)
+        return [f"{line} only {linear}, so {' or '.join(causes)}."]
 
     def _chart(self, at: Any = None) -> Chart:
         from varshare.estimators.explain.chart import chart

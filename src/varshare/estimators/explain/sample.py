@@ -15,10 +15,12 @@ from varshare.data.batch import Batch, Groups
 
 ROLES = ("given", "x")
 # Learning from m of n rows leaves a bias near 1/m against a sampling error near 1/√n.
-FEWEST_LEARNED, LEARNED_PER_ROOT, MOST_LEARNED = 6_000, 22, 24_000
-# Identical rows are taken for copies only among this many different rows, and only if chance
-# could explain no more than this part of them.
-FEWEST_TO_JUDGE, BY_CHANCE = 20, 0.1
+FEWEST_LEARNED, LEARNED_PER_ROOT, MOST_LEARNED = 8_000, 24, 24_000
+# Identical rows are taken for copies if chance could explain no more than this part of them.
+BY_CHANCE = 0.1
+FEWEST_TO_JUDGE, OFTEN = 20, 3
+# Standard deviations. Only a row outside the sample can lie further out.
+FURTHEST = 1e30
 
 
 def learning_rows(n: int, width: int) -> int:
@@ -27,25 +29,28 @@ def learning_rows(n: int, width: int) -> int:
 
 
 class Scale(NamedTuple):
-    """Standardises each row of a matrix, with no overflow in any units."""
+    """Centres each row of a matrix on its median, in standard deviations, in any units."""
 
     origin: Floats
     size: Floats
 
     @staticmethod
     def fit(values: Floats) -> "Scale":
-        low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
-        reach = np.where(high > low, high / 2 - low / 2, 1.0)
-        within = (values / 2 - low / 2) / reach
-        centre, spread = within.mean(axis=1, keepdims=True), within.std(axis=1, keepdims=True)
-        return Scale(
-            low + centre * reach + centre * reach, np.where(high > low, 2 * spread, 1) * reach
-        )
+        origin = 2 * np.median(values / 2, axis=1, keepdims=True)
+        halves = values / 2 - origin / 2
+        reach = np.abs(halves).max(axis=1, keepdims=True)
+        spread = (halves / np.where(reach > 0, reach, 1)).std(axis=1, keepdims=True)
+        return Scale(origin, np.where(reach > 0, 2 * spread * reach, 1.0))
 
     def __call__(self, values: Floats) -> Floats:
         standardised = np.subtract(values, self.origin, order="C")
         standardised /= self.size
-        return standardised
+        return rounded(np.clip(standardised, -FURTHEST, FURTHEST, out=standardised))
+
+
+def rounded(values: Floats) -> Floats:
+    """Without the last digits, in which one choice of units differs from another."""
+    return values.astype(np.float32).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -119,18 +124,35 @@ class Sample:
         order = np.argsort(signature, kind="stable")
         observations = np.ones(len(times)) if are_copies else times
         total = observations.sum()
-        wanted = min(learning_rows(round(total * n / held.n), len(numbers)), int(total))
+        wanted = min(
+            learning_rows(
+                round(total * n / held.n), len(numbers) + sum(map(len, encoder.levels)) // 3
+            ),
+            int(total),
+        )
         # Even steps along the sorted rows, so that the sample keeps the outcome's distribution.
         steps = (np.arange(wanted) + 0.5) * (total / wanted)
         chosen = order[observations[order].cumsum().searchsorted(steps)][rng.permutation(wanted)]
         batch = distinct.take(chosen)
         weights = (mass / observations)[chosen]
         kept = {role: blocks for role, blocks in batch.numbers.items() if role != "counts"}
-        batch = replace(batch, numbers=kept | {"weights": [weights / weights.max()]})
+        batch = replace(
+            batch, numbers=kept | {"weights": [np.maximum(rounded(weights / weights.max()), 1e-30)]}
+        )
         if batch.cluster is not None:
             codes_in_order = _by_first_row(batch.cluster.codes)
             batch.groups["cluster"] = [Groups(codes_in_order, int(codes_in_order.max()) + 1)]
+        pairs = zip(encoder.categorical, encoder.levels, strict=True)
+        encoder = replace(
+            encoder, levels=[_without_gaps(level, codes[c][chosen]) for c, level in pairs]
+        )
         return Sample(batch, encoder, wanted / total * held.n / n, held.n / total)
+
+
+def _without_gaps(level: Codes, codes: Codes) -> Codes:
+    """The level numbers, kept to those that these codes reach."""
+    reached = np.bincount(level[codes], minlength=len(level)) > 0
+    return np.where(reached, reached.cumsum() - 1, -1)[level]
 
 
 def _by_first_row(codes: Codes) -> Codes:
@@ -161,12 +183,14 @@ def _distinct_rows(
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
     times = np.bincount(which, held.counts).astype(float)
     mass = np.bincount(which, held.mass).astype(float)
-    if len(first) < FEWEST_TO_JUDGE or times.max() == 1:
-        return first, times, mass, False
-    if len(numbers) == 0 and held.n >= 5 * len(first):  # Groups that fix the outcome.
+    # Groups, or a few values, that each recur often with one outcome are a relation without noise.
+    is_tally = (len(first) < FEWEST_TO_JUDGE or not len(numbers)) and np.median(times) >= OFTEN
+    if is_tally or times.max() == 1 or len(first) < 3:
         return first, times, mass, False
     if _are_copies(y[first], x_keys[first], times):
         return first, times, mass, True
+    if len(first) < FEWEST_TO_JUDGE:
+        return first, times, mass, False
     return first, times / np.gcd.reduce(times.astype(np.int64)), mass, False
 
 
@@ -189,6 +213,7 @@ def _encoder(
     """Orders and signs the columns by their link with Y, and gives each row a key to sort by."""
     outcome, scale = Scale.fit(batch.column("y")[None]), Scale.fit(numbers)
     y, standardised = outcome(batch.column("y")[None])[0], scale(numbers)
+    y = y - y.mean()
     if np.mean(y * y * y) < -1e-9:
         outcome, y = Scale(outcome.origin, -outcome.size), -y
     links = standardised @ y / len(y)

@@ -24,6 +24,7 @@ class Screened(NamedTuple):
     numeric_names: list[str]
     category_names: list[str]
     notes: list[str]
+    has_identifier: bool
 
 
 def screened(sample: Sample, table: Table, has_model: bool) -> Screened:
@@ -86,7 +87,11 @@ def screened(sample: Sample, table: Table, has_model: bool) -> Screened:
         levels=[level for level, dropped in zip(encoder.levels, lone, strict=True) if not dropped],
     )
     return Screened(
-        replace(sample, encoder=encoder), pick(numeric, ~named), pick(categories, ~lone), notes
+        replace(sample, encoder=encoder),
+        pick(numeric, ~named),
+        pick(categories, ~lone),
+        notes,
+        bool(lone.any() or named.any()),
     )
 
 

@@ -1,11 +1,12 @@
 """The coordinates in which shapes are learned. None of them depends on a predictor's units."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats
+from varshare.estimators.explain.learning.labels import further_categories
+from varshare.estimators.explain.learning.points import Cells, Points
 
 # Waves run this far past each end of the data, so that a curve may end on any slope.
 MARGIN = 0.1
@@ -21,26 +22,6 @@ MANY_PREDICTORS = 24
 MOST_LEADING = 8
 # Only this many components of a wider matrix enter the straight-line block.
 MOST_LINES = 800
-
-
-class Points(NamedTuple):
-    """Rows in the learner's coordinates. Every array has a row per axis or category."""
-
-    lines: Floats
-    """Standardised values."""
-    waves: Floats
-    """cos θ, where θ runs evenly through the data from near 0 to near π."""
-    levels: Codes
-    """Level numbers, and −1 for a level that the sample lacked."""
-    guide: Floats
-    """The predictions of the user's model, if there is one."""
-
-    @property
-    def rows(self) -> int:
-        return self.lines.shape[1]
-
-    def strip(self, rows: slice) -> "Points":
-        return Points._make(np.ascontiguousarray(part[:, rows]) for part in self)
 
 
 @dataclass(frozen=True)
@@ -111,7 +92,8 @@ class Axes:
     searched: list[int]
     """The axes that may take part in a curve or an interaction."""
     categories: list[int]
-    guided: bool = False
+    further: list[Cells]
+    """The groupings behind the last categories, which were found and not given."""
 
     @property
     def curved(self) -> list[int]:
@@ -130,18 +112,21 @@ class Axes:
         return self.level_counts[category] <= MOST_SWITCHES
 
     def only(self, numeric: list[int], categories: list[int]) -> "Axes":
+        first = len(self.level_counts) - len(self.further)
+        categories = categories + [
+            first + place
+            for place, cells in enumerate(self.further)
+            if set(cells.tied) <= set(numeric) and set(cells.categories) <= set(categories)
+        ]
         searched = [a for a in self.searched if a in numeric or self.category_of(a) in categories]
         return replace(self, line_sets=(tuple(numeric),), searched=searched, categories=categories)
-
-    def with_guide(self, guided: bool) -> "Axes":
-        return replace(self, guided=guided)
 
     def category_of(self, axis: int) -> int | None:
         place = axis - self.numeric - len(self.rotation)
         return int(self.switches[place, 0]) if place >= 0 else None
 
     @staticmethod
-    def fit(numbers: Floats, levels: Codes) -> tuple["Axes", Points]:
+    def fit(numbers: Floats, levels: Codes, y: Floats) -> tuple["Axes", Points]:
         """From standardised `numbers` and level numbers, a row per predictor."""
         counts = tuple(int(row.max()) + 1 for row in levels)
         pairs = [
@@ -160,21 +145,28 @@ class Axes:
         ordered = np.sort(lines, axis=1)
         distinct = 1 + np.count_nonzero(np.diff(ordered, axis=1), axis=1)
         easing = Easing.fit(ordered)
+        points = Points(lines, easing(lines), levels, lines[:0])
+        further = list(further_categories(points, y, distinct[: len(numbers)]))
+        counts += tuple(len(cells.keys) for cells in further)
         numeric, rotated = len(numbers), len(numbers) + len(rotation)
         others = range(numeric + leading, rotated) or range(numeric)
         line_sets = tuple(range(numeric, numeric + leading)), tuple(others)
         searched = [*range(numeric + leading), *range(rotated, len(lines))]
         axes = Axes(
             numeric, rotation, leading, switches, centre, scale, easing, distinct, counts,
-            line_sets, searched, list(range(len(counts))),
+            line_sets, searched, list(range(len(counts))), further,
         )  # fmt: skip
-        return axes, Points(lines, easing(lines), levels, lines[:0])
+        return axes, _with_levels(points, further)
 
     def place(self, numbers: Floats, levels: Codes) -> Points:
         lines = _stack(numbers, self.rotation, levels, self.switches)
         lines -= self.centre
         lines /= np.where(self.scale > 0, self.scale, 1)
-        return Points(lines, self.easing(lines), levels, lines[:0])
+        return _with_levels(Points(lines, self.easing(lines), levels, lines[:0]), self.further)
+
+
+def _with_levels(points: Points, further: list[Cells]) -> Points:
+    return points._replace(levels=np.vstack([points.levels, *(c.codes(points) for c in further)]))
 
 
 def _stack(numbers: Floats, rotation: Floats, levels: Codes, switches: Codes) -> Floats:

@@ -2,14 +2,14 @@
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats
-from varshare.estimators.explain.learning.axes import Points
+from varshare.estimators.explain.learning.points import Cells, Points
 from varshare.summaries.shape_kernels import STRIP, fill_products
 
 LINE = -1
@@ -76,40 +76,6 @@ class Products:
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
-    """The combinations of some categories' levels, and of the values on some tied axes."""
-
-    categories: tuple[int, ...]
-    tied: tuple[int, ...]
-    keys: Codes
-    """The sorted keys of the cells that get a number."""
-
-    @staticmethod
-    def common(
-        points: Points, categories: tuple[int, ...], tied: tuple[int, ...], most: int
-    ) -> "Cells":
-        """The `most` fullest cells. Ties are scrambled, since the levels' order follows Y."""
-        cells = Cells(categories, tied, np.empty(0, np.int64))
-        keys, sizes = np.unique(cells._keys(points), return_counts=True)
-        return replace(
-            cells, keys=np.sort(keys[np.lexsort([keys * 2654435761 % 1021, -sizes])[:most]])
-        )
-
-    def _keys(self, points: Points) -> Codes:
-        keys = np.zeros(points.rows, np.int64)
-        values = [np.rint(points.lines[axis] * 2**16 + 0.25).astype(np.int64) for axis in self.tied]
-        for part in [*points.levels[list(self.categories)], *values]:
-            keys = keys * 1_000_000_007 + part  # Wraps around, as a hash does.
-        return keys
-
-    def codes(self, points: Points) -> Codes:
-        """Each row's cell, or the number of cells for a row in none of them."""
-        keys = self._keys(points)
-        codes = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
-        return np.where(self.keys[codes] == keys, codes, len(self.keys))
-
-
-@dataclass(frozen=True, eq=False)
 class Levels:
     """Each of the `inner` columns, separately within each cell."""
 
@@ -130,7 +96,7 @@ class Levels:
     def columns(self, points: Points) -> Floats:
         inner, codes = self.inner.columns(points), self.cells.codes(points)
         out = np.zeros((len(inner), len(self.cells.keys), points.rows))
-        rows = np.flatnonzero(codes < len(self.cells.keys))
+        rows = np.flatnonzero(codes >= 0)
         out[:, codes[rows], rows] = inner[:, rows]
         return out.reshape(-1, points.rows)
 

@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from varshare.arrays import Codes, Floats
-from varshare.estimators.explain.learning.axes import Points
 from varshare.estimators.explain.learning.offers import with_fixed_block
+from varshare.estimators.explain.learning.points import Points
 from varshare.estimators.explain.learning.ridge import Block, Fit, Rows
 from varshare.summaries.shape_kernels import climb_box
 
@@ -96,10 +96,8 @@ class BoxFinder:
             if fit is before or fit.is_exact:
                 break
             fit = self._refined(fit) if count in (2, 4, 8) else fit
-            if (
-                fit.score + (fit.score - before.score) * (MOST_BOXES - count)
-                < start.score + needed / 2
-            ):
+            hope = fit.score + (fit.score - before.score) * min(MOST_BOXES - count, 8)
+            if hope < start.score + 0.7 * needed or fit.rows.effort.is_spent:
                 break
         return fit if fit is start else self._refined(fit).pruned()
 

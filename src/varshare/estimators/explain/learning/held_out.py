@@ -97,11 +97,16 @@ class HeldOut:
     @cached_property
     def _chosen(self) -> float:
         """The optimism that comes of having chosen the columns, as a part of the noise."""
-        return sum(block.hidden for block in self.fit.blocks) / self.rows.size
+        return self.fit.hidden / self.rows.size
 
     @cached_property
     def remaining(self) -> float:
         return max(self.mean(self.residual * self.unit_out), 0.0) * (1 + self._chosen)
+
+    @property
+    def follows_x(self) -> bool:
+        """Whether the fitted values vary enough to say more of X than of the rows' own noise."""
+        return bool(np.var(self.rows.y - self.residual) > 0.05 * self.remaining)
 
     def bounded(self, residual: Floats) -> Floats:
         y = self.rows.y
@@ -125,7 +130,7 @@ class HeldOut:
         fit = self.fit
         scaled = fit.whitener / np.sqrt(fit.prior)
         smoother = (np.eye(fit.width) - scaled.T @ scaled)[1:, 1:]
-        total = sum(block.hidden for block in fit.blocks)
+        total = fit.hidden
         if len(fit.blocks) > 1:
             edges = np.array(fit.design.edges[1:-1]) - 1
             traces = np.add.reduceat(smoother.diagonal(), edges)
@@ -143,14 +148,20 @@ class HeldOut:
         """How much clusters, or noise that is largest where leverage is, add to the fit's scatter."""
         if self.fit.width == 1 or self.remaining == 0:
             return 1.0
-        noise = self.noise * np.sqrt(self.rows.mass / self.remaining)
         if self.cluster is None:
+            noise = self.noise * np.sqrt(self.rows.mass)
             leverage = self.leverage * (1 - self.leverage)
             return max(float(leverage @ noise**2 / leverage.sum()) / np.mean(noise**2), 1.0) ** 2
         columns = self.whitened[:, 1:].T
+        noise = self.bounded(self.unit_out) * np.sqrt(self.rows.mass / self.remaining)
         scores = np.zeros((len(columns), self.cluster.max() + 1))
         add_by_level(np.ascontiguousarray(columns * noise), self.cluster, scores)
         between = (
             np.square(scores @ scores.T).sum() - np.square(np.square(scores).sum(axis=0)).sum()
         )
-        return max(float(between / max(np.square(columns @ columns.T).sum(), 1e-30)), 1.0)
+        independent = columns @ columns.T + 1e-15
+        ratios = (
+            between / np.square(independent).sum(),
+            (np.square(scores).sum() / independent.trace()) ** 2,
+        )
+        return float(max(*ratios, 1.0))

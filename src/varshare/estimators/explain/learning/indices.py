@@ -8,15 +8,16 @@ import numpy as np
 from scipy.linalg import lapack
 
 from varshare.arrays import Floats
-from varshare.estimators.explain.learning.axes import Points
 from varshare.estimators.explain.learning.bases import Products
 from varshare.estimators.explain.learning.offers import with_fixed_block
+from varshare.estimators.explain.learning.points import Points
 from varshare.estimators.explain.learning.ridge import Block, Fit
 
 MOST_STEPS = 10
 # The pieces that the spline g may have, and the rows that each needs.
 PIECES, ROWS_PER_PIECE = (3, 5, 10, 16, 26, 42, 64), 10
-INDEX_FEE = 3.5
+# The second is for each feature, where the direction was searched for.
+INDEX_FEE, DIRECTION_FEE = 3.5, 0.6
 # About the evidence that a knot costs, and the degrees of freedom that placing it uses up.
 KNOT_COST, KNOT_FREEDOM = 1.8, 0.25
 # Knots are spread evenly over a mix of the rows' ranks, the index's range and the curve's rise.
@@ -56,7 +57,7 @@ class Bend:
         return coefficients @ self.columns(points)
 
     def slope(self, index: Floats) -> Floats:
-        return np.interp(index, self.knots, self.slopes, left=0, right=0)
+        return np.interp(index, self.knots, self.slopes)
 
 
 def splines(index: Floats, knots: Floats) -> Floats:
@@ -83,8 +84,8 @@ class Trial(NamedTuple):
 class Pursuit:
     """The search for one index and its curve, net of what `fit` already holds."""
 
-    def __init__(self, fit: Fit, features: Products) -> None:
-        self.fit, self.features = fit, features
+    def __init__(self, fit: Fit, features: Products, fee: float = INDEX_FEE) -> None:
+        self.fit, self.features, self.fee = fit, features, fee
         self.values = features.columns(fit.rows.points)
         self.centre = self.values.mean(axis=1, keepdims=True)
         self.values -= self.centre
@@ -198,15 +199,15 @@ class Pursuit:
         )
         # A direction is as uncertain beforehand as its own weights are large.
         shape = np.r_[np.ones(count), np.full(len(self.values), np.mean(bend.direction**2))]
-        block = Block("index", bend, columns, shape, INDEX_FEE, KNOT_FREEDOM * count)
+        block = Block("index", bend, columns, shape, self.fee, KNOT_FREEDOM * count)
         return with_fixed_block(self.fit, block, GAIN_PER_ROW)
 
 
 def realigned(fit: Fit) -> Fit:
     """Turn each index in the light of the other blocks."""
     for block in fit.blocks:
-        if isinstance(bend := block.basis, Bend):
-            pursuit = Pursuit(fit.without([block]), bend.features)
+        if isinstance(bend := block.basis, Bend) and not fit.rows.effort.is_spent:
+            pursuit = Pursuit(fit.without([block]), bend.features, block.fee)
             if trial := pursuit.along(bend.direction, len(bend.knots) - 1, bend):
                 turned = pursuit.adding(pursuit.polish(trial).bend).tuned()
                 fit = turned if turned.score > fit.score else fit

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from varshare.arrays import Codes, Floats
-from varshare.estimators.explain.learning.axes import Points
 from varshare.estimators.explain.learning.bases import Basis, Guide
 from varshare.estimators.explain.learning.held_out import HeldOut, within_reach
 from varshare.estimators.explain.learning.indices import Bend
 from varshare.estimators.explain.learning.neighbours import Shared, shared_signal
 from varshare.estimators.explain.learning.offers import best_offer
+from varshare.estimators.explain.learning.points import Cells, Points
 from varshare.estimators.explain.learning.ridge import Block, Fit
 from varshare.estimators.explain.learning.search import ranked_axes, search, shaped_freedom
 from varshare.estimators.explain.learning.terms import PLAIN_FEE, Grower, active_axes
@@ -18,7 +18,8 @@ from varshare.estimators.explain.learning.terms import PLAIN_FEE, Grower, active
 # Neighbours' shared signal enters the estimate above the first score, and the upper limit above
 # the second. Lower ones would follow noise.
 SURE, SUSPECT, PLAUSIBLE = 3.2, 2.3, 1.8
-ROUGH = 8.0
+# A fit is rough if its shapes use this many degrees of freedom, and one for each so many rows.
+ROUGH, ROWS_PER_ROUGH = 8.0, 100
 MOST_NEIGHBOUR_AXES = 8
 START_GROUP_VARIANCE = 0.3
 
@@ -63,27 +64,26 @@ class Lesson:
     unevenness: float
     shared: Shared
     """What neighbours share, if that entered the estimate."""
+    unseen: float
+    """Signal that may be too fine for the fit, beyond what `remaining` allows for."""
+    is_empty: bool
 
     @property
     def is_too_fine(self) -> bool:
         return self.shared.score > SURE
 
-    @property
-    def found_nothing(self) -> bool:
-        return (
-            len(self.fit.blocks) == 1
-            and not self.held.fit.group_variance
-            and self.held.fit.width == 1
-            and not self.shared.score
-        )
+    def adds_nothing_to(self, base: "Lesson") -> bool:
+        terms, known = ([block.basis for block in each.held.fit.blocks] for each in (self, base))
+        is_same = terms == known and self.predictor.absorbed == base.predictor.absorbed
+        return is_same and not self.is_too_fine
 
 
-def learn(grower: Grower, cluster: Codes | None, known: Fit | None = None) -> Lesson:
+def learn(grower: Grower, cluster: Codes | None, known: Fit | None, guided: bool) -> Lesson:
     """`known` is a fit to some of the predictors, from which the search goes on."""
     rows = grower.rows
     start = 0.0 if rows.group is None else START_GROUP_VARIANCE
     fit = Fit.empty(rows, start) if known is None else known.on(rows, start)
-    fit = search(grower, _guided(grower, fit.tuned()))
+    fit = search(grower, _guided(fit.tuned()) if guided else fit.tuned())
     generous = grower.with_plain_terms(fit)
     if cluster is None:
         generous = generous.tuned(floor=1e-3 / rows.size) if generous is not fit else fit
@@ -101,11 +101,12 @@ def learn(grower: Grower, cluster: Codes | None, known: Fit | None = None) -> Le
             held = wide
     shared = _most_shared(grower, held)
     # A fit that needed many columns has probably left some signal, so less is asked to show it.
-    roughness = shaped_freedom(held.fit) + sum(block.hidden for block in held.fit.blocks)
-    is_rough = roughness > ROUGH
+    roughness = shaped_freedom(held.fit) + held.fit.hidden
+    is_rough = roughness > max(ROUGH, rows.size / ROWS_PER_ROUGH)
     credit = max(1 - ((PLAUSIBLE if is_rough else SURE) / max(shared.score, 1e-9)) ** 2, 0.0)
     remaining = max(held.remaining - credit * (max(shared.near, 0) + shared.closer), 0.0)
-    unseen = max(shared.near, 0) + 2 * shared.closer if shared.score > SUSPECT else 0.0
+    remaining *= not held.fit.is_exact
+    unseen = (1.5 * max(shared.near, 0) + 2 * shared.closer) if shared.score > SUSPECT else 0.0
     unseen = max(unseen, is_rough * (shared.steep + held.remaining * roughness / rows.size / 2))
     hopeful = max(min(held.remaining - unseen, wide.remaining, remaining), 0.0)
     counted = shared._replace(
@@ -116,15 +117,24 @@ def learn(grower: Grower, cluster: Codes | None, known: Fit | None = None) -> Le
     bounds = float(rows.y.min()), float(rows.y.max())
     predictor = Predictor(parts, grower.absorbed, np.append(final.group_effects, 0.0), bounds)
     freedom = max(held.freedom, wide.freedom)
-    return Lesson(fit, held, predictor, remaining, hopeful, freedom, wide.unevenness, counted)
+    return Lesson(
+        fit,
+        held,
+        predictor,
+        remaining,
+        hopeful,
+        freedom,
+        wide.unevenness,
+        counted,
+        max(unseen - held.remaining + remaining, 0.0),
+        final.width == 1 and not final.group_variance and not credit,
+    )
 
 
-def _guided(grower: Grower, fit: Fit) -> Fit:
+def _guided(fit: Fit) -> Fit:
     """Start from a model's held-out predictions, if they point the right way."""
-    if not grower.axes.guided:
-        return fit
     columns = fit.rows.weighted(Guide().columns(fit.rows.points))
-    offer = best_offer(fit, columns, np.ones(1), ())
+    offer = best_offer(fit, columns, np.ones(1), (), (0.0, 0.0))
     if offer.gain < 1 or offer.coefficients[0] < 0:
         return fit
     return fit.adding(Block("model", Guide(), columns, offer.shape, 1.0), offer.variance).tuned()
@@ -149,7 +159,10 @@ def _most_shared(grower: Grower, held: HeldOut) -> Shared:
         (each, None) for each in dict.fromkeys(tuple(sorted(each)) for each in sets) if each
     ]
     if large := [c for c in axes.categories if not axes.has_switches(c)]:
-        trials.append((tuple(sets[1][:2] or ranked[:2]), points.levels[large[0]]))
+        nearest = tuple([axis for axis in sets[1] or ranked if axis < axes.numeric][:2])
+        trials.append((nearest, points.levels[large[0]]))
+        if len(large) > 1:
+            trials.append(((), Cells.common(points, tuple(large[:2]), ()).codes(points)))
     found = [
         shared_signal(held, np.arccos(points.waves[list(each)]), cells) for each, cells in trials
     ]

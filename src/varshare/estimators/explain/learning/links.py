@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import expit
 
 from varshare.arrays import Floats
-from varshare.estimators.explain.learning.axes import Points
 from varshare.estimators.explain.learning.bases import Basis
+from varshare.estimators.explain.learning.points import Points
 from varshare.estimators.explain.learning.ridge import Block, Fit
 
 MOST_STEPS, MOST_COLUMNS = 12, 150
@@ -47,8 +47,7 @@ def linked(fit: Fit) -> Fit | None:
     rows, is_logistic = fit.rows, fit.rows.is_yes_no
     y = (rows.y - rows.y.min()) / np.ptp(rows.y)
     if (
-        np.mean(y == 0) < AT_FLOOR
-        and not is_logistic
+        (np.mean(y == 0) < AT_FLOOR and not is_logistic)
         or not 1 < fit.width <= MOST_COLUMNS
         or fit.is_exact
     ):

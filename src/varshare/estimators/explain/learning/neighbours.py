@@ -14,6 +14,7 @@ QUERY_BUDGET = 24_000
 # Shared signal is followed back to distance 0 along a line, but no further than this many times
 # the gap between the near and the far neighbours.
 FURTHEST = 1.5
+JITTER = 1e-6
 
 
 class Shared(NamedTuple):
@@ -53,7 +54,7 @@ def shared_signal(held: HeldOut, coordinates: Floats, cells: Codes | None) -> Sh
     if count < FEWEST_ROWS or not len(coordinates) or held.fit.is_exact:
         return Shared()
     # The jitter spreads tied rows over different neighbours.
-    points = coordinates.T + np.random.default_rng(0).uniform(0, 1e-4, coordinates.T.shape)
+    points = coordinates.T + np.random.default_rng(0).uniform(0, JITTER, coordinates.T.shape)
     own = np.arange(min(count, QUERY_BUDGET // len(coordinates)))
     tree = KDTree(points, balanced_tree=False, compact_nodes=False)
     distance, other = tree.query(
@@ -84,14 +85,18 @@ def shared_signal(held: HeldOut, coordinates: Floats, cells: Codes | None) -> Sh
     returned = (nearer[np.minimum(nearer, len(own) - 1)] == own[:, None, None]).any(axis=2)
     mutual = 1 + np.mean(returned & (nearer < len(own)))
 
+    def squares(terms: Floats) -> float:
+        units = terms if held.cluster is None else np.bincount(held.cluster[own], terms.sum(axis=1))
+        return float(np.square(units).sum()) * (1 if held.cluster is None else 2 / mutual)
+
     close = products[:, : 2 * NEAREST]
-    score = close.sum() / np.sqrt(mutual * np.square(close).sum() + 1e-300)
+    score = close.sum() / np.sqrt(mutual * squares(close) + 1e-300)
     near_mass, far_mass = mass[:, :NEAREST].sum(), mass[:, NEAREST:].sum() + 1e-300
     near, far = products[:, :NEAREST].sum() / near_mass, products[:, NEAREST:].sum() / far_mass
     near_distance = (distance * mass)[:, :NEAREST].sum() / near_mass
     gap = (distance * mass)[:, NEAREST:].sum() / far_mass - near_distance
-    reach = min(near_distance / gap, FURTHEST) if gap > 0 and near_distance > 1e-3 else 0.0
-    variance = mutual * np.square(products[:, :NEAREST]).sum() / near_mass**2
+    reach = min(near_distance / gap, FURTHEST) if gap > 0 and near_distance > 10 * JITTER else 0.0
+    variance = mutual * squares(products[:, :NEAREST]) / near_mass**2
     return Shared(
         float(score),
         float(near),

@@ -15,8 +15,6 @@ TILTS = np.array([0.06, 0.2, 0.5, 1.0])
 # Of two lengths within this much evidence the longer is taken: lost signal biases the share,
 # while a few idle columns only add a little scatter.
 GENEROSITY = 0.7
-# Fees for each e-fold of columns. The longer a block let in by chance, the more noise it absorbs.
-FLAT_FEE, SLOPED_FEE = 0.6, 0.12
 
 
 class Offer(NamedTuple):
@@ -32,9 +30,16 @@ class Offer(NamedTuple):
 
 
 def best_offer(
-    fit: Fit, columns: Floats, pitch: Floats, slopes: tuple[float, ...], length_fee: float = 1.0
+    fit: Fit,
+    columns: Floats,
+    pitch: Floats,
+    slopes: tuple[float, ...],
+    length_fees: tuple[float, float],
 ) -> Offer:
-    """Try priors that fall as pitch^−slope. One factorisation scores every leading part."""
+    """Try priors that fall as pitch^−slope. One factorisation scores every leading part.
+
+    `length_fees` are for each e-fold of columns, under a flat prior and under a falling one.
+    """
     leftover = fit.leftover(columns)
     gram, scores = np.asfortranarray(leftover[:-1, :-1]), leftover[-1, :-1]
     ends = np.flatnonzero(np.append(np.diff(pitch) > 0, True))
@@ -52,14 +57,14 @@ def best_offer(
             whitened = blas.dtrsv(factor, scores, lower=True)
             explained = (whitened * whitened).cumsum()[ends]
             cost = np.log(factor.diagonal() ** 2 * prior).cumsum()[ends] / 2
-            fees = length_fee * (SLOPED_FEE if slope else FLAT_FEE) * np.log(ends + 1)
+            fees = length_fees[slope > 0] * np.log(ends + 1)
             gains = fit.fitted_gain(explained) - cost - fees
             top = gains.max()
             if top > best_value:
                 end = np.flatnonzero(gains >= top - GENEROSITY)[-1]
                 best_value = top
                 best = ends[end] + 1, shape, ratio, factor, whitened, explained[end], fees[end]
-            if top < before - 1 and (top < -6 or before > 0):
+            if top < before - 0.5 and (top < -6 or before > 0 or len(gram) > 16):
                 break
             before = top
     if best is None:
@@ -126,7 +131,7 @@ def _tail_discount(residual: Floats, change: Floats) -> float:
 def with_fixed_block(fit: Fit, block: Block, per_row: float) -> Fit:
     """The fit with the whole of a block that was shaped to the residuals, if that pays its fee."""
     columns = block.columns * np.sqrt(block.shape)[:, None]
-    offer = best_offer(fit, columns, np.ones(len(columns)), (), 0.0)
+    offer = best_offer(fit, columns, np.ones(len(columns)), (), (0.0, 0.0))
     if offer.gain <= block.fee or robust_gain(fit, columns, offer, per_row) <= block.fee:
         return fit
     return fit.adding(block, offer.variance)

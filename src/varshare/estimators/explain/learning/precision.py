@@ -26,7 +26,7 @@ def precisions(fit: Fit, axes: list[int]) -> Floats | None:
     else:
         waves = rows.points.waves[axes[: min(MOST_AXES, int(rows.size / ROWS_PER_FEATURE / 2))]]
         level = np.tanh((mean - mean.mean()) / (2 * mean.std() + 1e-300))[None]
-        if fit.width > 1 or fit.group_variance:
+        if held.follows_x:
             waves = np.vstack([waves, level])
         variance = _smoothed(np.abs(held.noise), np.vstack([waves, waves * waves])) ** 2
     variance = variance / max(variance.mean(), 1e-300) + FLOOR

@@ -8,15 +8,15 @@ groups (clusters, or the largest category) are absorbed, so any number of them c
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from varshare.arrays import Codes, Floats
-from varshare.estimators.explain.learning.axes import Points
 from varshare.estimators.explain.learning.bases import CONSTANT, Basis
+from varshare.estimators.explain.learning.points import Points
 from varshare.summaries.shape_kernels import add_by_level
 
 # Prior variances are relative to the noise's. This ceiling keeps the Cholesky factor accurate.
@@ -24,9 +24,25 @@ MOST_SIGNAL = 1e11
 # An outcome whose residual falls below this part of its variance is fitted exactly.
 EXACT = 1e-11
 MOST_UPDATES = 25
-SETTLED = 0.03
+# Wider fits are not tuned again after each block that is dropped.
+CHEAP_WIDTH = 200
+SETTLED = 0.05
+# The Python around one look at a candidate takes about as long as this much arithmetic.
+CALL_EFFORT = 1e7
 # Scans cap the residuals at this many standard deviations, so that a few rows cannot lead them.
 TAME = 3.0
+
+
+@dataclass
+class Effort:
+    """Arithmetic done and allowed. Unlike a clock, it ends a search at the same point every time."""
+
+    spent: float = 0.0
+    allowed: float = np.inf
+
+    @property
+    def is_spent(self) -> bool:
+        return self.spent > self.allowed
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +55,7 @@ class Rows:
     """Each row's part in the population. It sums to the sample's effective size."""
     group: Codes | None
     precision: Floats | None = None
+    effort: Effort = field(default_factory=Effort)
 
     @cached_property
     def weight(self) -> Floats:
@@ -116,13 +133,15 @@ class Design:
         gram = np.block([[self.gram, cross], [cross.T, block.columns @ block.columns.T]])
         sums = np.vstack([self.sums, self.rows.group_sums(block.columns)])
         order = np.r_[:old, old + 1 : old + 1 + new, old]
-        return Design(self.rows, (*self.blocks, block), gram[order][:, order], sums[order])
+        return Design(
+            self.rows, (*self.blocks, block), gram.take(order, 0).take(order, 1), sums[order]
+        )
 
     def keeping(self, kept: Sequence[int]) -> "Design":
         spans = [np.arange(self.edges[b], self.edges[b + 1]) for b in kept]
         order = np.concatenate([*spans, [-1]])
         blocks = tuple(self.blocks[b] for b in kept)
-        return Design(self.rows, blocks, self.gram[order][:, order], self.sums[order])
+        return Design(self.rows, blocks, self.gram.take(order, 0).take(order, 1), self.sums[order])
 
 
 class Fit:
@@ -133,6 +152,9 @@ class Fit:
         self.rows, self.blocks = design.rows, design.blocks
         self.prior = np.concatenate(
             [v * b.shape for v, b in zip(variances, self.blocks, strict=True)]
+        )
+        self.rows.effort.spent += self.width**2 * (
+            1.5 * self.width + 300 + 5 * len(self.rows.group_weight)
         )
         group_signal = group_variance * self.rows.group_weight
         self.absorption = group_variance / (1 + group_signal)
@@ -163,6 +185,10 @@ class Fit:
     @property
     def width(self) -> int:
         return len(self.prior)
+
+    @property
+    def hidden(self) -> float:
+        return sum(block.hidden for block in self.blocks)
 
     @property
     def is_exact(self) -> bool:
@@ -208,6 +234,10 @@ class Fit:
 
     def leftover(self, columns: Floats) -> Floats:
         """The cross-products of `columns`, and lastly of the outcome, net of what the fit holds."""
+        count = len(columns)
+        self.rows.effort.spent += (2 * self.width + count + 150) * count * (
+            len(self.rows.y) + 3 * len(self.rows.group_weight) + count
+        ) + CALL_EFFORT
         sums = self.rows.group_sums(columns)
         cross = self.design.cross(columns) - self._absorbed(self.design.sums, sums)
         shared = blas.dtrmm(1.0, self.whitener, cross[:-1], lower=True)
@@ -254,7 +284,7 @@ class Fit:
             variances = np.clip(fit.variances * np.clip(steps, 1e-2, 1e3), floor, ceiling)
             variances[0] = ceiling
             fit, before = Fit(fit.design, variances, fit._next_group_variance()), fit
-            if fit.evidence < before.evidence + SETTLED:
+            if fit.evidence < before.evidence + SETTLED * (1 + fit.width / 50):
                 return fit if fit.evidence > before.evidence else before
         return fit
 
@@ -285,5 +315,6 @@ class Fit:
             margins = [fit.worth(block) - block.fee for block in fit.blocks[1:]]
             if min(margins) > 0:
                 break
-            fit = fit.without([fit.blocks[1 + int(np.argmin(margins))]]).tuned()
-        return fit
+            fit = fit.without([fit.blocks[1 + int(np.argmin(margins))]])
+            fit = fit.tuned() if fit.width < CHEAP_WIDTH else fit
+        return fit if fit.width < CHEAP_WIDTH else fit.tuned()

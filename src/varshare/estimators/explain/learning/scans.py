@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from varshare.arrays import Codes, Floats
 from varshare.estimators.explain.learning.axes import Axes
-from varshare.estimators.explain.learning.bases import Cells, waves
+from varshare.estimators.explain.learning.bases import waves
+from varshare.estimators.explain.learning.points import Cells
 from varshare.estimators.explain.learning.ridge import Rows
 from varshare.summaries.shape_kernels import add_by_level
 
@@ -92,7 +93,7 @@ class Scanner:
         """Each axis's periodogram, from the lowest frequency and octave by octave."""
         sums = np.array([np.bincount(bins, residual, ANGLE_BINS) for bins in self.angle_bins], "f4")
         power = np.square(sums.reshape(-1, ANGLE_BINS) @ _bin_waves()) / (self.rows.size / 2)
-        lengths = CURVE_LENGTHS[CURVE_LENGTHS <= max(self.rows.size / 2, 2)]
+        lengths = CURVE_LENGTHS[max(self.rows.size / 2, 2) >= CURVE_LENGTHS]
         totals = power.cumsum(axis=1)[:, lengths - 1].astype(float)
         octaves = chance_gain(np.diff(totals, prepend=0), np.diff(lengths, prepend=0))
         gains = np.maximum(chance_gain(totals, lengths), octaves)
@@ -179,7 +180,7 @@ class Scanner:
     def _cells(self, categories: tuple[int, ...]) -> Codes:
         if categories not in self._known_cells:
             points = self.rows.points
-            cells = Cells.common(points, categories, (), points.rows)
+            cells = Cells.common(points, categories, ())
             self._known_cells[categories] = cells.codes(points)
         return self._known_cells[categories]
 

@@ -13,28 +13,58 @@ import numpy as np
 from varshare.estimators.explain.learning.bases import LINE, Levels, Products, waves
 from varshare.estimators.explain.learning.boxes import BoxFinder
 from varshare.estimators.explain.learning.directions import directions
-from varshare.estimators.explain.learning.indices import Pursuit, realigned
+from varshare.estimators.explain.learning.indices import (
+    DIRECTION_FEE,
+    INDEX_FEE,
+    Pursuit,
+    realigned,
+)
 from varshare.estimators.explain.learning.links import linked
 from varshare.estimators.explain.learning.precision import precisions
 from varshare.estimators.explain.learning.ridge import Block, Fit
 from varshare.estimators.explain.learning.terms import Grower, active_axes
 
 FEWEST_ROWS = 30
+# The arithmetic that a search may do: about half a second, and more for more rows.
+EFFORT, EFFORT_PER_ROW = 1.2e10, 2e6
 MOST_INDICES, MOST_INDEX_AXES, ROWS_PER_FEATURE = 5, 100, 8
 MOST_BOX_AXES = 12
-# A rival wins by using fewer degrees of freedom, so it needs this many to be at stake.
-WORTH_A_RIVAL, COSTLY = 4.0, 12.0
+# A rival wins by using fewer degrees of freedom, so enough of them must be at stake: one for each
+# so many rows, within these bounds.
+ROWS_PER_FREEDOM, AT_STAKE = 45, (4.0, 60.0)
+WORTH_A_GRID = 12.0
 # A rival that has made up all but this part of the leader's score gets to grow waves of its own.
 WITHIN_REACH = 0.25
-WORTH_A_CHANGE = 2.0
+WORTH_A_CHANGE, MOST_CAUTION = 2.0, 4.0
+# A spline of the fitted values that gains more than this, net of its knots, hints at a link.
+LINK_HINT = -7.0
 
 
 def search(grower: Grower, start: Fit) -> Fit:
+    fit = _best_found(grower, start)
+    # Where hardly anything was found, a shape is more likely chance, and pure noise should read 0.
+    caution = np.clip(np.log(fit.rows.size / FEWEST_ROWS) * 1.3, 0, MOST_CAUTION)
+    if fit.score > start.score + caution:
+        return fit
+    known = {block.basis for block in start.blocks}
+    doubtful = [b for b in fit.blocks if is_shaped(b) and b.basis not in known and b.term != "link"]
+    return fit.without(doubtful).pruned() if doubtful else fit
+
+
+def _best_found(grower: Grower, start: Fit) -> Fit:
+    effort, allowance = start.rows.effort, EFFORT + EFFORT_PER_ROW * len(start.rows.y)
+    effort.allowed = effort.spent + allowance
     fit = grower.grow(start)
+    effort.allowed = effort.spent + allowance / 2
     if fit.rows.size < FEWEST_ROWS or fit.is_exact:
         return fit
-    if (link := linked(fit)) is not None:
-        fit = link
+    plain = fit.without([block for block in fit.blocks if is_shaped(block)])
+    links = [
+        link
+        for each in ([fit, plain] if plain.width < fit.width else [fit])
+        if (link := linked(each))
+    ]
+    fit = max([fit, *links], key=lambda each: each.score)
     if not grower.axes.searched:
         return fit
     if (precision := precisions(fit, ranked_axes(grower, fit))) is None:
@@ -53,6 +83,7 @@ def _with_rivals(grower: Grower, fit: Fit) -> Fit:
     for family in (_with_indices, _with_boxes):
         before = fit
         fit = fit if fit.is_exact else family(grower, fit)
+        fit.rows.effort.allowed = max(fit.rows.effort.allowed, fit.rows.effort.spent + EFFORT / 4)
         if fit.score > before.score + 1:
             fit = grower.grow(fit)
     return fit
@@ -77,6 +108,10 @@ def shaped_freedom(fit: Fit) -> float:
     return float(fit.freedoms @ [is_shaped(block) for block in fit.blocks])
 
 
+def _is_costly(fit: Fit) -> bool:
+    return bool(shaped_freedom(fit) > np.clip(fit.rows.size / ROWS_PER_FREEDOM, *AT_STAKE))
+
+
 def _bare(fit: Fit) -> Fit:
     """Only what no box or index could stand in for."""
     return fit.without([b for b in fit.blocks if b.basis.axes and not isinstance(b.basis, Levels)])
@@ -86,8 +121,8 @@ def _merged(grower: Grower, fit: Fit, rival: Fit) -> Fit:
     """The best of the two, and of what survives when their blocks are pooled."""
     pairs = zip(rival.blocks, rival.variances, strict=True)
     new = {block: variance for block, variance in pairs if block not in fit.blocks}
-    if not new or rival.score > fit.score:
-        return rival if new else fit
+    if not new or rival.score > fit.score or fit.rows.effort.is_spent:
+        return rival if new and rival.score > fit.score else fit
     both = fit
     for block, variance in new.items():
         both = both.adding(block, variance) if both.width < grower.most_columns else both
@@ -103,7 +138,9 @@ def _merged(grower: Grower, fit: Fit, rival: Fit) -> Fit:
 def _costliest(fit: Fit) -> tuple[tuple[int, ...], list[Block]]:
     """The set of axes whose shapes use most freedom, if that is much, and the blocks within it."""
     shaped = [b for b in fit.blocks if is_shaped(b) and not isinstance(b.basis, Levels)]
-    freedoms: dict[tuple[int, ...], float] = {(): COSTLY}
+    freedoms: dict[tuple[int, ...], float] = {
+        (): max(WORTH_A_GRID, fit.rows.size / ROWS_PER_FREEDOM / 3)
+    }
     for block, freedom in zip(fit.blocks, fit.freedoms, strict=True):
         if block in shaped and len(axes := tuple(sorted(block.basis.axes))) in range(2, 5):
             freedoms[axes] = freedoms.get(axes, 0.0) + freedom
@@ -114,13 +151,15 @@ def _costliest(fit: Fit) -> tuple[tuple[int, ...], list[Block]]:
 def _with_boxes(grower: Grower, fit: Fit) -> Fit:
     ranked = ranked_axes(grower, fit)
     chosen = ranked[: min(MOST_BOX_AXES, max(len(active_axes(fit)) + 1, 4))]
-    finder, bare = BoxFinder(fit.rows, chosen, len(ranked)), _bare(fit)
+    finder = BoxFinder(fit.rows, chosen, len(ranked))
     axes, blocks = _costliest(fit)
     if axes and set(axes) <= set(chosen):
         fit = _merged(grower, fit, finder.with_grid(fit.without(blocks), axes).pruned())
-    if shaped_freedom(fit) > WORTH_A_RIVAL:
-        fit = _merged(grower, fit, finder.grow(bare, fit.score - bare.score))
-    return finder.grow(fit)
+    grown = finder.grow(fit)
+    if shaped_freedom(fit) > 2 and (grown is not fit or _is_costly(fit)):
+        bare = _bare(grown)
+        return _merged(grower, grown, finder.grow(bare, grown.score - bare.score))
+    return grown
 
 
 def _with_indices(grower: Grower, fit: Fit) -> Fit:
@@ -137,7 +176,9 @@ def _with_indices(grower: Grower, fit: Fit) -> Fit:
 
     def extended(rival: Fit) -> Fit:
         for count in range(MOST_INDICES):
-            pursuit = Pursuit(rival, lines)
+            if rows.effort.is_spent:
+                break
+            pursuit = Pursuit(rival, lines, INDEX_FEE + len(ranked) * DIRECTION_FEE)
             trials = pursuit.best_of(directions(pursuit.values, rows.root * rival.residual))
             grown = pursuit.finish(trials, max(fit.score - rival.score, 0) / (MOST_INDICES - count))
             if grown is rival:
@@ -145,20 +186,21 @@ def _with_indices(grower: Grower, fit: Fit) -> Fit:
             rival = realigned(grown.pruned()) if len(grown.blocks) > 2 else grown.tuned()
         return rival
 
-    bare, has_shape = _bare(fit), shaped_freedom(fit) > WORTH_A_RIVAL
-    rivals = [extended(bare)] if has_shape and active_axes(fit, joined=True) else []
+    bare, is_costly, grown = _bare(fit), _is_costly(fit), extended(fit)
+    is_contested = is_costly or (grown is not fit and shaped_freedom(fit) > 2)
+    rivals = [extended(bare)] if is_contested and active_axes(fit, joined=True) else []
     for features in (
         [lines, *_curved_features(grower, fit, ranked)] if fit.width > bare.width else []
     ):
         # A link shows as a bend along the fitted values, unless interactions have taken it up.
         pursuit = Pursuit(fit, features)
         start = pursuit.towards(fitted)
-        trial = pursuit.along(start, pursuit.pieces[:2][-1])
-        if has_shape or (trial and trial.gain > -7):
+        trial = None if is_contested else pursuit.along(start, pursuit.pieces[:2][-1])
+        if is_contested or (trial and trial.gain > LINK_HINT):
             pursuit = Pursuit(bare, features)
             rivals.append(pursuit.finish(pursuit.best_of([start]), fit.score - bare.score).tuned())
-    fit = _merged(grower, fit, max(rivals, key=lambda rival: rival.score, default=fit))
-    return extended(fit)
+    best = _merged(grower, grown, max(rivals, key=lambda rival: rival.score, default=grown))
+    return best if best is grown else extended(best)
 
 
 def _curved_features(grower: Grower, fit: Fit, ranked: list[int]) -> Iterator[Products]:

@@ -8,8 +8,9 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.estimators.explain.learning.axes import Axes
-from varshare.estimators.explain.learning.bases import CONSTANT, Cells, Levels, Products, waves
+from varshare.estimators.explain.learning.bases import CONSTANT, Levels, Products, waves
 from varshare.estimators.explain.learning.offers import best_offer, robust_gain
+from varshare.estimators.explain.learning.points import Cells
 from varshare.estimators.explain.learning.ridge import Block, Fit, Rows
 from varshare.estimators.explain.learning.scans import Lead, Scanner, chance_gain, search_fee
 from varshare.runtime.progress import Progress
@@ -19,11 +20,14 @@ PLAIN_FEE = 0.3
 FURTHER_FEE = 0.8
 POOLED_FEE = 1.5
 NEW_FEE = 2.5
+# More for each e-fold of columns, since a long block that is let in by chance absorbs more noise.
+PLAIN_LENGTH_FEE, NEW_LENGTH_FEES, FURTHER_LENGTH_FEES = 0.25, (0.6, 0.3), (0.7, 0.15)
 MOST_ROUNDS = 10
 LEADS_PER_SCAN = 6
 # Limits on the columns of one block and of the fit. They bound time and memory.
 MOST_BLOCK_COLUMNS = 640
-MOST_COLUMNS = 1400
+MOST_SHAPE_COLUMNS = 700
+MOST_COLUMNS = 1600
 MOST_CELLS = 20_000_000
 
 
@@ -52,7 +56,12 @@ class Grower:
         self.progress, self.rounds = progress, 0
         self.rows, self.axes, self.absorbed = rows, axes, absorbed
         self.scanner = Scanner(rows, axes)
-        self.most_columns = min(MOST_COLUMNS, MOST_CELLS // rows.points.rows)
+        plain = sum(map(len, axes.line_sets)) + sum(
+            axes.level_counts[c] for c in axes.categories if c != absorbed
+        )
+        self.most_columns = min(
+            plain + MOST_SHAPE_COLUMNS, MOST_COLUMNS, MOST_CELLS // rows.points.rows
+        )
         self.refused: dict[tuple[Term, int, int], tuple[float, float]] = {}
 
     def on(self, rows: Rows) -> "Grower":
@@ -75,9 +84,9 @@ class Grower:
         return fit
 
     def grow(self, fit: Fit) -> Fit:
-        self.refused.clear()
+        self.refused = {key: gain for key, gain in self.refused.items() if key[0].kind == "levels"}
         thorough = False
-        for _ in range(MOST_ROUNDS):
+        for _ in range(0 if fit.is_exact else MOST_ROUNDS):
             before, self.rounds = fit, self.rounds + 1
             self.progress.update(self.rounds / (self.rounds + MOST_ROUNDS / 2))
             proposals = self._last_resorts(fit) if thorough else self._proposals(fit)
@@ -85,7 +94,7 @@ class Grower:
                 fit = fit if fit.is_exact else self.consider(fit, proposal)
             fit = fit if fit is before else fit.pruned()
             stalled = fit.score < before.score + 1
-            if fit.is_exact or (stalled and thorough):
+            if fit.is_exact or (stalled and thorough) or fit.rows.effort.is_spent:
                 break
             thorough = stalled
         return fit
@@ -96,6 +105,8 @@ class Grower:
         start = max((block.reach for block in fit.blocks if block.term == term), default=0)
         if start:
             count, fee = max(count, 3 * start), FURTHER_FEE
+        if fit.rows.effort.is_spent and (fee > PLAIN_FEE or self.rounds > 1):
+            return fit
         key = term, start, count
         # A gain that fell well short cannot have caught up unless the noise has shrunk.
         gain, noise = self.refused.get(key, (np.inf, 1.0))
@@ -106,8 +117,10 @@ class Grower:
             return fit
         columns = self.rows.weighted(basis.columns(self.rows.points))
         order = max(term.parts, default=1)
-        length_fee = min(len(columns) / 100, 0.4) if fee == PLAIN_FEE else 1.0
-        offer = best_offer(fit, columns, basis.pitch, (0.0, order + 1.0, order + 5.0), length_fee)
+        length_fees = FURTHER_LENGTH_FEES if start else NEW_LENGTH_FEES
+        if fee == PLAIN_FEE:
+            length_fees = (min(len(columns) / 150, PLAIN_LENGTH_FEE),) * 2
+        offer = best_offer(fit, columns, basis.pitch, (0.0, order + 1.0, order + 5.0), length_fees)
         gain = offer.gain
         if gain > fee:
             columns = columns[: offer.count].copy() if offer.count < len(columns) else columns
@@ -161,7 +174,11 @@ class Grower:
         singles = list(self._single_lines(fit, residual))
         yield from singles
         # A block of very many lines would swallow the few that matter, so those go first.
-        waiting = any(single.promise > single.fee for single in singles) and self.rounds < 4
+        waiting = (
+            any(single.promise > single.fee for single in singles)
+            and self.rounds < 4
+            and not fit.rows.effort.is_spent
+        )
         for term in self.plain_terms():
             if not (waiting and len(term.axes) > self.rows.size / 3):
                 yield Proposal(np.inf, term, 0, PLAIN_FEE)
@@ -222,7 +239,7 @@ class Grower:
         for axes in dict.fromkeys([tuple(self.axes.searched), tuple(sorted(active)), joined]):
             if 2 <= len(axes) <= 24 and len(axes) ** 2 < 2 * self.rows.size:
                 yield Proposal(0, Term("squares", axes), 0, NEW_FEE)
-            if 2 <= len(axes) <= 8 and axes == joined or len(axes) == 2:
+            if (2 <= len(axes) <= 8 and axes == joined) or len(axes) == 2:
                 yield Proposal(0, Term("waves", axes, range(2, len(axes) + 1)), 96, NEW_FEE)
 
     def _follow(self, lead: Lead, active: set[int]) -> Iterator[Proposal]:

@@ -4,15 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from varshare.arrays import Floats
 from varshare.estimators.explain.learning.held_out import HeldOut
 from varshare.estimators.explain.measuring import Means
 
 PROFILE_POINTS = 201
-# The spread is compared between this many equal parts of the rows, each of at least so many rows.
-PARTS, FEWEST_IN_PART = 4, 25
-STRONG_RATIO = 2.0
-MOST_CHECKED = 12
 
 
 @dataclass(frozen=True)
@@ -54,34 +49,3 @@ def profile(means: Means, held: HeldOut, along: str | None) -> Profile:
     squares, mass = ((total[high] - total[low]).sum(axis=0) for total in sums)
     sd = abs(size) * np.sqrt(np.maximum(squares, 0) / mass)
     return Profile(along, tuple(x.tolist()), tuple(mean.tolist()), tuple(sd.tolist()))
-
-
-def uneven_spread(
-    held: HeldOut, numeric: list[str], categories: list[str]
-) -> tuple[str, float] | None:
-    """What the spread varies with most, and by what factor, if that is strong."""
-    rows = held.rows
-    if len(rows.y) < PARTS * FEWEST_IN_PART or held.fit.is_exact or rows.is_yes_no:
-        return None
-
-    def quarters(values: Floats) -> np.ndarray:
-        edges = np.sort(values[:2000])[np.arange(1, PARTS) * min(len(values), 2000) // PARTS]
-        return edges.searchsorted(values)
-
-    splits = dict(zip(numeric[:MOST_CHECKED], map(quarters, rows.points.lines), strict=False))
-    splits |= dict(zip(categories[:MOST_CHECKED], rows.points.levels, strict=False))
-    if len(splits) > 1:
-        splits["the fitted value"] = quarters(rows.y - held.residual)
-    found, misses = [], np.abs(held.noise)
-    for name, parts in splits.items():
-        sizes = np.bincount(parts)
-        full = sizes >= FEWEST_IN_PART
-        if full.sum() > 1:
-            typical, doubt = (
-                np.bincount(parts, misses)[full] / sizes[full],
-                1 + 1.5 / np.sqrt(sizes[full]),
-            )
-            if (typical / doubt).max() > 0.85 * STRONG_RATIO * (typical * doubt).min():
-                found.append((typical.max() / max(typical.min(), typical.max() / 1e3), name))
-    ratio, name = max(found, default=(0.0, ""))
-    return (name, float(ratio)) if ratio >= STRONG_RATIO else None

@@ -1,0 +1,105 @@
+"""The interval of `explain`, and its lower limit that assumes no smoothness."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from varshare.estimators.explain.measuring import DD, EE, RR, Estimate
+from varshare.estimators.result import clip
+from varshare.intervals.interval import Interval
+from varshare.intervals.quantiles import student
+from varshare.intervals.share import Sampling, share_interval
+
+# The formulas take the blocks as fixed. Choosing them adds about this much to the variance.
+SELECTION = 1.2
+
+
+def _sampling(found: Estimate) -> Sampling:
+    full, base, rows = found.full, found.base, found.full.held.rows
+    freedom, degrees = full.freedom, full.fit.degrees
+    if base is not None:
+        kept = {b.basis for b in base.fit.blocks} & {b.basis for b in full.fit.blocks}
+        changed = [
+            f
+            for each in (base.fit, full.fit)
+            for b, f in zip(each.blocks[1:], each.freedoms[1:], strict=True)
+            if b.basis not in kept
+        ]
+        freedom = min(max(freedom - base.freedom, sum(changed)), freedom)
+    freedom = max(freedom, 1.0)
+    variance = (
+        2 * freedom * full.unevenness / (degrees * max(degrees - full.freedom, 0.03 * degrees))
+    )
+    null_mean = min(
+        freedom * math.sqrt(full.unevenness) / degrees, math.sqrt(freedom * variance / 2)
+    )
+    # What neighbours share scatters almost normally, as a chi-square of many degrees would.
+    shared = full.shared.variance / max(found.after, 1e-12) ** 2
+    null_mean, variance = min(null_mean + 3 * math.sqrt(shared), 0.95), variance + shared
+    jump = float(np.ptp(rows.y)) ** 2 / (found.units * found.total) if rows.is_yes_no else 0.0
+    moments = found.moments
+    first = replace(
+        moments,
+        totals=moments.totals[:4],
+        spread=moments.spread[:4] if moments.clustered else moments.spread[:4, :4] * found.copies,
+    )
+    plain = Sampling.from_means(first, null_mean, variance, jump)
+    wider = {name: SELECTION * getattr(plain, name) for name in ("squares", "cross", "covariance")}
+    return plain._replace(**wider)
+
+
+def limits(found: Estimate, confidence_level: float, opening: float) -> tuple[Interval, float]:
+    """The interval, and a one-sided lower limit that rests on held-out errors alone.
+
+    The upper limit is moved the part `opening` of the way to all that `given` leaves.
+    """
+    if found.before <= 0:
+        return Interval(0.0, 1 / found.units), 0.0
+    full, base, sampling = found.full, found.base, _sampling(found)
+
+    def around(after: float, level: float) -> Interval:
+        partial_share = 1 - after / found.before
+        interval = share_interval(partial_share, sampling, level)
+        return interval if base is None else _of_total(found, clip(partial_share), interval, level)
+
+    interval = around(found.after, confidence_level)
+    low, high = interval.low, interval.high
+    hopeful = found.after - (full.remaining - full.hopeful)
+    if hopeful < found.after:
+        high = max(high, around(max(hopeful, 0.0), confidence_level).high)
+    if base is not None:  # What `given` may yet explain would have been credited to X.
+        low = max(low - (base.remaining - base.hopeful) / found.total, 0.0)
+    # Held-out errors know nothing of the search for the blocks, so its fees are charged to them.
+    fees = sum(
+        block.fee
+        for block in full.fit.blocks
+        if base is None or all(block.basis is not b.basis for b in base.fit.blocks)
+    )
+    error = found.after + full.held.error(full.held.unit_out) - full.remaining
+    error *= 1 + 2 * fees / full.fit.degrees * found.sample.part
+    sure = around(max(error, found.after), max(2 * confidence_level - 1, 1e-6)).low
+    high += opening * max(min(found.before / found.total, 1.0) - high, 0.0)
+    return Interval(low, high), min(sure, clip(found.raw))
+
+
+def _of_total(found: Estimate, partial_share: float, interval: Interval, level: float) -> Interval:
+    """From limits on the share of what `given` leaves to limits on the share of the total."""
+    left, means = min(found.before / found.total, 1.0), found.moments.means
+    covariance = found.moments.covariance * found.copies
+
+    def variance(places: Sequence[int], slopes: Sequence[float]) -> float:
+        return float(np.array(slopes) @ covariance[np.ix_(places, places)] @ slopes)
+
+    share = partial_share * left
+    whole = variance([RR, EE, DD], [1, -1, -share]) / means[DD] ** 2
+    within = variance([RR, EE], [1 - partial_share, -1]) / means[DD] ** 2
+    further = student(level, math.floor(found.units) - 1) ** 2 * (whole - within)
+
+    def reach(limit: float) -> float:
+        gap = abs(limit * left - share)
+        return math.sqrt(max(gap * gap + further, gap * gap / 2))
+
+    low = 0.0 if interval.low == 0 else clip(share - reach(interval.low))
+    return Interval(low, clip(share + reach(interval.high)))

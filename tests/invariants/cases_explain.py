@@ -1,0 +1,34 @@
+from functools import partial
+
+import numpy as np
+
+import varshare as vs
+from tests.invariants.entry import Entry, share_and_interval
+
+
+def draw(rng):
+    a, b, group = rng.normal(size=90), rng.uniform(0, 3, 90), rng.integers(4, size=90)
+    return {
+        "y": a * (group - 1) + np.sin(3 * b) + rng.normal(size=90) / 2,
+        "a": a,
+        "b": b,
+        "g": np.char.add("g", group.astype(str)),
+        "school": np.char.add("s", rng.integers(30, size=90).astype(str)),
+        "w": rng.uniform(0.5, 2, 90),
+    }
+
+
+def figures(result):
+    return [*share_and_interval(result), result.at_least, result.linear]
+
+
+def entry(name, x, **options):
+    call = partial(vs.explain, y="y", x=x, **options)
+    columns = {"own_unit": ["a", "b"], "labels": ["g", "school"]}
+    return Entry(name, draw, call, **columns, figures=figures, tolerance=0.0025)
+
+
+ENTRIES = [
+    entry("explain", ["a", "b", "g"]),
+    entry("explain given, weighted, clustered", "b", given="g", weights="w", cluster="school"),
+]
