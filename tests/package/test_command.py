@@ -3,11 +3,12 @@ import subprocess
 import sys
 
 import pytest
+from typer.main import get_command
 
 import varshare as vs
 from varshare.cli.main import app
 
-COMMANDS = [command.name for command in app.registered_commands]
+COMMANDS = list(get_command(app).commands)
 
 
 def test_json_equals_to_dict(cli, penguins):

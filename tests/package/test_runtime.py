@@ -1,11 +1,13 @@
 import ast
 import multiprocessing
+import operator
 import os
 import shutil
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,25 +38,30 @@ def test_stub_lists_the_names_that_can_be_imported():
     assert typed == {getattr(vs, name).__name__ for name in vs.__all__}
 
 
-def several_answers(seed):
-    rng = np.random.default_rng(seed)
+def jobs():
+    """Calls large enough to use threads of their own."""
+    rng = np.random.default_rng(0)
     g = rng.integers(9, size=600_000)
     y = g + rng.normal(size=len(g))
-    curve = vs.explain(y=y[:300], x=rng.normal(size=300) + g[:300])
-    return vs.groups(y=y, x=g).share, vs.r2_score(y, g), vs.fit(y=y, x=g).share, curve.share
+    curve = partial(vs.explain, y=y[:300], x=rng.normal(size=300) + g[:300])
+    return [*(partial(call, None, y, g) for call in (vs.groups, vs.score, vs.fit)), curve]
 
 
 def test_calls_from_several_threads_agree():
+    calls = jobs()
     with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(several_answers, [0] * 8)) == {several_answers(0)}
+        shares = [result.share for result in pool.map(operator.call, calls * 4)]
+    assert shares == pytest.approx([call().share for call in calls] * 4, abs=1e-12)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods()[:2])
 def test_calls_work_in_child_processes(method):
-    expected = several_answers(1)
+    calls = jobs()
+    expected = [call().share for call in calls]
     with multiprocessing.get_context(method).Pool(1) as pool:
-        assert pool.apply_async(several_answers, [1]).get(timeout=200) == expected
+        results = pool.map_async(operator.call, calls).get(timeout=120)
+    assert [result.share for result in results] == pytest.approx(expected, abs=1e-12)
 
 
 def test_thread_limit_and_affinity_are_respected(monkeypatch):

@@ -100,7 +100,8 @@ class Batcher:
         for position, values in labelled:
             field = self.fields[position]
             if isinstance(values, Keys):
-                codes, size = self.levels[position].encode(values), self.levels[position].size
+                levels = self.levels[position]
+                codes, size = values.by_row(levels.encode(values)), levels.size
                 if values.absent is not None and self.on_missing[field.role] == "keep":
                     codes[values.absent] = -1
             else:
@@ -109,9 +110,9 @@ class Batcher:
             batch.groups.setdefault(field.role, []).append(Groups(read_only(codes), size))
         for name, roles in self.crossings.items():
             columns = [column for role in roles for column in batch.groups[role]]
-            levels = self.crossed_levels[name]
-            codes = crossed_codes([column.codes for column in columns], levels)
-            batch.groups[name] = [Groups(read_only(codes), (levels or columns)[-1].size)]
+            pairs = self.crossed_levels[name]
+            codes = crossed_codes([column.codes for column in columns], pairs)
+            batch.groups[name] = [Groups(read_only(codes), (pairs or columns)[-1].size)]
 
     def _complete(
         self, batch: Batch, gaps: Sequence[tuple[Field, Mask]], place: Place

@@ -47,6 +47,13 @@ def text_keys(text: NDArray[np.uint8], offsets: Codes, low: Words, high: Words) 
 
 
 @kernel
+def look_up(codes: Codes, indices: Codes, found: Codes) -> None:
+    """`found = codes[indices]`, without NumPy's widened copy of the indices."""
+    for row in range(len(indices)):
+        found[row] = codes[u64(indices[row])]
+
+
+@kernel
 def _home(low: Any, high: Any, mask: Any) -> Any:
     return _mix(low + high * ODD_A) & mask
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from varshare.arrays import Codes, Mask
-from varshare.data.hashing import Words, assign_codes, text_keys
+from varshare.data.hashing import Words, assign_codes, look_up, text_keys
 from varshare.data.source import Raw
 
 FIRST_SLOTS = 1024
@@ -24,6 +24,15 @@ class Keys(NamedTuple):
     """The rows without a label."""
     indices: Codes | None = None
     """Each row's position in `labels`, where the chunk came as a dictionary."""
+
+    def by_row(self, codes: Codes) -> Codes:
+        """From a code for each key to a code for each row."""
+        if self.indices is None:
+            return codes
+        found = np.empty(len(self.indices), np.int64)
+        # An empty dictionary comes with rows that are all absent.
+        look_up(codes if len(codes) else np.zeros(1, np.int64), read_only(self.indices), found)
+        return found
 
 
 def keys_of(raw: Raw) -> Keys:
@@ -85,14 +94,12 @@ class Levels:
         self._labels: list[Raw] = []
 
     def encode(self, keys: Keys) -> Codes:
-        """A code for every row. Those of absent rows mean nothing."""
+        """A code for every key. Those of absent rows mean nothing."""
         codes, new = self._assign(keys.low, keys.high)
         if len(new) and keys.labels is not None:
             whole = len(new) == len(codes)
             self._labels.append(keys.labels if whole else take(keys.labels, new))
-        if keys.indices is None:
-            return codes
-        return codes.take(keys.indices) if len(codes) else np.zeros(len(keys.indices), np.int64)
+        return codes
 
     def absorb(self, other: "Levels") -> Codes:
         """Add another table's levels, and return the code here of each code there."""

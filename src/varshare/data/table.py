@@ -104,6 +104,11 @@ class Table:
     def has(self, role: str) -> bool:
         return role in self.batcher.on_missing
 
+    @property
+    def on_cluster(self) -> bool:
+        """Whether `collect` and `sample` would fetch rows from Dask's workers."""
+        return hasattr(self.source, "on_cluster")
+
     def names(self, role: str, kind: str | None = None) -> list[str]:
         """The role's columns as given, or those of one kind in the order that a batch has them."""
         fields = (f for f in self.fields if f.role == role and kind in (None, f.kind))

@@ -20,6 +20,8 @@ MOST_NOTES = 12
 
 
 class SpreadSource:
+    on_cluster = True
+
     def __init__(
         self, data: Any, in_files: bool, roles: Mapping[str, Role], reading: Reading
     ) -> None:
