@@ -6,6 +6,7 @@ from scipy import stats
 
 import varshare as vs
 from varshare.data.batch import Batch, Groups
+from varshare.estimators.components.gaps import fit_with_gaps
 from varshare.estimators.components.reml import Status, design_of, fit_components
 from varshare.estimators.components.significance import p_values
 
@@ -44,6 +45,15 @@ LAYOUTS = {
 }
 
 
+@pytest.fixture(params=["blocks", "border"])
+def _either_way(request, monkeypatch):
+    """Designs this small need a push to put a factor in the border."""
+    if request.param == "border":
+        monkeypatch.setattr("varshare.estimators.components.layout.NARROW", 1)
+        monkeypatch.setattr("varshare.estimators.components.layout.CELL_COST", -1e6)
+
+
+@pytest.mark.usefixtures("_either_way")
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_estimates_solve_the_reml_equations(layout, seed):
@@ -146,6 +156,37 @@ def test_each_outcome_of_a_matrix_is_fitted_as_if_alone():
         assert [fits.shares[k, -1], *fits.limits[k, -1]] == pytest.approx(expected, abs=1e-10)
 
 
+@pytest.mark.usefixtures("_either_way")
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_outcomes_with_gaps_are_fitted_as_if_alone(layout):
+    rng = np.random.default_rng(2)
+    factors = LAYOUTS[layout](lambda size: rng.integers(size, size=160))
+    outcomes = sum(rng.normal(size=(f.max() + 1, 6))[f] for f in [*factors, np.arange(160)])
+    outcomes[rng.random(outcomes.shape) < 0.15] = np.nan
+    outcomes[factors[0] != factors[0][0], 4], outcomes[:, 5] = np.nan, np.nan
+    ordinary, fits, chances = fit_with_gaps(design(*factors), outcomes, 0.95)
+    assert ordinary.tolist() == [True] * 4 + [False] * 2
+    for k, values in enumerate(outcomes.T[:4]):
+        rows = ~np.isnan(values)
+        own = design(*(codes[rows] for codes in factors)), values[rows, None]
+        for found, expected in zip(fits, fit_components(*own, 0.95), strict=True):
+            np.testing.assert_allclose(found[k], expected[0], atol=1e-9)
+        assert chances[k] == pytest.approx(p_values(*own)[0], rel=1e-8)
+
+
+def test_interaction_of_many_subjects_matches_the_balanced_analysis_of_variance():
+    rng, shapes = np.random.default_rng(0), [(6000, 1, 1), (3, 1), (6000, 3, 1), (6000, 3, 2)]
+    y = sum(rng.normal(size=shape) for shape in shapes)
+    cells, within = y.mean(axis=2), y.var(axis=2, ddof=1).mean()
+    left = cells - cells.mean(axis=0) - cells.mean(axis=1, keepdims=True) + cells.mean()
+    joint = np.sum(left**2) / (5999 * 2)
+    a, b = cells.mean(axis=1).var(ddof=1) - joint / 3, cells.mean(axis=0).var(ddof=1) - joint / 6000
+    data = dict(zip("ab", np.indices(y.shape).reshape(3, -1), strict=False)) | {"y": y.ravel()}
+    found = variances(vs.components(data, "y", ["a", "b", "a:b"]))
+    assert found == pytest.approx([a, b, joint - within / 2, within], rel=1e-8)
+
+
+@pytest.mark.usefixtures("_either_way")
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_p_value_is_that_of_least_squares_on_every_level(layout):
     rng = np.random.default_rng(1)

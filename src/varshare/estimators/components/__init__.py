@@ -59,7 +59,7 @@ def components(
     intervals = [
         None if confidence_level is None else Interval(*two) for two in fit.limits.tolist()
     ]
-    levels = [*design.levels, None]
+    levels = [*design.layout.levels, None]
     parts = {
         name: Component(
             share=shares[k],

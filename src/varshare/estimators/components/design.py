@@ -1,35 +1,23 @@
-"""What all outcomes on the same rows share: the sampled factors and the fixed columns.
+"""A layout with its rows counted: once for all outcomes, or for each outcome with its own gaps.
 
-The factor with most levels is absorbed: it enters only through its groups' means. The levels of
-the others fall into blocks that no row links, so nested factors cost little however many they are.
+The first axis of every array runs over outcomes, and has length 1 where they all share it.
 """
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from varshare.arrays import Codes, Floats
-from varshare.data.batch import Groups
-from varshare.errors import VarshareError
-from varshare.present import words
+from varshare.arrays import Codes, Floats, Mask
+from varshare.estimators.components.layout import Layout, indicators
 
-MOST_FACTORS = 20
-# A block's time grows with the cube of its levels, and its memory with their square.
-MOST_LINKED_LEVELS = 5_000
 # Below this many cells, a dense product beats a sparse one.
 DENSE_CELLS = 1 << 16
 
 
-class TooManyLevels(VarshareError):
-    """The crossed factors are past the limit."""
-
-
 class Sums(NamedTuple):
-    """Some columns, reduced to what the likelihood needs. The first axis runs over them."""
+    """Some columns, reduced to what the likelihood needs. The second axis runs over them."""
 
     means: Floats
     """By absorbed level."""
@@ -40,135 +28,117 @@ class Sums(NamedTuple):
 
 
 class Design:
-    """`factors` may have empty levels. `fixed` is an orthonormal basis, one row per column."""
+    """For outcomes that have every row. M holds the part of each absorbed level in each slot."""
 
-    def __init__(
-        self, names: Sequence[str], factors: Sequence[Groups], fixed: Floats, counts: Floats | None
-    ) -> None:
-        if len(names) > MOST_FACTORS:
-            raise VarshareError(
-                f"There are {len(names):,} sampled factors, and the limit is {MOST_FACTORS}. "
-                "Use fewer, or use apportion."
-            )
-        factors = [factor.compact()[0] for factor in factors]
-        self.names, self.levels = list(names), [factor.size for factor in factors]
-        self.order = np.argsort(np.negative(self.levels), kind="stable")
-        """The factors as the likelihood has them, most levels first."""
-        absorbed, *others = (factors[position] for position in self.order)
-        self.codes, self.fixed = absorbed.codes, fixed
-        self.counts = np.ones(len(self.codes)) if counts is None else counts
-        self.degrees = float(self.counts.sum()) - len(fixed)
-        self.sizes = np.bincount(self.codes, self.counts).astype(np.float64, copy=False)
-        self.by_level = _indicators([self.codes], absorbed.size, self.counts)
-        self._lay_out(others)
-        self.fixed_sums = self.sums(fixed)
-        self.fixed_within = (self.fixed_sums.deviations * self.counts) @ fixed.T
-
-    def _lay_out(self, others: Sequence[Groups]) -> None:
-        """Give each level of the other factors a slot in a block, and find how the slots meet."""
-        starts = np.cumsum([0, *(factor.size for factor in others)])
-        codes = [factor.codes + start for factor, start in zip(others, starts, strict=False)]
-        meetings = (
-            self.by_level.T @ _indicators(codes, starts[-1], np.ones_like(self.counts))
-        ).tocsr()
-        slots, self.blocks, self.width = _pack(meetings)
-        if self.width > MOST_LINKED_LEVELS:
-            names = words.listing([repr(self.names[position]) for position in self.order[1:]])
-            raise TooManyLevels(
-                f"{self.width:,} levels of {names} are crossed with one another, and the limit "
-                f"beside the largest factor is {MOST_LINKED_LEVELS:,}. Use a sample of the "
-                "levels, or leave a factor out."
-            )
-        size = self.blocks * self.width
-        self.members = np.zeros((len(others), size))
-        """For each of the other factors, 1 in its slots."""
-        self.members[np.repeat(np.arange(len(others)), np.diff(starts)), slots] = 1.0
-        self.by_slot = _indicators([slots[column] for column in codes], size, self.counts)
-        level = np.repeat(np.arange(len(self.sizes)), np.diff(meetings.indptr))
-        slot, mix = slots[meetings.indices], meetings.data / self.sizes[level]
-        mixes = sparse.csr_array((mix, slot, meetings.indptr), (len(self.sizes), size))
-        self.mixes = _dense_if_small(mixes)
-        """The part of each absorbed level's rows that falls in each slot."""
+    def __init__(self, layout: Layout) -> None:
+        self._count(layout, None if layout.counts is None else layout.counts[None])
+        sizes, meetings = self.sizes[0], layout.meetings
+        level = np.repeat(np.arange(len(sizes)), np.diff(meetings.indptr))
+        mix = meetings.data / sizes[level]
+        mixes = sparse.csr_array((mix, meetings.indices, meetings.indptr), meetings.shape)
+        self._mixes: Any = _dense_if_small(mixes)
 
         # Levels of one size get one weight, so their outer products are added up once.
-        self.class_sizes, classes, self.class_counts = np.unique(
-            self.sizes, return_inverse=True, return_counts=True
-        )
-        shape = (len(self.sizes), len(self.class_sizes) * size)
-        by_class = sparse.csr_array((mix, classes[level] * size + slot, meetings.indptr), shape)
-        self.outer = _dense_if_small(self._by_block(by_class.T @ mixes))
-        rows = self.by_slot.copy()
-        rows.data[:] = 1.0
-        together = self._by_block(self.by_slot.T @ rows).toarray()[0]
-        self.within = self.as_blocks(together - self.class_sizes @ self.outer)
+        self._class_sizes = np.unique(sizes)
+        places = np.searchsorted(self._class_sizes, sizes)[level] * layout.slots + meetings.indices
+        shape = (len(self._class_sizes) * layout.slots, len(sizes))
+        stacked = (sparse.csc_array((mix, places, meetings.indptr), shape) @ mixes).tocoo()
+        size_class, slot = np.divmod(stacked.row.astype(np.int64), layout.slots)
+        cells = (stacked.data, (size_class, slot * layout.width + stacked.col % layout.width))
+        shape = (len(self._class_sizes), layout.slots * layout.width)
+        self._outer = _dense_if_small(sparse.coo_array(cells, shape))
+        together = np.zeros(shape[1])
+        for pairs in layout.slot_pairs():
+            together += np.bincount(pairs, layout.counts, shape[1])
+        self._reduce(together)
+
+    def _count(self, layout: Layout, counts: Floats | None) -> None:
+        self.layout, self.counts = layout, counts
+        self.sizes: Floats = self.counted(np.ones((1, 1, layout.rows)))[:, 0] @ layout.by_level
+        self.degrees: Floats = self.sizes.sum(axis=1) - len(layout.fixed)
+
+    def _reduce(self, together: Floats) -> None:
+        self.within = self.layout.as_blocks(together) - self.gram(np.zeros((1, 1)), 1)
         """The slots' cross-products within absorbed levels."""
+        self.column_sums = sums = self.sums(self.layout.columns[None])
+        self.column_within = self.counted(sums.deviations) @ sums.deviations.mT
 
-    def _by_block(self, stacked: Any) -> Any:
-        """A stack of block-diagonal matrices, as one row of block cells for each."""
-        size, cells = self.blocks * self.width, stacked.tocoo()
-        matrix, slot = np.divmod(cells.row.astype(np.int64), size)
-        places = (matrix, slot * self.width + cells.col % self.width)
-        return sparse.coo_array((cells.data, places), (stacked.shape[0] // size, size * self.width))
-
-    def as_blocks(self, cells: Floats) -> Floats:
-        return cells.reshape(-1, self.blocks, self.width, self.width)
+    def counted(self, columns: Floats) -> Floats:
+        return columns if self.counts is None else columns * self.counts[:, None]
 
     def sums(self, columns: Floats) -> Sums:
-        means = columns @ self.by_level / self.sizes
-        deviations = columns - means.take(self.codes, axis=1)
-        totals = deviations @ self.by_slot
-        if len(self.members):  # Rounding in the means would pass for signal where γ is large.
-            totals -= deviations @ self.by_level @ self.mixes
+        layout = self.layout
+        means = product(self.counted(columns), layout.by_level) / np.maximum(self.sizes, 1)[:, None]
+        deviations = columns - means.take(layout.codes, axis=2)
+        counted = self.counted(deviations)
+        totals = product(counted, layout.by_slot)
+        if layout.slot_codes:  # Rounding in the means would pass for signal where γ is large.
+            totals -= self.to_slots(product(counted, layout.by_level))
         return Sums(means, deviations, totals)
 
-    def residuals(self, within: Floats, effects: Floats) -> Floats:
-        """Deviations within absorbed levels, less those of each outcome's effects by slot."""
-        fitted = (effects @ self.by_slot.T) / self.counts
-        residuals: Floats = within - fitted + (effects @ self.mixes.T).take(self.codes, axis=1)
-        return residuals
+    def gram(self, ratios: Floats, power: int) -> Floats:
+        """M′·diag(level weights ** power)·M, as blocks."""
+        return self.layout.as_blocks(
+            level_weights(self._class_sizes, ratios) ** power @ self._outer
+        )
 
-    @cached_property
-    def cells_per_outcome(self) -> int:
-        """The size of the largest working array."""
-        columns = len(self.fixed) + 1
-        slots = self.blocks * self.width * max(self.width, columns * len(self.members))
-        return max(len(self.codes), slots, len(self.sizes) * columns, columns**2)
+    def to_slots(self, by_level: Floats) -> Floats:
+        return product(by_level, self._mixes)
+
+    def to_levels(self, by_slot: Floats) -> Floats:
+        return product(by_slot, self._mixes.T)
+
+    def take(self, outcomes: Codes) -> Self:
+        """What the likelihood needs for some of the outcomes."""
+        return self
 
 
-def _indicators(codes: Sequence[Codes], size: int, values: Floats) -> Any:
-    """Rows by levels, with each row's value under its level in each column of codes."""
-    rows, width = len(values), len(codes)
-    if width == 0:
-        return sparse.csr_array((rows, size))
-    if width == 1:
-        return sparse.csr_array((values, codes[0], np.arange(rows + 1)), (rows, size))
-    cells = (np.repeat(values, width), np.column_stack(codes).ravel(), width * np.arange(rows + 1))
-    return sparse.csr_array(cells, (rows, size))
+class Thinned(Design):
+    """For outcomes that each lack some rows. Each has its own M, so the design must be small."""
+
+    def __init__(self, layout: Layout, present: Mask) -> None:
+        counts = np.where(present, 1.0 if layout.counts is None else layout.counts, 0.0)
+        self._count(layout, counts)
+        shape = (len(counts), self.sizes.shape[1], layout.slots)
+        cells = [layout.codes * layout.slots + slot for slot in layout.slot_codes]
+        meetings = counts @ indicators(cells, shape[1] * shape[2], layout.rows)
+        self._mixes: Floats = np.divide(
+            meetings.reshape(shape), np.maximum(self.sizes, 1)[..., None], order="C"
+        )
+        self._reduce(
+            counts @ indicators(layout.slot_pairs(), layout.slots * layout.width, layout.rows)
+        )
+
+    def gram(self, ratios: Floats, power: int) -> Floats:
+        by_block = self._mixes.reshape(*self.sizes.shape, self.layout.blocks, -1).swapaxes(1, 2)
+        weights = level_weights(self.sizes, ratios)[:, None, :, None] ** power
+        gram: Floats = (by_block * weights).mT @ by_block
+        return gram
+
+    def to_slots(self, by_level: Floats) -> Floats:
+        return by_level @ self._mixes
+
+    def to_levels(self, by_slot: Floats) -> Floats:
+        return by_slot @ self._mixes.mT
+
+    def take(self, outcomes: Codes) -> Self:
+        some = copy(self)
+        some.sizes, some.degrees = self.sizes[outcomes], self.degrees[outcomes]
+        some.within, some._mixes = self.within[outcomes], self._mixes[outcomes]
+        return some
+
+
+def level_weights(sizes: Floats, ratios: Floats) -> Floats:
+    """The precision of each absorbed level's mean, relative to that of one residual."""
+    return sizes / (1 + ratios[:, :1] * sizes)
+
+
+def product(stack: Floats, matrix: Any) -> Floats:
+    """A stack of rows times a matrix that may be sparse."""
+    rows: Floats = stack.reshape(-1, stack.shape[-1]) @ matrix
+    return np.ascontiguousarray(rows).reshape(*stack.shape[:-1], -1)
 
 
 def _dense_if_small(matrix: Any) -> Any:
     cells = matrix.shape[0] * matrix.shape[1]
     return matrix.toarray() if cells < max(DENSE_CELLS, 4 * matrix.nnz) else matrix.tocsr()
-
-
-def _pack(meetings: Any) -> tuple[Codes, int, int]:
-    """Each level's slot, and the number and width of blocks, with linked levels in one block."""
-    levels = meetings.shape[1]
-    if levels == 0:
-        return np.zeros(0, np.int64), 1, 1
-    first = np.repeat(meetings.indices[meetings.indptr[:-1]], np.diff(meetings.indptr))
-    links = sparse.coo_array((meetings.data, (first, meetings.indices)), (levels, levels))
-    _, family = connected_components(links, directed=False)
-    family_sizes = np.bincount(family)
-    width, size_of = int(family_sizes.max()), family_sizes[family]
-    in_order = np.lexsort((family, size_of))
-    slots, end = np.empty(levels, np.int64), 0
-    for size in np.unique(family_sizes).tolist():
-        chosen = in_order[size_of[in_order] == size]
-        # Fill the block that is open, then as many whole families to a block as fit.
-        room = -end % width // size * size
-        slots[chosen[:room]] = end + np.arange(len(chosen[:room]))
-        block, place = np.divmod(np.arange(len(chosen[room:])), width // size * size)
-        slots[chosen[room:]] = end + -end % width + block * width + place
-        end = int(slots[chosen[-1]]) + 1
-    return slots, -(-end // width), width

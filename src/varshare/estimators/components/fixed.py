@@ -7,7 +7,7 @@ from varshare.data.batch import Batch
 from varshare.errors import VarshareError
 
 MOST_FIXED_COLUMNS = 1_000
-MOST_FIXED_CELLS = 250_000_000
+MOST_FIXED_CELLS = 100_000_000
 # A direction with less than this part of a column's variance is a copy of other columns.
 COLLINEAR = 1e-12
 

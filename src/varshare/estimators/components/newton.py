@@ -6,11 +6,15 @@ import numpy as np
 
 from varshare.arrays import Floats, Mask
 from varshare.estimators.components.design import Design
-from varshare.estimators.components.likelihood import Columns, Point, evaluate, sweep
+from varshare.estimators.components.likelihood import Point, evaluate
+from varshare.estimators.components.mixing import Columns
+from varshare.estimators.components.sweep import sweep
 
 MOST_EVALUATIONS = 200
 # A step of this many squared standard errors is the last: Newton's method then squares the error.
 SETTLED = 1e-9
+# Where rounding stops the steps from shrinking, this many will do.
+STALLED = 1e-2
 # Scoring is exact in a balanced design and safe from afar. Newton's method takes over this close.
 NEAR = 1.0
 # No step cuts the residual variance to less than this part, since it cannot come back from 0.
@@ -45,28 +49,34 @@ class Peak(NamedTuple):
 
 def climb(design: Design, columns: Columns) -> Peak:
     outcomes = len(columns.means)
-    ratios = np.ones((outcomes, len(design.names)))
+    ratios = np.ones((outcomes, len(design.layout.names)))
     point = evaluate(design, columns, ratios[:1])
-    converged, stride = np.zeros(outcomes, bool), np.ones(outcomes)
     step, gain = _step(design, ratios, point)
+    earlier_gain, stride = np.full(outcomes, np.inf), np.ones(outcomes)
+    largest = design.sizes.max(axis=1) + design.degrees / min(design.layout.levels)
     for _ in range(MOST_EVALUATIONS):
         # Large ratios mean that y′Py is a small difference of large sums.
-        noise = ROUNDING * design.degrees * (1 + ratios.max(axis=1) * design.class_sizes[-1])
-        converged = gain < SETTLED + noise**2 / design.degrees
+        noise = ROUNDING * design.degrees * (1 + ratios.max(axis=1) * largest)
+        stalled = (gain < np.minimum(noise**2 / design.degrees, STALLED)) & (
+            gain > earlier_gain / 4
+        )
+        converged = (gain < SETTLED) | stalled
         moving = np.flatnonzero(~converged & np.isfinite(gain) & (stride > ROUNDING))
         if not len(moving):
             break
         trial = np.maximum(ratios[moving] + stride[moving, None] * step[moving], 0.0)
-        some = columns if len(moving) == outcomes else Columns(*(a[moving] for a in columns))
-        reached = evaluate(design, some, trial)
+        some, theirs = design, columns
+        if len(moving) < outcomes:
+            some, theirs = design.take(moving), Columns(*(each[moving] for each in columns))
+        reached = evaluate(some, theirs, trial)
         slack = noise[moving] + ROUNDING * np.abs(point.criterion[moving])
         better = reached.criterion <= point.criterion[moving] + slack
         stride[moving] = np.where(better, 1.0, stride[moving] / 2)
-        moved = moving[better]
+        moved, earlier_gain[moving] = moving[better], gain[moving]
         ratios[moved] = trial[better]
         for held, new in zip(point, reached, strict=True):
             held[moved] = new[better]
-        step[moved], gain[moved] = (part[better] for part in _step(design, trial, reached))
+        step[moved], gain[moved] = (part[better] for part in _step(some, trial, reached))
     last = np.maximum(ratios + step, 0.0)
     change = np.vecdot(point.gradient - point.traces, last - ratios) / design.degrees
     return Peak(last, point.squares * (1 + change), ratios, point, converged)

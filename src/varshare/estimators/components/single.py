@@ -27,10 +27,11 @@ def fit_outcome(
     if fit.status == Status.ALL_GIVEN:
         raise all_given(table)
     if fit.status != Status.FITTED:
+        factors = words.listing([repr(name) for name in design.layout.names])
         raise VarshareError(
             f"The fit of {table.names('y')[0]!r} did not converge, so there is no answer to trust. "
-            f"The rows may be too few to separate {words.listing(list(map(repr, design.names)))} "
-            "from the residual. Leave a factor out, or add rows."
+            f"The rows may be too few to separate {factors} from the residual. Leave a factor "
+            "out, or add rows."
         )
     return fit
 

@@ -9,12 +9,12 @@ from varshare.intervals.mean_squares import Tails
 
 
 def measure_tails(within: Floats, sizes: Floats, factors: Sequence[tuple[Floats, Floats]]) -> Tails:
-    """One row per outcome in every array but `sizes`, the rows in each level of the first factor.
+    """Arrays have a row per outcome. `sizes` are the rows in each level of the first factor.
 
     `within` holds those levels' sums of squared residuals. Each factor has a score for each level,
     and what the scores' variances are proportional to.
     """
-    degrees = np.broadcast_to(sizes - 1, within.shape)
+    degrees = np.broadcast_to(np.maximum(sizes - 1, 0.0), within.shape)
     # Summing by level first allows for levels that are noisier than others.
     pieces = [(within, degrees, degrees), *((score**2, v, v**2) for score, v in factors)]
     inflation, units = np.empty((2, len(within), len(pieces)))

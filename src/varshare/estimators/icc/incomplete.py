@@ -6,7 +6,8 @@ import numpy as np
 
 from varshare.data.batch import Batch, Groups
 from varshare.data.table import Table
-from varshare.estimators.components.design import Design, TooManyLevels
+from varshare.estimators.components.design import Design
+from varshare.estimators.components.layout import TooManyLevels
 from varshare.estimators.components.reml import Ratios, design_of
 from varshare.estimators.components.single import fit_outcome
 from varshare.estimators.icc.forms import Form
@@ -30,7 +31,7 @@ def reml_forms(
         except TooManyLevels:
             notes.append("The subjects are too many to fit each one's own bias with each rater.")
     design = design or design_of(names, factors, batch)
-    agreement = [1] * (len(design.names) + 1)
+    agreement = [1] * (len(design.layout.names) + 1)
     both = _forms(table, design, batch, level, [agreement, [1, 0, *agreement[2:]]])
     return forms | dict(zip(("ICC2", "ICC3"), both, strict=True))
 
