@@ -10,12 +10,12 @@ from scipy.special import fdtrc
 from varshare.data.source import Reading, Role
 from varshare.data.table import open_table
 from varshare.estimators.fit import polynomial
-from varshare.estimators.fit.adjusted import LinearShares
 from varshare.estimators.fit.basis import Basis
 from varshare.estimators.fit.chart import traced
-from varshare.estimators.fit.checks import ALARM
-from varshare.estimators.fit.fitting import Request, fit_degrees
+from varshare.estimators.fit.checks import ALARM, FORGIVEN
+from varshare.estimators.fit.fitting import Rung, fit_degrees
 from varshare.estimators.fit.result import FitResult, shape_name
+from varshare.estimators.fit.second_pass import Request
 from varshare.estimators.result import Result, provenance
 from varshare.intervals.interval import check_level
 from varshare.present import words
@@ -35,8 +35,6 @@ MOST_CURVES = 6
 # A leave-one-out value can be hugely negative, and would flatten the rest of its chart.
 LOWEST_DRAWN = -1.0
 ROW_FIELDS = ("degree", "share", "adjusted", "leave_one_out", "interval")
-
-Rung = tuple[FitResult, LinearShares]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -149,7 +147,7 @@ def ladder(
 
     R² never falls as terms are added, and reaches 1 with as many coefficients as rows. This fits
     each degree up to `max_degree`, and picks the lowest that no higher one beats both on left-out
-    rows and in an F test. By default it goes up to 5, or as far as the distinct values of `x` allow.
+    rows and in an F test. By default it goes up to 5, or as far as the values of `x` allow.
 
     The other arguments are those of `fit`. In R, `anova()` on `lm(y ~ poly(x, d))` for each d.
 
@@ -169,12 +167,13 @@ def ladder(
     request = Request(range(1, highest + 1), True, confidence_level, leave_out=True)
     rungs = fit_degrees(table, Basis(degree=highest, spans=extents.spans()), request)
     best = next(
-        lower[0]
+        lower.fit
         for index, lower in enumerate(rungs)
         if not _is_beaten(lower, rungs[index + 1 :], table.n)
     )
+    fits = tuple(rung.fit for rung in rungs)
     notes = [note for note in best.notes if note not in table.notes()]
-    if best.adjusted is not None and any(fit.leave_one_out is None for fit, _ in rungs):
+    if best.adjusted is not None and any(fit.leave_one_out is None for fit in fits):
         notes.append(
             "A leave-one-out value is undefined where the fit needs every row, or cluster, to set "
             "its coefficients."
@@ -184,26 +183,30 @@ def ladder(
         unexplained=best.unexplained,
         interval=best.interval,
         best_degree=best.degree,
-        fits=tuple(fit for fit, _ in rungs),
+        fits=fits,
         method=METHOD,
-        _saturated=rungs[-1][1].terms + 1 >= table.n,
+        _saturated=rungs[-1].shares.terms + 1 >= table.n,
         **provenance("ladder", table, notes, confidence_level, max_degree=asked),
     )
 
 
 def _is_beaten(rung: Rung, higher: Sequence[Rung], n: int) -> bool:
-    fit, shares = rung
-    rivals = [(f, s) for f, s in higher if f.adjusted is not None and s.terms > shares.terms]
-    for rival, more in rivals if fit.unexplained else ():
-        terms, gain = more.terms - shares.terms, fit.unexplained - rival.unexplained
+    fit, shares, exposures = rung
+    rivals = [r for r in higher if r.fit.adjusted is not None and r.shares.terms > shares.terms]
+    if not rivals or not fit.unexplained or not exposures[0]:
+        return False
+    for rival, more, _ in rivals:
+        if fit.leave_one_out is not None and (
+            rival.leave_one_out is None or rival.leave_one_out < fit.leave_one_out
+        ):
+            continue
+        # Further powers act on the ends of x, and find more by chance if the spread is wide there.
+        terms, exposed = more.terms - shares.terms, exposures[rival.degree] - exposures[fit.degree]
+        chance = max(
+            more.chance[0] - shares.chance[0], exposed / exposures[0] / FORGIVEN, terms / n
+        )
         noise = rival.unexplained / (1 - more.chance[0])
-        by_chance = noise * max(more.chance[0] - shares.chance[0], terms / n)
-        if fit.leave_one_out is not None:
-            if rival.leave_one_out is None or rival.leave_one_out < fit.leave_one_out:
-                continue
-            # Noise that is fitted counts once for R² and once against leave-one-out. This measure
-            # of it holds when the spread is unequal.
-            by_chance = max(by_chance, (gain - rival.leave_one_out + fit.leave_one_out) / 2)
-        if by_chance == 0 or fdtrc(terms, more.spare, gain / by_chance) < ALARM / len(rivals):
+        gain = (fit.unexplained - rival.unexplained) / chance
+        if not noise or fdtrc(terms, more.spare, gain / noise) < ALARM / len(rivals):
             return True
     return False

@@ -21,7 +21,7 @@ from varshare.runtime.progress import Progress
 # The draws are kept for the chart: 1.6 GB at this many pairs.
 MOST_PAIRS = 100_000_000
 METHOD = (
-    "For each simulated X, Y was drawn twice, and 1 − share = Σ(y − y′)² / Σ[(y − ȳ)² + (y′ − ȳ)²]. "
+    "Y was drawn twice for each X, and 1 − share = Σ(y − y′)² / Σ[(y − ȳ)² + (y′ − ȳ)²]. "
     "The interval is for the simulation's own error, and allows heavy tails."
 )
 
@@ -134,8 +134,8 @@ def _draw(
     draws = np.empty((2, n))
     if vectorized:
         x = draw_x(rng, n)
-        for row in draws:
-            row[:] = _numbers(draw_y(x, rng), (n,))
+        for row in (0, 1):
+            draws[row] = _numbers(draw_y(x, rng), (n,))
     else:
         with Progress("Simulating") as progress:
             for i in range(n):
@@ -146,8 +146,8 @@ def _draw(
                 progress.update(i / n)
     if not (finite := np.isfinite(draws)).all():
         raise VarshareError(
-            f"draw_y returned {draws[~finite][0]} for draw {finite.all(axis=0).argmin() + 1:,} of X, "
-            "but every Y must be a finite number. Mend the simulator for that case."
+            f"draw_y returned {draws[~finite][0]} for draw {finite.all(axis=0).argmin() + 1:,} of "
+            "X, but every Y must be a finite number. Mend the simulator for that case."
         )
     return draws
 

@@ -108,7 +108,8 @@ class CrossProducts:
     def _unit_about(self, origin: Floats) -> Floats:
         gap = self.origin - origin
         steps = np.clip((np.frexp(gap)[1] + 32) >> 6, -15, 15)
-        return np.maximum(self.unit, np.ldexp(gap != 0, 64 * steps, dtype=np.float64))
+        unit: Floats = np.maximum(self.unit, np.ldexp(gap != 0, 64 * steps, dtype=np.float64))
+        return unit
 
     def about(self, origin: Floats, unit: Floats | None = None) -> "CrossProducts":
         """The same sums, from another origin and in units that are no smaller."""
@@ -119,7 +120,8 @@ class CrossProducts:
 
         def moved(table: Floats) -> Floats:
             width = table.shape[1]
-            return table * factor[:width] + table[:, :1] * step[:width]
+            shifted: Floats = table * factor[:width] + table[:, :1] * step[:width]
+            return shifted
 
         sums = moved(moved(self.sums).T).T.copy()
         totals = self.sums[0, first:] * factor[first:] + sums[0, first:]
@@ -155,7 +157,7 @@ class CrossProducts:
         means = totals / (mass if absorb is None else np.where(mass, mass, 1.0))[:, None]
         k = len(products)
         within = products - np.dot(totals[:, :k].T, means)
-        yy = self.squares - np.vecdot(totals[:, k:], means[:, k:], axis=0)
+        yy = self.squares - np.vecdot(totals[:, k:].T, means[:, k:].T)
         return Gram(within[:, :k], within[:, k:], yy, levels, mass, means, products.diagonal())
 
 

@@ -88,10 +88,10 @@ def exact(
     infinite, are refused. Describe the population in one of three ways:
 
     - `table`: a dict from (x, y) to its probability, or a grid with rows `x` and columns `y`;
-    - `x`, a SciPy distribution, with the `mean` and `variance` of Y as functions of x, or constants;
+    - `x`, a SciPy distribution, with the `mean` and `variance` of Y as functions or constants;
     - `density(x, y)`, with limits (low, high) in `x` and `y`; those of `y` may be functions of x.
 
-    share = 1 − E[Var(Y | X)] / Var(Y). `predictions` maps names to functions of x, or constants, and
+    share = 1 − E[Var(Y | X)] / Var(Y). `predictions` maps names to functions of x or constants, and
     each gets 1 − E(Y − prediction)² / Var(Y). Functions are called with one x at a time.
 
     >>> import varshare as vs
@@ -105,8 +105,8 @@ def exact(
     try:
         with np.errstate(over="ignore", under="ignore"):
             population = _population(table, x, y, mean, variance, density)
-            centre, explained = _moments(population, lambda given: given.mean)
             remaining = population.average(lambda given: given.variance)
+            centre, explained = _moments(population, lambda given: given.mean, remaining)
         if not math.isfinite(total := explained + remaining):
             raise Diverges
     except ArithmeticError:
@@ -155,7 +155,8 @@ def _population(table: Any, x: Any, y: Any, mean: Any, variance: Any, density: A
         )
     if table is not None:
         return JointTable.of(table, x, y)
-    from varshare.estimators.exact.integration import Conditional, JointDensity
+    from varshare.estimators.exact.conditional import Conditional
+    from varshare.estimators.exact.density import JointDensity
 
     if density is not None:
         return JointDensity(density, x, y)
@@ -167,14 +168,16 @@ def _population(table: Any, x: Any, y: Any, mean: Any, variance: Any, density: A
     return Conditional(x, mean, variance)
 
 
-def _moments(population: Population, quantity: Callable[[Given], float]) -> tuple[float, float]:
-    """A quantity's mean and variance over X, from a central value so that an offset costs nothing."""
+def _moments(
+    population: Population, quantity: Callable[[Given], float], beside: float = 0.0
+) -> tuple[float, float]:
+    """A quantity's mean and variance over X. Errors are judged against it plus `beside`."""
     anchor = median_low(map(quantity, population.typical(CENTRE_POINTS)))
-    if not (square := population.average(lambda given: (quantity(given) - anchor) ** 2)):
+    if not (size := population.average(lambda given: (quantity(given) - anchor) ** 2 + beside)):
         return anchor, 0.0
-    step = population.average(lambda given: quantity(given) - anchor, math.sqrt(square))
-    mean = anchor + step
-    return mean, population.average(lambda given: (quantity(given) - anchor - step) ** 2, square)
+    step = population.average(lambda given: quantity(given) - anchor, math.sqrt(size))
+    variance = population.average(lambda given: (quantity(given) - anchor - step) ** 2, size)
+    return anchor + step, max(variance, 0.0)
 
 
 def _best_line(

@@ -6,8 +6,9 @@ from varshare.data.source import Reading, Role
 from varshare.data.table import open_table
 from varshare.estimators.fit import polynomial
 from varshare.estimators.fit.basis import Basis
-from varshare.estimators.fit.fitting import Request, fit_degrees
+from varshare.estimators.fit.fitting import fit_degrees
 from varshare.estimators.fit.result import FitResult
+from varshare.estimators.fit.second_pass import Request
 from varshare.intervals.interval import check_level
 
 __all__ = ["FitResult", "fit"]
@@ -58,4 +59,4 @@ def fit(
             raise polynomial.unsupported(table, degree, highest)
         spans = extents.spans()
     request = Request([degree], intercept, confidence_level, confidence_level is not None)
-    return fit_degrees(table, Basis(intercept=centred, degree=degree, spans=spans), request)[0][0]
+    return fit_degrees(table, Basis(intercept=centred, degree=degree, spans=spans), request)[0].fit

@@ -16,6 +16,8 @@ from varshare.intervals.tails import yes_no_jump
 
 # A measured chance is noisy. It is never taken below this part of what equal noise would give.
 LEAST_CHANCE = 0.1
+# A higher power takes out more of the bias of informative weights, and leaves the textbook sooner.
+FADING = 6
 # Undoing more of a blend than this would magnify the sample's luck, not the tails.
 LEAST_OWN = 0.5
 
@@ -111,12 +113,13 @@ def _with_mean_noise(sums: ResidualSums, mass: float, units: float, total: Float
 def _weighted_chance(
     solution: Solution, sums: ResidualSums, units: float, even: float, total: Floats
 ) -> Floats:
-    """The textbook adjustment, and each row's own noise for as far as its weight is unusual.
+    """From each row's own noise, since survey weights often depend on the outcome.
 
-    Survey weights often depend on the outcome, so heavy rows cannot be taken for typical ones.
+    A part of every weight is given the average noise instead. It is all of it for equal weights,
+    which is the textbook adjustment, and fades fast as they part.
     """
     mass, design, moments = solution.products.mass, sums.design, sums.outcomes
-    typical = mass / design.rows
+    typical = mass / design.rows * (units / design.rows) ** FADING
     left = 1 - (typical * (solution.rank - design.rows_alone) + design.alone) / mass
     remaining = (moments.squares + moments.absorbed - typical * moments.counted) / left
     kept = moments.squares / np.where(remaining > 0, remaining, np.nan)

@@ -8,8 +8,12 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.data.batch import Batch, Groups
 from varshare.data.levels import read_only
+from varshare.errors import VarshareError, option
 from varshare.summaries.centring import deviations, own_thread
 from varshare.summaries.cross_products import Columns, CrossProducts
+
+# Sums of differences must stay finite.
+LARGEST_UNIT = 2.0**900
 
 
 class Straightening(NamedTuple):
@@ -67,6 +71,11 @@ class Basis:
         self, summary: CrossProducts | None, batch: Batch, origin: Floats | None = None
     ) -> CrossProducts:
         """Suits `Table.fold`."""
+        if max(batch.units.values()) > LARGEST_UNIT:
+            raise VarshareError(
+                "Some values pass 1e279, which is too large to compute with. If they stand for "
+                f"missing ones, pass them in {option('missing')}; otherwise rescale them."
+            )
         columns = Columns(
             self.numbers(batch), self.categories(batch), batch.numbers[self.y], batch.mass
         )

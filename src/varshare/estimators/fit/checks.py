@@ -21,6 +21,9 @@ NOTICEABLE = 0.005
 DOMINANT_RESIDUAL, DOMINANT_LEVERAGE = 0.2, 0.9
 # A bend or a point that makes this part of the residual squares would also pass for unequal spread.
 MASKING = 0.3
+# A real bend inflates the measured design effect too, so this much of it is forgiven. More would
+# find fainter bends, and take more fan shapes for bends.
+FORGIVEN = 1.3
 # A probe with less than this left over is one that the fit already has.
 NOTHING_NEW = 1e-9
 
@@ -100,6 +103,7 @@ def _bend(
     guarded = p_value
     if p_value < ALARM or not sample.plain:
         effect = _design_effect(sums, covariance, terms, spare + terms)
+        effect = max(effect / FORGIVEN if sample.plain else effect, 1.0)
         guarded = float(fdtrc(terms, degrees, f / effect))
         if not sample.plain:
             f, p_value = f / effect, guarded
@@ -118,7 +122,7 @@ def _design_effect(sums: CheckSums, covariance: Floats, terms: int, spare: int) 
     means = sums.scores.means[:size]
     about_zero = covariance[:size, :size] + np.outer(means, means) / sums.scores.units
     varies = np.sum(directions @ about_zero * directions) / terms
-    return max(float(varies * spare * mass / sums.products[E, E]), 1.0)
+    return float(varies * spare * mass / sums.products[E, E])
 
 
 def _spread(

@@ -31,7 +31,8 @@ class Curve:
         """Given every row, take one more step towards the least squares, in wider numbers."""
         products, gram, basis = solution.products, solution.gram, solution.basis
         k, numbers = len(gram.xx), len(products.sums) - 1
-        origin, unit, y_unit = products.origin.astype(WIDE), products.unit[:-1], products.unit[-1]
+        origin: Any = products.origin.astype(WIDE)
+        unit, y_unit = products.unit[:-1], products.unit[-1]
         slopes = np.dot(solution.effects[:, 0], solution.whitening)
         heights = (gram.means[:, k] - np.dot(gram.means[:, :k], slopes)) * y_unit
         whitening = solution.whitening[:, k - numbers :] / np.where(unit, unit, np.inf)
@@ -71,7 +72,7 @@ class Curve:
         return terms
 
     def at(self, rows: Batch, less: Any = 0.0) -> Floats:
-        """The predictions less `less`, which is taken off first, so that an offset costs nothing."""
+        """The predictions less `less`, which goes first so that an offset costs no digits."""
         height = np.float64(self.height)
         values: Floats = np.dot(self.weights.astype(np.float64), self._terms(rows, np.float64))
         for effect, (codes, _) in zip(self.effects, self.basis.categories(rows), strict=True):

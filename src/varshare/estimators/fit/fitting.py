@@ -2,26 +2,25 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from varshare.data.batch import Batch
+from varshare.arrays import Floats
 from varshare.data.table import BATCH_CELLS, Table
 from varshare.estimators import refusals
 from varshare.estimators.fit.adjusted import LinearShares, linear_shares
 from varshare.estimators.fit.basis import Basis
-from varshare.estimators.fit.check_sums import CheckSums
 from varshare.estimators.fit.checks import Check, run_checks
 from varshare.estimators.fit.coefficients import coefficients
 from varshare.estimators.fit.curve import Curve
-from varshare.estimators.fit.held_out import HeldOutClusters
 from varshare.estimators.fit.polynomial import unsupported
 from varshare.estimators.fit.residual_sums import ResidualSums
 from varshare.estimators.fit.result import FitResult
-from varshare.estimators.fit.rows import FittedRows, Projector
+from varshare.estimators.fit.rows import Projector
+from varshare.estimators.fit.second_pass import Request, SecondPass, SecondPasses
 from varshare.estimators.fit.solve import SOUND, Solution, least_squares, require_size
 from varshare.estimators.result import provenance
 from varshare.intervals.interval import Interval
@@ -29,7 +28,6 @@ from varshare.intervals.ratio import LossRatio, score_interval
 from varshare.intervals.share import Sampling, share_interval
 from varshare.intervals.tails import few_rows_carry
 from varshare.present import words
-from varshare.summaries.sampled_means import SampledMeans
 
 METHOD = (
     "Least squares, with R² = 1 − Σ(y − fitted)² / Σ(y − ȳ)². The adjusted value divides each sum "
@@ -38,69 +36,24 @@ METHOD = (
     "variances and heavy tails."
 )
 CLUSTERED = " Whole clusters were left out, and the adjustment and the interval count clusters."
-# The last digits of the coefficients are worth a step in wide numbers up to this many cells. In a
-# larger table they lie far below the noise.
-POLISHED_CELLS = 1 << 16
-# So is a predictor that the others explain but for one part in this many.
+# Up to this many cells, the last few digits are worth further passes. In a larger table they lie
+# far below the noise.
+SMALL_CELLS = 1 << 16
+# Coefficients lose such digits once the others explain a predictor but for one part in this many.
 CORRELATED = 100
 # Residuals this small beside the outcome's own size are the rounding of its values.
 EXACT = 4e-16
 FEWEST_WIDE_ROWS = 128
 
 
-class Request(NamedTuple):
-    degrees: Sequence[int]
-    intercept: bool
-    confidence_level: float | None
-    leave_out: bool
+class Rung(NamedTuple):
+    fit: FitResult
+    shares: LinearShares
+    exposures: Floats
+    """This fit's row of `SecondPasses.exposures`."""
 
 
-class SecondPass(NamedTuple):
-    """What one fit needs of the rows once its coefficients are known."""
-
-    sums: ResidualSums
-    checks: CheckSums | None
-    held_out: HeldOutClusters | None
-    losses: SampledMeans | None
-    """Of the squared residual and the squared gap to the mean, for a fit through the origin."""
-
-
-@dataclass
-class _SecondPasses:
-    fits: list[SecondPass]
-
-    @staticmethod
-    def add(
-        summary: "_SecondPasses | None", batch: Batch, projectors: list[Projector], request: Request
-    ) -> "_SecondPasses":
-        fits, values = [], None
-        for index, projector in enumerate(projectors):
-            rows = FittedRows(projector, batch, values)
-            sums, checks, held_out, losses = summary.fits[index] if summary else (None,) * 4
-            if request.confidence_level is not None and rows.solution.basis.intercept:
-                checks = CheckSums.add(checks, rows)
-            elif request.confidence_level is not None:
-                squares = np.vstack([rows.residual, rows.residual + rows.signal]) ** 2
-                squares[0] *= rows.inflation
-                losses = _merged(losses, SampledMeans.of(squares, batch))
-            if request.leave_out and batch.cluster is not None:
-                held_out = HeldOutClusters.add(held_out, rows)
-            fits.append(SecondPass(ResidualSums.add_rows(sums, rows), checks, held_out, losses))
-            values = rows.values
-        return _SecondPasses(fits)
-
-    def merge(self, other: "_SecondPasses") -> "_SecondPasses":
-        pairs = zip(self.fits, other.fits, strict=True)
-        return _SecondPasses([SecondPass._make(map(_merged, *pair)) for pair in pairs])
-
-
-def _merged(first: Any, second: Any) -> Any:
-    return second if first is None else first.merge(second)
-
-
-def fit_degrees(
-    table: Table, basis: Basis, request: Request
-) -> list[tuple[FitResult, LinearShares]]:
+def fit_degrees(table: Table, basis: Basis, request: Request) -> list[Rung]:
     """The fits share their passes, since each uses the first columns of the next."""
     numbers = len(table.names("x", "number"))
     require_size(numbers * basis.degree)
@@ -115,18 +68,22 @@ def fit_degrees(
     solutions = [whole.without_last(numbers * (basis.degree - d)) for d in request.degrees[:-1]]
     solutions.append(whole)
 
-    close = _is_close(whole)
-    passes: Sequence[SecondPass | None] = [None] * len(solutions)
+    close = _is_close(table, whole)
+    passes: Sequence[SecondPass | None] = [None]
+    exposures = np.zeros((1, 0))
     if request.leave_out or close or table.has("weights") or table.has("cluster"):
         _narrow_batches(table, len(whole.whitening))
         projectors = list(map(Projector, solutions))
-        passes = table.fold(partial(_SecondPasses.add, projectors=projectors, request=request)).fits
+        summary = table.fold(partial(SecondPasses.add, projectors=projectors, request=request))
+        passes, exposures = summary.fits, summary.exposures
     delicate = close or basis.degree > 1 or _is_correlated(whole)
-    small = table.n * numbers * basis.degree <= POLISHED_CELLS
-    rows = table.collect() if delicate and small and whole.absorbed is None else None
+    polished = delicate and _is_small(table, whole) and whole.absorbed is None
+    rows = table.collect() if polished else None
     return [
-        _finish(table, request, degree, solution, second, Curve.of(solution, rows))
-        for degree, solution, second in zip(request.degrees, solutions, passes, strict=True)
+        Rung(*_finish(table, request, degree, solution, second, Curve.of(solution, rows)), row)
+        for degree, solution, second, row in zip(
+            request.degrees, solutions, passes, exposures, strict=True
+        )
     ]
 
 
@@ -134,9 +91,16 @@ def _narrow_batches(table: Table, columns: int) -> None:
     table.batch_rows = min(table.batch_rows, max(BATCH_CELLS // (columns + 1), FEWEST_WIDE_ROWS))
 
 
-def _is_close(solution: Solution) -> bool:
+def _is_small(table: Table, solution: Solution) -> bool:
+    return table.n * len(solution.whitening) <= SMALL_CELLS
+
+
+def _is_close(table: Table, solution: Solution) -> bool:
     """Whether the residual squares are too small a difference to take from cross-products."""
-    return bool(solution.residual[0] < SOUND * solution.products.squares[0])
+    least = SOUND**2
+    if _is_small(table, solution):
+        least = SOUND if solution.basis.intercept else math.inf
+    return bool(solution.residual[0] < least * solution.products.squares[0])
 
 
 def _is_correlated(solution: Solution) -> bool:
@@ -156,7 +120,7 @@ def _finish(
     mean = float(solution.products.origin[-1]) / unit + float(solution.outcome_mean[0])
     total, residual = float(solution.total[0]), float(solution.residual[0])
     about_zero = total + solution.products.mass * mean * mean
-    if second is not None and _is_close(solution):
+    if second is not None and _is_close(table, solution):
         residual = float(second.sums.outcomes.squares[0])
         rounding = EXACT**2 * min(about_zero, total / SOUND**4) * (solution.rank + 1)
         residual *= residual > rounding and table.n > solution.rank
@@ -170,8 +134,9 @@ def _finish(
     checks: dict[str, Check] = {}
     if redundant:
         notes.append(
-            f"The predictors are collinear: the other terms already fix {words.listing(redundant)}. "
-            "R² is unaffected, but the coefficients are one choice among many that fit as well."
+            "The predictors are collinear: the other terms already account for "
+            f"{words.listing(redundant)}. R² is unaffected, but the coefficients are one choice "
+            "among many that fit as well."
         )
     if second is not None:
         if second.sums.clusters is not None:

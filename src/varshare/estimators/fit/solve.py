@@ -87,7 +87,7 @@ class Solution:
 
     @cached_property
     def _fitted_squares(self) -> Floats:
-        squares: Floats = np.vecdot(self.effects, self.effects, axis=0)
+        squares: Floats = np.vecdot(self.effects.T, self.effects.T)
         return squares
 
     @cached_property

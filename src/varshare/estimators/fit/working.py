@@ -123,7 +123,8 @@ def closing_line(share: float, unexplained: float) -> str:
 def correlation_step(r: float, sxx: float, syy: float, sxy: float) -> list[str]:
     step = [
         "The correlation r has the slope's sign, and its square is R².",
-        f"r = Sxy / √(Sxx × Syy) = {figure(sxy)} / √({figure(sxx)} × {figure(syy)}) = {r + 0.0:.3g}",
+        f"r = Sxy / √(Sxx × Syy) = {figure(sxy)} / √({figure(sxx)} × {figure(syy)}) "
+        f"= {r + 0.0:.3g}",
     ]
     rounded = float(f"{r:.3g}")
     if share_text(rounded**2) != share_text(r * r):

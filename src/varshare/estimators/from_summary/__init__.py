@@ -172,8 +172,8 @@ def _degrees(df: Any, terms: float) -> tuple[float, float]:
     values = np.ravel(df).tolist()
     if not 1 <= len(values) <= 2:
         raise VarshareError(
-            f"{option('df')} has {len(values)} values. Give F's two degrees of freedom, or only the "
-            "second where there is one predictor."
+            f"{option('df')} has {len(values)} values. Give F's two degrees of freedom, or only "
+            "the second where there is one predictor."
         )
     model, residual = (number("df", value, 1) for value in [terms, *values][-2:])
     return model, residual

@@ -1,39 +1,19 @@
-"""Populations that must be integrated: a distribution of X, or a joint density."""
+"""A population given by the distribution of X, and Y's mean and variance at each x."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
-from itertools import pairwise
-from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.integrate import quad
 
 from varshare.errors import VarshareError
 from varshare.estimators.exact.population import Diverges, Given, number_from
+from varshare.estimators.exact.quadrature import ACCEPTED, AIM, SLOWEST_DECAY, integral
 
-# The relative error aimed at, and the most that is accepted where a jump keeps it out of reach.
-AIM, ACCEPTED = 1e-11, 1e-4
-MOST_PIECES = 100
 # Tails are followed outwards in stretches of a thousandth the probability, at most down to 1e-90.
 STRETCH, MOST_STRETCHES, FEWEST_STRETCHES = math.log(1000), 30, 4
 # A discrete tail is summed in stretches that double, up to this many values in one.
 LONGEST_RUN = 1 << 18
-# Stretches of a tail that shrink more slowly than this are taken to have no finite sum.
-SLOWEST_DECAY = 0.98
-DENSITY_TOLERANCE = 1e-4
-
-
-def _integral(function: Callable[[float], float], low: float, high: float, size: float) -> float:
-    value, error, _, *trouble = quad(
-        function, low, high, epsabs=AIM * size, epsrel=AIM, limit=MOST_PIECES, full_output=True
-    )
-    # QUADPACK's extrapolation gives a divergent integral a finite value, of the wrong sign.
-    doubtful = trouble and error > ACCEPTED * max(abs(value), size)
-    if doubtful or not math.isfinite(value) or (value < 0 and not size):
-        raise Diverges
-    return float(value)
 
 
 def _sum_outwards(stretches: Iterator[tuple[float, bool]], size: float) -> float:
@@ -96,7 +76,7 @@ class Conditional:
         for index in range(MOST_STRETCHES):
             if not math.isfinite(self.quantiles[side](math.exp(-(index + 1) * STRETCH) / 2)):
                 return  # The distribution knows its tail no further.
-            stretch = _integral(integrand, index * STRETCH, (index + 1) * STRETCH, reached)
+            stretch = integral([(index * STRETCH, (index + 1) * STRETCH)], integrand, reached)
             reached += abs(stretch)
             yield stretch, index + 1 >= FEWEST_STRETCHES
 
@@ -130,71 +110,3 @@ class Conditional:
     def typical(self, count: int) -> Sequence[Given]:
         values = np.unique(self.quantiles[0]((np.arange(count) + 0.5) / count))
         return [self.given(x) for x in values.tolist()]
-
-
-class JointDensity:
-    """density(x, y), within limits for x, and limits for y that may depend on x."""
-
-    method = "Numerical integration of the joint density."
-
-    def __init__(self, density: Callable[[float, float], float], x: Any, y: Any) -> None:
-        if not callable(density):
-            raise VarshareError("density must be a function of x and y.")
-        self.density, self.x, self.y = density, _limits("x", x), _limits("y", y)
-        self._at: dict[float, tuple[float, Given]] = {}
-        self.whole = 1.0
-        self.whole = self.average(lambda given: 1.0)
-        if abs(self.whole - 1) > DENSITY_TOLERANCE:
-            raise VarshareError(
-                f"The density integrates to {self.whole:.6g}, not 1. Check its constant. If it is "
-                "narrow, give limits x= and y= that lie close around it, so that it is not missed."
-            )
-
-    def _slice(self, x: float) -> tuple[float, Given]:
-        @cache
-        def density(y: float) -> float:
-            value = self.density(x, y)
-            if not isinstance(value, float) or not value >= 0:
-                value = number_from(value, (x, y), "density")
-                if value < 0:
-                    raise VarshareError(f"density is negative at ({x:g}, {y:g}). Check its limits.")
-            return value
-
-        low, high = (number_from(limit, x, "A limit in y") for limit in self.y)
-        integral = partial(_integral, low=low, high=max(low, high))
-        if not (mass := integral(density, size=0.0)):
-            return 0.0, Given(x, 0.0, 0.0)
-        size = math.sqrt(integral(lambda y: y * y * density(y), size=0.0) * mass)
-        mean = integral(lambda y: y * density(y), size=size) / mass
-        variance = integral(lambda y: (y - mean) ** 2 * density(y), size=0.0) / mass
-        return mass, Given(x, mean, variance)
-
-    def average(self, quantity: Callable[[Given], float], size: float = 0.0) -> float:
-        def integrand(x: float) -> float:
-            if x not in self._at:
-                self._at[x] = self._slice(x)
-            mass, given = self._at[x]
-            return mass and mass * quantity(given)
-
-        return _integral(integrand, *self.x, size) / self.whole
-
-    def typical(self, count: int) -> Sequence[Given]:
-        """Chosen among the values that the integration visited."""
-        slices = [self._at[x] for x in sorted(self._at) if self._at[x][0]]
-        steps = [(b.x - a.x) * min(p, q) for (p, a), (q, b) in pairwise(slices)]
-        below = np.cumsum([0.0, *steps])
-        chosen = np.searchsorted(below, below[-1] * (np.arange(count) + 0.5) / count)
-        return [slices[index][1] for index in np.unique(chosen)]
-
-
-def _limits(name: str, given: Any) -> tuple[Any, Any]:
-    limits = (-math.inf, math.inf) if given is None else given
-    if isinstance(limits, tuple | list) and len(limits) == 2:
-        fixed = [limit for limit in limits if isinstance(limit, Real)]
-        varying = sum(map(callable, limits)) if name == "y" else 0
-        if len(fixed) + varying == 2 and (varying or fixed[0] < fixed[1]):
-            return limits[0], limits[1]
-    raise VarshareError(
-        f"With a density, {name} must be a pair of limits (low, high), and may be infinite. "
-        "Those of y may be functions of x."
-    )
