@@ -156,9 +156,10 @@ def test_each_tick_reads_as_its_own_value(scale, offset):
     y, prediction = (offset + scale * np.array(FIVE[name]) for name in ("score", "line"))
     ax = vs.score(y=y, prediction=prediction).plot().axes[0]
     for side in (ax.xaxis, ax.yaxis):
-        texts = [label.get_text() for label in side.get_ticklabels()]
+        ticks = zip(side.get_ticklabels(), side.get_ticklocs(), strict=True)
+        texts, places = zip(*((t.get_text(), at) for t, at in ticks if t.get_text()), strict=True)
         read = [float(text.replace(",", "").replace("−", "-")) for text in texts]
-        np.testing.assert_allclose(read, side.get_ticklocs(), rtol=0, atol=scale / 100)
+        np.testing.assert_allclose(read, places, rtol=0, atol=scale / 100)
 
 
 def test_rounded_values_make_no_stripes():

@@ -76,7 +76,7 @@ def test_report_is_self_contained_and_says_what_the_result_says(kind, tmp_path):
     assert all(url.startswith("data:") for url in page.values("src", "srcset", "href"))
     assert not page.values("onerror")
     assert "\x1b" not in page.text
-    assert len(page.values("alt")[0]) > len(result._title()) + 20
+    assert len(page.values("alt")[0]) > len(result._checked_chart({}).title) + 20
     answer = result._answer()
     for text in (*answer.sentences, *answer.notes, answer.account, result.method):
         assert printable(text) in page.text

@@ -36,6 +36,9 @@ LABELS = {
     "p_value": "p-value",
     "n_groups": "groups",
     "n_pairs": "pairs",
+    "n_subjects": "subjects",
+    "n_raters": "raters",
+    "sampling_error": "error from sampling the orders",
     "total_sd": "SD of the outcome",
     "rmse": "root mean squared error",
 }
@@ -80,7 +83,7 @@ def _methods(result: "Result") -> str:
         opening += f" from {words.count(result.n, 'row')}"
     if result.n_dropped:
         opening += f", after leaving out {result.n_dropped:,} with a missing value"
-    sentences = [f"{opening}.", f"The method: {result.method}"]
+    sentences = [f"{opening}.", f"Method: {result.method}"]
     for role, sentence in DESIGN_SENTENCES.items():
         if table is not None and table.has(role):
             sentences.append(sentence.format(table.names(role)[0]))

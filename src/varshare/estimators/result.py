@@ -106,11 +106,7 @@ class Result:
         return shares_chart(self._title(), bars, "share of the variance", rest)
 
     def _title(self) -> str:
-        title = self._sentences()[0].removesuffix(".")
-        for name in self.columns:
-            if len(name) > LONGEST_NAME_IN_TITLE:
-                title = title.replace(name, text.shortened(name, LONGEST_NAME_IN_TITLE))
-        return title
+        return self._sentences()[0].removesuffix(".")
 
     def _axis(self, name: str) -> Axis:
         return column_axis(name, self.columns.get(name))
@@ -164,12 +160,17 @@ class Result:
     def _repr_html_(self) -> str:
         from varshare.present import page
 
-        answer = self._answer()
-        try:
-            return page.render_view(answer, self._checked_chart({}))
-        except (VarshareError, OSError) as refusal:  # The answer outlives its file.
-            notes = [*answer.notes, f"There is no chart. {refusal}"]
-            return page.render_view(replace(answer, notes=notes), None)
+        answer, why = (
+            self._answer(),
+            "plot() draws one, from rows that it fetches from the cluster.",
+        )
+        if self._origin.table is None or not self._table.on_cluster:
+            try:
+                return page.render_view(answer, self._checked_chart({}))
+            except (VarshareError, OSError) as refusal:  # The answer outlives its file.
+                why = str(refusal)
+        notes = [*answer.notes, f"There is no chart here. {why}"]
+        return page.render_view(replace(answer, notes=notes), None)
 
     def plot(self, ax: Any = None, **options: Any) -> "Figure":
         """Draw the answer, and return the Matplotlib figure. The rows are read again for it.
@@ -205,6 +206,10 @@ class Result:
             way_out = f"It has {words.listing(known)}." if known else "Leave it out."
             raise VarshareError(f"This chart has no option {option(name)}. {way_out}")
         chart, most = self._chart(**options), self._most_rows()
+        for name in self.columns:
+            if len(name) > LONGEST_NAME_IN_TITLE:  # It would crowd out the finding.
+                short = text.shortened(name, LONGEST_NAME_IN_TITLE)
+                chart = replace(chart, title=chart.title.replace(name, short))
         layers = (layer for panel in chart.panels for layer in panel.layers)
         if (self.n or 0) > most and any(
             isinstance(layer, Points) and len(layer.x) == most for layer in layers

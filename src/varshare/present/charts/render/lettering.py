@@ -1,6 +1,6 @@
 """Users' text on a chart: never markup, in a font that has its letters, and cut to fit."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,15 +23,27 @@ class Glyph(NamedTuple):
     """As a multiple of the font's size."""
 
 
+@cache
+def _fonts() -> list[font_manager.FontEntry]:
+    """The regular face of each installed family, with ours first."""
+    entries = sorted(
+        (
+            entry
+            for entry in font_manager.fontManager.ttflist
+            if not entry.name.startswith(FALSE_FONTS)
+        ),
+        key=lambda entry: (entry.name != FONT, entry.style != "normal", entry.weight != 400),
+    )
+    regular: dict[str, font_manager.FontEntry] = {}
+    for entry in entries:
+        regular.setdefault(entry.name, entry)
+    return list(regular.values())
+
+
 @lru_cache(maxsize=4096)
 def _glyph(character: str) -> Glyph | None:
-    """From the first installed font that has the character."""
-    fonts = font_manager.fontManager.ttflist
-    for entry in sorted(
-        fonts, key=lambda e: (e.name != FONT, e.style != "normal", e.weight != 400)
-    ):
-        if entry.name.startswith(FALSE_FONTS):
-            continue
+    """From the first font that has the character."""
+    for entry in _fonts():
         try:
             font = font_manager.get_font(entry.fname)
             if font.get_char_index(ord(character)):

@@ -45,13 +45,22 @@ def _figure(value: float, largest: float, step: float) -> str:
 
 
 class _Figures(ticker.Formatter):
+    """Numbers along an axis that is `room` points long, if it is the horizontal one."""
+
+    def __init__(self, room: float) -> None:
+        self.room = room
+
     def __call__(self, x: float, pos: int | None = None) -> str:
         return f"{x:g}"
 
     def format_ticks(self, values: list[float]) -> list[str]:
-        if not (step := min(np.diff(values), default=0)) > 0:
+        if self.axis is None or not (step := min(np.diff(values), default=0)) > 0:
             return super().format_ticks(values)
-        return [_figure(value, max(map(abs, values)), step) for value in values]
+        texts = [_figure(value, max(map(abs, values)), step) for value in values]
+        apart = self.room * step / np.ptp(self.axis.get_view_interval())
+        if 1.3 * width("\n".join(texts), style.SMALL) > apart:
+            texts[::2] = [""] * len(texts[::2])
+        return texts
 
 
 def frame(ax: Axes) -> None:
@@ -93,9 +102,10 @@ def set_scale(side: Any, axis: Axis, room: float) -> None:
         ends = side.get_view_interval()
         largest = max(abs(ends))
         step = max(step, 1.5 * width(_figure(largest, largest, np.ptp(ends) / 5), style.SMALL))
+    across = room if side.axis_name == "x" else math.inf
     bins = max(2, min(8, int(room / step)))
     side.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 5], integer=axis.scale == "whole"))
-    side.set_major_formatter(_percent if axis.scale == "share" else _Figures())
+    side.set_major_formatter(_percent if axis.scale == "share" else _Figures(across))
 
 
 def _percent(share: float, _: int) -> str:
@@ -105,9 +115,10 @@ def _percent(share: float, _: int) -> str:
 def _name_positions(side: Any, names: Sequence[str], room: float) -> None:
     """Level names where their words fit, or else slanted ones, and then perhaps only some."""
     slot = 0.94 * room / len(names)
-    words = (word for name in names for word in drawable(name).split())
-    level = all(width(word, style.SMALL) <= slot for word in words) or slot > SLANTED_LENGTH / 2
-    if level:
+    words = [word for name in names for word in drawable(name).split()]
+    longest = max((width(word, style.SMALL) for word in words), default=0)
+    # A word that would be cut even when slanted may as well be wrapped, given a wide enough slot.
+    if longest <= slot or min(longest, 2 * slot) > SLANTED_LENGTH:
         positions = range(len(names))
         labels, slant = [fitted(name, style.SMALL, slot, lines=4) for name in names], {}
     else:
