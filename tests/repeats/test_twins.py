@@ -1,5 +1,6 @@
 import json
 from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,9 @@ import pytest
 from scipy import optimize, stats
 
 import varshare as vs
+from varshare.data.source import Role
+from varshare.data.table import open_table
+from varshare.estimators.twins.long import Matching
 
 FARBER = Path(__file__).parents[2] / "examples" / "twins.csv"
 SIMULATED = FARBER.with_name("simulated_twins.csv")
@@ -230,3 +234,12 @@ def test_chart_has_a_panel_for_each_zygosity():
     for panel, kind in zip(result._chart().panels, ("MZ", "DZ"), strict=True):
         points = panel.layers[0]
         np.testing.assert_array_equal(np.column_stack([points.x, points.y]), y[kinds == kind])
+
+
+def test_twins_in_neighbouring_rows_are_not_kept():
+    y, _ = sample(n=5000)
+    roles = {"y": Role(y.ravel(), "number"), "pair": Role(np.arange(10_000) // 2, "group")}
+    table = open_table(None, roles, {})
+    table.batch_rows = 1001
+    matching = table.fold(partial(Matching.add, adjustment=None))
+    assert len(matching.left_over().pair) == 10  # Five batches end within a pair.

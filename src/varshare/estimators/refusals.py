@@ -36,3 +36,10 @@ def few_rows_note(what: str) -> str:
         f"A few rows carry most of {what}, so the answer depends on them and the interval may be "
         "too narrow. Check them for mistakes."
     )
+
+
+def all_given(table: Table) -> VarshareError:
+    return VarshareError(
+        f"{words.listing(list(map(repr, table.names('given'))))} can account for all of "
+        f"{table.names('y')[0]!r}, so no variance is left to divide. Give fewer columns."
+    )

@@ -1,19 +1,32 @@
 """What twin models need from pairs of values: moments of their midpoints and differences."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats
+from varshare.data.batch import Groups
+from varshare.data.levels import read_only
+from varshare.data.scan import unit_of
 from varshare.runtime.compiled import kernel
 
 # Sums run over v = (1, m, m², d²), where m is a pair's midpoint less the origin, and d is the
 # difference. A lone value is its own midpoint.
 ONE, MIDPOINT, SQUARE, DIFFERENCE = range(4)
-POWERS = np.array([0, 1, 2, 2])
 COMPLETE, LONE, EMPTY = range(3)
 # The rows of a table of sums: four of Σ squared mass·v v′, then Σ mass·v, then the count.
 TOTALS, COUNT = 4, 5
+
+
+class Pairs(NamedTuple):
+    """A pair in each place, with NaN for a missing twin."""
+
+    first: Floats
+    second: Floats
+    codes: Codes | None
+    counts: Floats | None
+    weights: Floats | None
 
 
 @kernel
@@ -60,49 +73,44 @@ class PairMoments:
     unit: float
 
     @staticmethod
-    def of(
-        first: Floats,
-        second: Floats,
-        unit: float,
-        codes: Codes | None,
-        labels: Codes,
-        counts: Floats | None,
-        weights: Floats | None,
-    ) -> "PairMoments":
-        """NaN marks a missing twin. `codes` point into `labels`. All arrays are read-only."""
-        sums, none = np.zeros((len(labels), 3, 6, 4)), first[:0]
-        origin = _add_pairs(
-            sums,
-            first,
-            second,
-            np.frombuffer(b"", np.int64) if codes is None else codes,
-            1 / (unit or 1.0),
-            none if counts is None else counts,
-            none if weights is None else weights,
+    def of(pairs: Pairs, unit: float | None = None) -> "PairMoments":
+        first, second, counts, weights = (
+            read_only(np.empty(0) if each is None else each) for each in (*pairs[:2], *pairs[3:])
         )
+        if unit is None:
+            unit = max(unit_of(first, skip_nan=True), unit_of(second, skip_nan=True))
+        codes, labels = np.empty(0, np.int64), np.zeros(1, np.int64)
+        if pairs.codes is not None:
+            (codes, _), labels = Groups(pairs.codes, pairs.codes.max(initial=-1) + 1).compact()
+        sums = np.zeros((len(labels), 3, 6, 4))
+        origin = _add_pairs(sums, first, second, read_only(codes), 1 / (unit or 1), counts, weights)
         return PairMoments(dict(zip(labels.tolist(), sums, strict=True)), origin, unit)
+
+    def count(self, state: int) -> int:
+        return int(sum(sums[state, COUNT, ONE] for sums in self.sums.values()))
 
     def merge(self, other: "PairMoments") -> "PairMoments":
         unit = max(self.unit, other.unit)
         leader = other if np.isnan(self.origin) else self
         origin = leader.origin * (leader.unit / (unit or 1.0))
-        total = self.about(origin, unit)
-        for code, sums in other.about(origin, unit).sums.items():
+        total = self._about(origin, unit)
+        for code, sums in other._about(origin, unit).sums.items():
             total.sums[code] = total.sums.get(code, 0.0) + sums
         return total
 
-    def about(self, origin: float, unit: float) -> "PairMoments":
+    def _about(self, origin: float, unit: float) -> "PairMoments":
         """The same sums from another origin, in a unit that is no smaller."""
         factor = self.unit / (unit or 1.0)
         step = 0.0 if np.isnan(self.origin) else self.origin * factor - origin
-        return PairMoments({c: moved(s, step, factor) for c, s in self.sums.items()}, origin, unit)
+        sums = {code: moved(each, step, factor, factor) for code, each in self.sums.items()}
+        return PairMoments(sums, origin, unit)
 
 
-def moved(sums: Floats, step: float, factor: float = 1.0) -> Floats:
-    """Tables of sums once every value is multiplied by `factor`, and `step` is added."""
+def moved(sums: Floats, step: float, on_m: float = 1.0, on_d: float = 1.0) -> Floats:
+    """Tables of sums once m and d are multiplied by these factors, and `step` is added to m."""
     change = np.eye(4)
     change[MIDPOINT, ONE], change[SQUARE, :SQUARE] = step, (step * step, 2 * step)
-    change *= factor**POWERS
+    change *= (1.0, on_m, on_m * on_m, on_d * on_d)
     result = sums.copy()
     result[..., :COUNT, :] = sums[..., :COUNT, :] @ change.T
     result[..., :TOTALS, :] = change @ result[..., :TOTALS, :]

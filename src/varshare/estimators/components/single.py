@@ -25,7 +25,7 @@ def fit_outcome(
     """The fields of `Fits`, without their first axis."""
     fit = Fits(*(each[0] for each in fit_components(design, batch.matrix("y"), level, ratios)))
     if fit.status == Status.ALL_GIVEN:
-        raise all_given(table)
+        raise refusals.all_given(table)
     if fit.status != Status.FITTED:
         factors = words.listing([repr(name) for name in design.layout.names])
         raise VarshareError(
@@ -34,10 +34,3 @@ def fit_outcome(
             "out, or add rows."
         )
     return fit
-
-
-def all_given(table: Table) -> VarshareError:
-    return VarshareError(
-        f"{words.listing(list(map(repr, table.names('given'))))} can account for all of "
-        f"{table.names('y')[0]!r}, so no variance is left to divide. Give fewer columns."
-    )

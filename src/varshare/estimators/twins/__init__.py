@@ -74,9 +74,7 @@ def twins(
     model = _checked_model(model, zygosity, told=identical is not None or fraternal is not None)
     if data is None and pair is None and isinstance(y, list | tuple) and len(y) == 2:
         data, y = _two_columns(y)
-    roles = {
-        "y": Role(y, "number", True, "keep" if pair is None and zygosity is not None else "drop")
-    }
+    roles = {"y": Role(y, "number", many=True, missing="keep" if pair is None else "drop")}
     optional = {
         "pair": Role(pair, "group"),
         "zygosity": Role(zygosity, "group"),
@@ -86,13 +84,12 @@ def twins(
     table = open_table(data, roles, reading, weights=weights, counts=counts)
     _require_layout(table)
     moments = Reader(table, identical, fraternal).moments()
-    complete, lone, empty = (_count(moments, state) for state in (COMPLETE, LONE, EMPTY))
+    complete, lone, empty = map(moments.count, (COMPLETE, LONE, EMPTY))
     _require_pairs(table, moments)
 
     notes: list[str] = []
     if zygosity is None:
-        fields = pairs_only(moments, confidence_level, notes)
-        unused = 0 if pair is None else table.n - 2 * complete
+        fields, unused = pairs_only(moments, confidence_level, notes), lone + empty
     else:
         fields = by_zygosity(moments, model, confidence_level, weights is not None, notes)
         unused = empty
@@ -139,10 +136,6 @@ def _require_layout(table: Table) -> None:
             "Counts say how often a pair occurred, so they need a pair in each row. "
             "Give y as two columns, or leave the counts out."
         )
-
-
-def _count(moments: PairMoments, state: int) -> int:
-    return int(sum(sums[state, COUNT, ONE] for sums in moments.sums.values()))
 
 
 def _require_pairs(table: Table, moments: PairMoments) -> None:

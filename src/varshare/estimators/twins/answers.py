@@ -80,7 +80,7 @@ def by_zygosity(
     return _headline(genes) | {
         "parts": parts,
         "mean": (moments.origin + fit.mean) * moments.unit,
-        "n_single": int(sum(sums[LONE, COUNT, ONE] for sums in moments.sums.values())),
+        "n_single": moments.count(LONE),
         "model": model,
         "pairs": dict(zip(KINDS, counts, strict=False)),
         "correlations": dict(zip(KINDS, (mz, dz), strict=True)),

@@ -123,7 +123,7 @@ class TwinsResult(Result):
         arguments = self._origin.arguments
         reader = Reader(self._table, arguments["identical"], arguments["fraternal"])
         long = self._table.has("pair")  # A sample of people would part the pairs.
-        pairs = reader.long(self._table.collect(), False) if long else reader.wide(self._sample())
+        pairs = reader.pairs(self._table.collect() if long else self._sample())
         names = self._names("y")
         axes = [f"{names[0]}, one twin", f"{names[0]}, the other"] if long else names
         return twins_chart(self._title(), pairs, axes, self._names("given"))

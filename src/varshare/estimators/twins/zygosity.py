@@ -4,6 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from varshare.arrays import Codes
+from varshare.data.batch import Batch
 from varshare.data.levels import label_text
 from varshare.data.names import fold
 from varshare.data.source import as_list
@@ -22,11 +26,16 @@ USUAL = (
 )
 
 
-def too_many_labels(name: str) -> VarshareError:
-    return VarshareError(
-        f"{name!r} has more than {MOST_LABELS} different values, so it cannot be the zygosity. "
-        "Choose the column that says whether a pair is identical (MZ) or fraternal (DZ)."
-    )
+def zygosity_codes(batch: Batch) -> Codes | None:
+    if "zygosity" not in batch.groups:
+        return None
+    codes, size = batch.groups["zygosity"][0]
+    if size > MOST_LABELS and np.count_nonzero(np.bincount(codes)) > MOST_LABELS:
+        raise VarshareError(
+            f"The zygosity has more than {MOST_LABELS} different values. Choose the column that "
+            "says whether a pair is identical (MZ) or fraternal (DZ)."
+        )
+    return codes
 
 
 def kinds_of(
