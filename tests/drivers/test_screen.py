@@ -36,9 +36,9 @@ def matrix(request, monkeypatch):
     """In either layout, and cut into several runs and tiles."""
     home = "varshare.estimators.screen"
     monkeypatch.setattr(f"{home}.MOST_RUN_OUTCOMES", 7)
-    for design in ("by_groups", "by_linear"):
-        monkeypatch.setattr(f"{home}.{design}.TILE_CELLS", 50)
-        monkeypatch.setattr(f"{home}.{design}.FEWEST_TILE_OUTCOMES", 2)
+    monkeypatch.setattr(f"{home}.by_groups.TILE_GROUPS", 70)
+    monkeypatch.setattr(f"{home}.by_linear.TILE_CELLS", 50)
+    monkeypatch.setattr(f"{home}.by_linear.FEWEST_TILE_OUTCOMES", 2)
     return np.array(outcomes(), order=request.param)
 
 
@@ -124,3 +124,16 @@ def test_a_gap_or_a_constant_affects_only_its_outcome(design):
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(vs.VarshareError, match=message):
         vs.screen(**{"y": outcomes(), "x": X} | arguments)
+
+
+@pytest.mark.parametrize("share", [0.0, 0.3])
+def test_pooled_groups_stay_unbiased_where_weights_depend_on_the_outcome(share):
+    rng, means, found = np.random.default_rng(5), np.linspace(-1, 1, 40), []
+    for _ in range(200):
+        group = rng.integers(40, size=1200)
+        y = np.sqrt(share) * means[group] / means.std() + np.sqrt(1 - share) * rng.normal(size=1200)
+        chance = np.where(np.abs(y) > 1, 0.55, 0.11)
+        kept = rng.random(1200) < chance
+        result = vs.screen(y=y[kept], x=group[kept], design="groups", weights=1 / chance[kept])
+        found.append(result.raw[0])
+    assert np.mean(found) == pytest.approx(share, abs=0.025)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from varshare.arrays import Codes, Floats
-from varshare.data.batch import Batch
+from varshare.data.batch import Batch, Groups
+from varshare.data.levels import read_only
 from varshare.runtime.compiled import kernel
 from varshare.runtime.intrinsics import add_four, prefetch
 from varshare.summaries.powers import recentre
@@ -16,7 +18,11 @@ from varshare.summaries.powers import recentre
 COUNT, ANCHOR, Q1, Q2, Q3, Q4, Q0, M0, M1, M2 = range(10)
 PLAIN_POWERS = np.array([0, 1, 1, 2, 3, 4])
 WEIGHTED_POWERS = np.array([*PLAIN_POWERS, 0, 0, 1, 2])
-LOOK_AHEAD = 32
+# A table of more cells than this has left the cache, so its rows are fetched ahead.
+FAR_CELLS, LOOK_AHEAD = 50_000, 32
+
+
+Weighing = tuple[Floats, Floats, Floats] | None
 
 
 @kernel
@@ -25,27 +31,49 @@ def _add_rows(
     codes: Codes,
     values: Floats,
     scale: float,
-    weighing: tuple[Floats, Floats, Floats] | None,
+    weighing: Weighing,
+    across: tuple[int, int] | None,
 ) -> None:
-    rows, width = len(codes), sums.shape[1]
-    far = len(sums) > 1 << 13
+    """`across` is the number of outcomes and the distance between their rows; None for one.
+
+    `sums` is the table laid flat.
+    """
+    rows, u = len(codes), np.uint64  # Unsigned places skip the test for negative ones.
+    outcomes, stride = (1, 1) if across is None else across
+    width = Q0 if weighing is None else M2 + 1
+    far = across is None and len(sums) > FAR_CELLS
     for row in range(rows):
         if far and row + LOOK_AHEAD < rows:
             prefetch(sums, width * codes[row + LOOK_AHEAD])
             prefetch(sums, width * codes[row + LOOK_AHEAD] + width - 1)
-        group, value = np.uint64(codes[row]), values[row] * scale
-        if value != value:  # Only a role that keeps its missing values has any.
-            continue
-        if sums[group, COUNT] == 0:
-            sums[group, ANCHOR] = value
-        d = value - sums[group, ANCHOR]
-        count, term, dd, start = 1.0, d, d * d, width * codes[row]
+        first, count, mass, squared_mass = codes[row] * outcomes, 1.0, 1.0, 1.0
         if weighing is not None:
             count, mass, squared_mass = weighing[0][row], weighing[1][row], weighing[2][row]
-            term = squared_mass * d
-            add_four(sums, start + Q0, (squared_mass, mass, mass * d, mass * dd))
-        sums[group, COUNT] += count
-        add_four(sums, start + Q1, (term, term * d, term * dd, term * d * dd))
+        for outcome in range(outcomes):
+            start, value = width * (first + outcome), values[u(row * stride + outcome)] * scale
+            if across is not None:  # The processor does not foresee the jump to another row.
+                prefetch(values, (row + 2) * stride + outcome)
+            if value != value:  # Only a role that keeps its missing values has any.
+                continue
+            if sums[u(start + COUNT)] == 0:
+                sums[u(start + ANCHOR)] = value
+            d = value - sums[u(start + ANCHOR)]
+            term, dd = squared_mass * d, d * d
+            sums[u(start + COUNT)] += count
+            add_four(sums, start + Q1, (term, term * d, term * dd, term * d * dd))
+            if weighing is not None:
+                add_four(sums, start + Q0, (squared_mass, mass, mass * d, mass * dd))
+
+
+def _weighing(batch: Batch) -> Weighing:
+    if batch.mass is None or batch.squared_mass is None:
+        return None
+    counts = read_only(np.ones(batch.rows)) if batch.counts is None else batch.counts
+    return counts, batch.mass, batch.squared_mass
+
+
+def _empty_sums(size: int, weighing: Weighing) -> Floats:
+    return np.zeros((size, len(PLAIN_POWERS if weighing is None else WEIGHTED_POWERS)))
 
 
 @kernel
@@ -82,18 +110,26 @@ class GroupMoments:
     @staticmethod
     def add(summary: "GroupMoments | None", batch: Batch, y: str, by: str) -> "GroupMoments":
         """Add a batch's role `y`, grouped by its role `by`. Suits `Table.fold`."""
-        codes, size = batch.groups[by][0]
-        mass, squared_mass, weighing = batch.mass, batch.squared_mass, None
-        if mass is not None and squared_mass is not None:
-            counts = np.ones(batch.rows) if batch.counts is None else batch.counts
-            counts.flags.writeable = False
-            weighing = (counts, mass, squared_mass)
+        (codes, size), weighing = batch.groups[by][0], _weighing(batch)
         if summary is None:
-            width = len(PLAIN_POWERS if weighing is None else WEIGHTED_POWERS)
-            summary = GroupMoments(np.zeros((size, width)), batch.units[y])
+            summary = GroupMoments(_empty_sums(size, weighing), batch.units[y])
         summary._make_room(size, batch.units[y])
-        _add_rows(summary.sums, codes, batch.column(y), 1 / (summary.unit or 1.0), weighing)
+        scale = 1 / (summary.unit or 1.0)
+        _add_rows(summary.sums.reshape(-1), codes, batch.column(y), scale, weighing, None)
         return summary
+
+    @staticmethod
+    def of_each(outcomes: Floats, groups: Groups, batch: Batch) -> "GroupMoments":
+        """For a matrix of values not far from 1. Each group has a run of rows, one per outcome."""
+        weighing, (rows, count) = _weighing(batch), outcomes.shape
+        sums = _empty_sums(count * groups.size, weighing)
+        if outcomes.strides[1] != outcomes.itemsize:
+            outcomes = np.ascontiguousarray(outcomes)
+        stride = outcomes.strides[0] // outcomes.itemsize
+        span = (rows - 1) * stride + count
+        values = as_strided(outcomes, (span,), (outcomes.itemsize,), writeable=False)
+        _add_rows(sums.reshape(-1), groups.codes, values, 1.0, weighing, (count, stride))
+        return GroupMoments(sums, 1.0)
 
     def merge(self, other: "GroupMoments") -> "GroupMoments":
         self._make_room(len(other.sums), other.unit)

@@ -81,7 +81,7 @@ def apportion(
     if confidence_level is not None and n is None:
         from varshare.estimators.apportion.check import missed_relation
 
-        notes += missed_relation(table, np.random.default_rng(rng))
+        notes += missed_relation(table, sample.full, np.random.default_rng(rng))
     bundles = {"x": x} if data is not None and columns_of(data, x) is not x else {}
     known = provenance("apportion", table, notes, confidence_level, n=n, rng=rng, **bundles)
     known["n"] = sample.n

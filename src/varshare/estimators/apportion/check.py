@@ -6,24 +6,37 @@ import numpy as np
 
 from varshare.data.table import Table
 from varshare.errors import VarshareError
+from varshare.estimators.apportion.rows import BASIS
+from varshare.estimators.apportion.sample import Fitted
 from varshare.estimators.explain import explain
+from varshare.estimators.fit.rows import FittedRows, Projector
+from varshare.estimators.fit.solve import least_squares
 from varshare.present import words
 
 # More rows would find smaller departures, which matter less to a ranking, and take longer.
-MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 2_000, 100_000, 500
+MOST_ROWS, MOST_CELLS, ROWS_PER_TERM = 2_000, 100_000, 3
 SMALLEST_GAP = 0.03
 
 
-def missed_relation(table: Table, rng: np.random.Generator) -> list[str]:
-    """A note, if `explain` finds clearly more than a line does in a sample of the rows."""
-    rows = min(MOST_ROWS, max(MOST_CELLS // len(table.read_as()), FEWEST_ROWS))
-    batch, roles = table.sample(rows, int(rng.integers(2**32))), ("given", "x")
-    categories = [column.codes for role in roles for column in batch.groups.get(role, ())]
-    columns = [*categories, *(column for role in roles for column in batch.columns(role))]
-    x: dict[str, Any] = {f"x{j}": column for j, column in enumerate(columns)}
+def missed_relation(table: Table, fit: Fitted, rng: np.random.Generator) -> list[str]:
+    """A note, if `explain` finds clearly more in what a line leaves, in a sample of the rows.
+
+    Given the residuals, it has no lines to learn again, so it is quick where nothing was missed.
+    """
+    unexplained, needed = min(1 - fit.adjusted, 1.0), ROWS_PER_TERM * fit.terms
+    if unexplained < SMALLEST_GAP or needed > MOST_ROWS:
+        return []
+    rows = min(MOST_ROWS, max(MOST_CELLS // len(table.read_as()), needed))
+    batch = table.sample(rows, int(rng.integers(2**32)))
+    fitted = FittedRows(Projector(least_squares(lambda step: step(None, batch), BASIS)), batch)
+    categories = [column.codes for column in BASIS.categories(batch)]
+    numbers = [column for role in BASIS.x for column in batch.columns(role)]
+    x: dict[str, Any] = {f"x{j}": column for j, column in enumerate(categories + numbers)}
+    if len(x) > 1:  # A curve of the whole line is the commonest miss, and is found soonest so.
+        x["line"] = fitted.signal[0]
     try:
         found = explain(
-            y=batch.column("y"),
+            y=fitted.residual[0],
             x=x,
             categorical=list(x)[: len(categories)],
             weights=batch.weights,
@@ -31,17 +44,14 @@ def missed_relation(table: Table, rng: np.random.Generator) -> list[str]:
             cluster=None if batch.cluster is None else batch.cluster.codes,
             rng=rng,
         )
-    except VarshareError:  # The sample shows too little, as where the outcome is constant in it.
+    except VarshareError:  # The sample shows too little, as where the line leaves nothing of it.
         return []
-    if found.linear is None or found.interval is None:
+    gap = found.share * unexplained
+    if gap < SMALLEST_GAP or found.interval is None or found.interval.low == 0:
         return []
-    linear = max(found.linear, 0.0)
-    if found.share - linear < SMALLEST_GAP or found.interval.low <= linear:
-        return []
-    where = "" if batch.n == table.n else f"in a sample of {batch.n:,} rows, "
     return [
-        f"A linear model misses part of the relation: {where}explain finds "
-        f"{words.percent(found.share)} where it finds {words.percent(linear)}. The parts may rank "
-        "the predictors wrongly. Add the curves or interactions as columns, and bundle each with "
-        "its predictor."
+        f"A linear model misses part of the relation: it explains {words.percent(1 - unexplained)} "
+        f"where explain would find about {words.percent(1 - unexplained + gap)}. The parts may "
+        "rank the predictors wrongly. Add the curves or interactions as columns, and bundle each "
+        "with its predictor."
     ]

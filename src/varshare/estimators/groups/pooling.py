@@ -25,7 +25,7 @@ from varshare.summaries.powers import recentre
 
 # Groups are pooled by size: 1 row, 2, 3 to 4, 5 to 8 and so on.
 SIZE_CLASSES = 64
-MASS, DEGREES, REMAINING, NOISE, PAIRS, DIAGONAL = range(6)
+MASS, DEGREES, REMAINING, NOISE, LEANING, PAIRS, DIAGONAL = range(7)
 # Single groups borrow their variance from the smallest of the others, as the likeliest to resemble
 # them. More donors would steady the figure, at the price of that likeness.
 DONOR_DEGREES = 50
@@ -91,7 +91,7 @@ def pool(moments: GroupMoments) -> Pooled:
 
 
 def pool_each(moments: GroupMoments, outcomes: int) -> Floats:
-    """The fields of `Pooled` by outcome, where each outcome has its own equal run of codes."""
+    """The fields of `Pooled` by outcome, for the moments of `GroupMoments.of_each`."""
     pooled = np.empty((len(Pooled._fields), outcomes))
     _pool(moments.sums, np.empty((DIAGONAL + 1, SIZE_CLASSES)), pooled)
     return pooled
@@ -117,12 +117,14 @@ def borrowing(mass: Floats, degrees: Floats) -> tuple[int, float]:
 
 @kernel
 def _pool(sums: Floats, classes: Floats, pooled: Floats) -> None:
-    m0, m1, m2, q0 = (M0, M1, M2, Q0) if sums.shape[1] > Q0 else (COUNT, Q1, Q2, COUNT)
-    levels = len(sums) // pooled.shape[1]
-    for outcome in range(pooled.shape[1]):
-        first, end = np.uint64(outcome * levels), np.uint64((outcome + 1) * levels)
+    weighted = sums.shape[1] > Q0
+    m0, m1, m2, q0 = (M0, M1, M2, Q0) if weighted else (COUNT, Q1, Q2, COUNT)
+    outcomes = np.uint64(pooled.shape[1])
+    levels = np.uint64(len(sums)) // outcomes
+    for outcome in range(outcomes):
         rows = mass = grand = origin = 0.0
-        for g in range(first, end):
+        for level in range(levels):
+            g = level * outcomes + outcome
             origin = origin if rows else sums[g, ANCHOR]
             rows, mass = rows + sums[g, COUNT], mass + sums[g, m0]
             grand += sums[g, m0] * (sums[g, ANCHOR] - origin) + sums[g, m1]
@@ -133,8 +135,9 @@ def _pool(sums: Floats, classes: Floats, pooled: Floats) -> None:
                 classes[kind, size] = 0.0
 
         groups = squared_mass = between = within = leverage = squared_leverage = 0.0
-        y1 = y2 = y3 = y4 = signal_fourths = mixed = skewed = noise_fourths = 0.0
-        for g in range(first, end):
+        y1 = y2 = y3 = y4 = signal_fourths = mixed = skewed = noise_fourths = even = 0.0
+        for level in range(levels):
+            g = level * outcomes + outcome
             w, v = sums[g, m0], sums[g, q0]
             if w == 0:
                 continue
@@ -164,17 +167,28 @@ def _pool(sums: Floats, classes: Floats, pooled: Floats) -> None:
                 noise_fourths += inflation * inflation * r4
                 # Unbiased for normal noise.
                 fourth = (v * variance) * (v * variance) * kept / (2 - kept)
+                even += w * variance
                 classes[REMAINING, size] += w * variance
+                if weighted:
+                    # Survey weights often depend on the outcome, so that heavy rows are not typical
+                    # ones. This gives each row its own noise (Kline, Saggio and Sølvsten).
+                    classes[LEANING, size] += (
+                        inflation * (r2 + 2 * s * r1 - own * squares) * per_mass
+                    )
                 classes[NOISE, size] += v * variance
                 classes[PAIRS, size] += fourth * inflation * per_mass * per_mass
                 classes[DIAGONAL, size] += fourth * per_mass
 
         donors, extra = borrowing(classes[MASS, :sizes], classes[DEGREES, :sizes])
         seen = remaining = noise = pairs = diagonal = 0.0
+        # The leaning is exact where the groups do not differ. Where they do, it picks up their
+        # signal, so it fades with the square of the unexplained share.
+        unexplained = even / (between + within) * mass / (mass - classes[MASS, 0]) if even else 0.0
+        fading = min(unexplained * unexplained, 1.0)
         for size in range(1, sizes):
             b = 1 + extra if size <= donors else 1.0
-            seen += classes[REMAINING, size]
-            remaining += b * classes[REMAINING, size]
+            leaned = max(classes[REMAINING, size] + fading * classes[LEANING, size], 0.0)
+            seen, remaining = seen + leaned, remaining + b * leaned
             noise += b * classes[NOISE, size]
             pairs += b * b * classes[PAIRS, size]
             diagonal += b * classes[DIAGONAL, size]
