@@ -1,6 +1,8 @@
-"""What people report in place of the true share. Each peer maps samples to (share, low, high)."""
+"""What people report in place of the true share. Each peer maps samples to (share, low, high).
 
-import shutil
+The additive model needs R with its package mgcv.
+"""
+
 import subprocess
 import tempfile
 from pathlib import Path
@@ -66,4 +68,5 @@ def additive_model(samples):
 PEERS = {
     "adjusted R² (statsmodels)": adjusted_r_squared,
     "5-fold boosting (scikit-learn)": boosting,
-} | ({"additive model (R's mgcv)": additive_model} if shutil.which("Rscript") else {})
+    "additive model (R's mgcv)": additive_model,
+}

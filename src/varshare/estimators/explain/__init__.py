@@ -94,7 +94,9 @@ def explain_table(
     """`explain` on a table that is open, with the roles `y`, `x` and perhaps `given`."""
     generator = np.random.default_rng(rng)
     held = _held_rows(table, generator)
-    columns = screened(Sample.of(held, table.n, generator), table, model is not None)
+    columns = screened(
+        Sample.of(held, table.n, generator, model is not None), table, model is not None
+    )
     sample, numeric, categories = columns.sample, columns.numeric_names, columns.category_names
     _require_effective_rows(table, sample)
     linear, some_outcome = linear_share(table, held, columns), held.column("y")[0]
@@ -122,7 +124,7 @@ def explain_table(
         raw=found.raw,
         linear=linear,
         at_least=at_least,
-        resolved=not (is_crowded or is_blind or full.is_too_fine),
+        resolved=not (is_crowded or is_blind or full.leftover.is_sure),
         given_share=None if base is None else clip(1 - found.before / found.total),
         total_sd=math.sqrt(found.total) * abs(float(sample.encoder.outcome.size[0, 0])),
         profile=profile(means, full.held, alone),

@@ -1,4 +1,4 @@
-"""The chart of `explain`: the conditional mean and spread, and with several predictors their effects."""
+"""The chart of `explain`: the conditional mean and spread, and each predictor's effect."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ from varshare.arrays import Floats
 from varshare.data.batch import Batch
 from varshare.estimators.explain.measuring import Means
 from varshare.estimators.explain.sample import ROLES, raw_numbers
-from varshare.present.charts import Axis, Band, Chart, Line, Panel, Ranges, Rule, spread
+from varshare.present.charts import Axis, Band, Chart, Layer, Line, Panel, Ranges, Rule, spread
 
 if TYPE_CHECKING:
     from varshare.estimators.explain.result import ExplainResult
@@ -56,13 +56,13 @@ def _in_units(means: Means, standardised: Floats) -> Floats:
 
 
 def _effects(result: "ExplainResult", batch: Batch, y: Axis) -> list[Panel]:
-    """Partial dependence on the predictors that move the mean most, with its spread over the rows."""
+    """Partial dependence on the predictors that matter most, with its middle half over the rows."""
     means, encoder = result._means, result._means.encoder
     numbers, levels = encoder.x(batch)
     others = np.random.default_rng(0).permutation(batch.rows)[:EFFECT_ROWS]
 
     def effect(is_category: bool, place: int, values: np.ndarray) -> Floats:
-        inputs = [np.tile(part[:, others], len(values)) for part in (numbers, levels)]
+        inputs: list[Any] = [np.tile(part[:, others], len(values)) for part in (numbers, levels)]
         inputs[is_category][place] = np.repeat(values, len(others))
         fitted = np.clip(means.full(means.axes.place(*inputs)), *means.full.bounds)
         return _in_units(means, fitted).reshape(len(values), -1)
@@ -75,7 +75,7 @@ def _effects(result: "ExplainResult", batch: Batch, y: Axis) -> list[Panel]:
         x = encoder.scale.origin[place] + encoder.scale.size[place] * grid
         rising = np.argsort(x)
         fitted = effect(False, place, grid)[rising]
-        layers = [
+        layers: list[Layer] = [
             mean,
             Band(x[rising], *np.quantile(fitted, [0.25, 0.75], axis=1)),
             Line(x[rising], fitted.mean(axis=1)),

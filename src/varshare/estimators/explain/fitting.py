@@ -3,9 +3,9 @@
 from varshare.data.table import Table
 from varshare.estimators.explain.guide import cross_fitted
 from varshare.estimators.explain.learning.axes import Axes
+from varshare.estimators.explain.learning.growth import Grower
 from varshare.estimators.explain.learning.lesson import Lesson, learn
-from varshare.estimators.explain.learning.ridge import Rows
-from varshare.estimators.explain.learning.terms import Grower
+from varshare.estimators.explain.learning.rows import Rows
 from varshare.estimators.explain.measuring import Means
 from varshare.estimators.explain.suspects import Screened
 from varshare.estimators.user_model import UserModel
@@ -41,5 +41,5 @@ def fitted_means(
             numeric = [a for a, name in enumerate(columns.numeric_names) if name in given]
             categories = [c for c, name in enumerate(columns.category_names) if name in given]
             base = learn(grower(axes.only(numeric, categories)), cluster, None, False)
-        full = learn(grower(axes), cluster, base and base.fit, model is not None)
-    return Means(encoder, axes, guide, full.predictor, base and base.predictor), full, base
+        full = learn(grower(axes), cluster, base.fit if base else None, model is not None)
+    return Means(encoder, axes, guide, full.predictor, base.predictor if base else None), full, base

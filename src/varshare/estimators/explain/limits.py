@@ -36,7 +36,7 @@ def _sampling(found: Estimate) -> Sampling:
         freedom * math.sqrt(full.unevenness) / degrees, math.sqrt(freedom * variance / 2)
     )
     # What neighbours share scatters almost normally, as a chi-square of many degrees would.
-    shared = full.shared.variance / max(found.after, 1e-12) ** 2
+    shared = full.leftover.variance / max(found.after, full.held.remaining / 4, 1e-12) ** 2
     null_mean, variance = min(null_mean + 3 * math.sqrt(shared), 0.95), variance + shared
     jump = float(np.ptp(rows.y)) ** 2 / (found.units * found.total) if rows.is_yes_no else 0.0
     moments = found.moments
@@ -66,11 +66,10 @@ def limits(found: Estimate, confidence_level: float, opening: float) -> tuple[In
 
     interval = around(found.after, confidence_level)
     low, high = interval.low, interval.high
-    hopeful = found.after - (full.remaining - full.hopeful)
-    if hopeful < found.after:
-        high = max(high, around(max(hopeful, 0.0), confidence_level).high)
+    if full.doubt:
+        high = max(high, around(max(found.after - full.doubt, 0.0), confidence_level).high)
     if base is not None:  # What `given` may yet explain would have been credited to X.
-        low = max(low - (base.remaining - base.hopeful) / found.total, 0.0)
+        low = max(low - base.doubt / found.total, 0.0)
     # Held-out errors know nothing of the search for the blocks, so its fees are charged to them.
     fees = sum(
         block.fee
@@ -81,7 +80,7 @@ def limits(found: Estimate, confidence_level: float, opening: float) -> tuple[In
     error *= 1 + 2 * fees / full.fit.degrees * found.sample.part
     sure = around(max(error, found.after), max(2 * confidence_level - 1, 1e-6)).low
     high += opening * max(min(found.before / found.total, 1.0) - high, 0.0)
-    return Interval(low, high), min(sure, clip(found.raw))
+    return Interval(float(low), float(high)), float(min(sure, clip(found.raw)))
 
 
 def _of_total(found: Estimate, partial_share: float, interval: Interval, level: float) -> Interval:

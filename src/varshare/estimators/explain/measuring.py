@@ -11,6 +11,7 @@ from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch
 from varshare.data.table import Table
 from varshare.estimators.explain.learning.axes import Axes
+from varshare.estimators.explain.learning.held_out import within_reach
 from varshare.estimators.explain.learning.lesson import Lesson, Predictor
 from varshare.estimators.explain.learning.points import Points
 from varshare.estimators.explain.level_sums import LevelSums
@@ -38,7 +39,7 @@ class Means:
         return points if self.guide is None else points._replace(guide=self.guide(batch))
 
     def codes(self, batch: Batch, category: int) -> Codes:
-        """The table's own codes where there are such, since they know levels that the sample lacks."""
+        """The table's own codes where it has them, since they know levels that the sample lacks."""
         own = [column.codes for role in ROLES for column in batch.groups.get(role, ())]
         places = self.encoder.categorical
         if category < len(places) and places[category] < len(own):
@@ -53,10 +54,8 @@ class Means:
         for start in range(0, batch.rows, step):
             strip = slice(start, start + step)
             part = points.strip(strip)
-            full[strip] = self.full(part, y[strip])
-            if self.base is not None:
-                base[strip] = self.base(part, y[strip])
-        return y, full, base
+            full[strip], base[strip] = self.full(part), self.base(part) if self.base else 0.0
+        return y, within_reach(full, y, *self.full.bounds), within_reach(base, y, *self.full.bounds)
 
 
 def _quantities(y: Floats, signal: Floats, left: Floats, before: Floats) -> Floats:
@@ -74,7 +73,7 @@ class _Measured:
         y, full, base = means.fitted(batch)
         base = base if means.base else base + centre
         moments = SampledMeans.of(_quantities(y - centre, full - base, y - full, y - base), batch)
-        levels = summary.levels if summary else [None, None]
+        levels: list[LevelSums | None] = summary.levels if summary else [None, None]
         for side, (predictor, mean) in enumerate([(means.full, full), (means.base, base)]):
             if predictor and predictor.absorbed is not None:
                 codes = means.codes(batch, predictor.absorbed)
@@ -117,8 +116,8 @@ def estimate(
     lessons = [(full, EE)] + ([(base, RR)] if base else [])
     # A model can remember a cluster, so it is judged only where its folds were known.
     if sample.part > 1 - 1e-9 or (means.guide and table.has("cluster")):
-        before, fitted = (base.held.noise, y - base.held.residual) if base else (y - centre, centre)
-        quantities = _quantities(y - centre, y - held.residual - fitted, held.noise, before)
+        noise, fitted = (base.held.noise, y - base.held.residual) if base else (y - centre, centre)
+        quantities = _quantities(y - centre, y - held.residual - fitted, held.noise, noise)
         moments, copies = SampledMeans.of(quantities, sample.batch), 1.0
         left = [lesson.remaining for lesson, _ in lessons]
     else:
@@ -134,24 +133,23 @@ def estimate(
                 unseen = lesson.held.error(lesson.held.row_out)
                 expected = sample.part * seen[place] + (1 - sample.part) * unseen
                 remaining = lesson.remaining + moments.means[place] - expected
-            left.append(max(remaining, 0.0))
+            left.append(max(float(remaining), 0.0))
     units = moments.units
-    total = moments.means[DD] - moments.means[D] ** 2
-    total += moments.covariance[D, D] * units / max(units - 1, 1e-9)
+    total = float(moments.means[DD] - moments.means[D] ** 2)
+    total += float(moments.covariance[D, D]) * units / max(units - 1, 1e-9)
     before = left[1] if base and not base.is_empty else total
     after = before if full.is_empty or (base and full.adds_nothing_to(base)) else left[0]
     return Estimate(moments, total, before, after, full, base, sample, copies)
 
 
 def _within_levels(lesson: Lesson, levels: LevelSums, part: float) -> tuple[float, Lesson]:
-    """With all rows at hand, a level's rows are compared with each other and not with its effect."""
+    """With all rows at hand, a level's rows are compared with each other, not with its effect."""
     fit = lesson.held.fit
     columns = float(fit.freedoms[1:].sum())
     cost = lesson.held.remaining * (columns + fit.hidden) / fit.degrees * (1 - 2 * part)
-    remaining = levels.variance - cost - (lesson.held.remaining - lesson.remaining)
+    remaining = levels.variance - cost - lesson.leftover.counted
     # The levels add the scatter that this many columns would add in the sample.
     freedom = columns + fit.degrees**2 * levels.count / (
         levels.spare * (levels.spare + levels.count)
     )
-    hopeful = lesson.remaining - lesson.unseen
-    return remaining, replace(lesson, freedom=freedom, hopeful=hopeful, is_empty=False)
+    return remaining, replace(lesson, freedom=freedom, passed_over=0.0, is_empty=False)

@@ -22,7 +22,7 @@ def on_limits(found: Estimate, too_many_predictors: int) -> list[str]:
         notes.append(
             f"The rows are too few to show every way that {predictors} could act, so {higher}."
         )
-    if found.full.is_too_fine:
+    if found.full.leftover.is_sure:
         notes.append(
             "Neighbouring rows share a pattern that is too fine to fit. What they share is "
             f"counted, but {higher}."
@@ -42,7 +42,7 @@ def on_spread(held: HeldOut, outcome: str, numeric: list[str], categories: list[
             "The share averages over it."
         )
     squares = held.rows.mass * (held.rows.y - held.mean(held.rows.y)) ** 2
-    if not squares.any() or few_rows_carry(squares.sum(), squares @ squares, held.rows.size):
+    if not squares.any() or few_rows_carry(squares.sum(), float(squares @ squares), held.rows.size):
         notes.append(refusals.few_rows_note(f"the variance in {outcome}"))
     return notes
 

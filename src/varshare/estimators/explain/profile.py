@@ -8,6 +8,8 @@ from varshare.estimators.explain.learning.held_out import HeldOut
 from varshare.estimators.explain.measuring import Means
 
 PROFILE_POINTS = 201
+# The spread at a value is that of the n^0.7 rows around it.
+WINDOW_POWER, FEWEST_NEARBY = 0.7, 12
 
 
 @dataclass(frozen=True)
@@ -24,28 +26,31 @@ class Profile:
 def profile(means: Means, held: HeldOut, along: str | None) -> Profile:
     encoder, rows = means.encoder, held.rows
     (origin,), (size,) = encoder.outcome.origin[0], encoder.outcome.size[0]
+    # Rounded, or the last digits of a flat fit would sort the rows by their noise.
+    fitted = origin + size * np.round(rows.y - held.residual, 9)
     if along is None:
-        position = origin + size * (rows.y - held.residual)
+        position = fitted
     else:
         numbers = rows.points.lines[0] * means.axes.scale[0] + means.axes.centre[0]
         position = encoder.scale.origin[0] + encoder.scale.size[0] * numbers
     order = np.argsort(position, kind="stable")
     ranks = np.linspace(0, len(order) - 1, min(PROFILE_POINTS, len(order))).round().astype(int)
     ranks = ranks[np.append(True, np.diff(position[order[ranks]]) > 0)]
-    x, mean = position[order[ranks]], origin + size * (rows.y - held.residual)[order[ranks]]
-    # A moving mean of the squares, over a window that takes in all the rows tied with its centre.
-    half = max(len(order) ** 0.7 / 2, 12)
-    first, last = (position[order].searchsorted(x, side) for side in ("left", "right"))  # type: ignore[call-overload]
-    sums = [np.append(0, (rows.mass * part)[order].cumsum()) for part in (held.noise**2, 1.0)]
-    middle, reach = (first + last) / 2, np.maximum(half, (last - first) / 2)
-    widths = (
-        np.linspace(0.5, 1.5, 5)[:, None] * (last - first < half)
-        + (last - first >= half) * (last - first) / 2 / reach
-    )
-    low, high = (
-        np.clip(np.rint(middle + sign * widths * reach), 0, len(order)).astype(int)
-        for sign in (-1, 1)
-    )
-    squares, mass = ((total[high] - total[low]).sum(axis=0) for total in sums)
-    sd = abs(size) * np.sqrt(np.maximum(squares, 0) / mass)
+    x, mean = position[order[ranks]], fitted[order[ranks]]
+    sd = abs(size) * _moving_spread(position[order], held.noise[order], rows.mass[order], x)
     return Profile(along, tuple(x.tolist()), tuple(mean.tolist()), tuple(sd.tolist()))
+
+
+def _moving_spread(position: Floats, noise: Floats, mass: Floats, at: Floats) -> Floats:
+    """The root mean square over several nested windows of rows, which together taper."""
+    first, last = position.searchsorted(at, "left"), position.searchsorted(at, "right")
+    reach = max(len(position) ** WINDOW_POWER / 2, FEWEST_NEARBY)
+    # A value that many rows share needs no others.
+    reaches = np.linspace(0.5, 1.5, 5)[:, None] * reach * (last - first < reach)
+    low, high = (
+        np.clip(np.rint(edge), 0, len(position)).astype(int)
+        for edge in (first - reaches, last + reaches)
+    )
+    sums = (np.append(0, part.cumsum()) for part in (mass * noise**2, mass))
+    squares, total = ((running[high] - running[low]).sum(axis=0) for running in sums)
+    return np.sqrt(np.maximum(squares, 0) / np.maximum(total, 1e-300))

@@ -16,6 +16,7 @@ from varshare.data.batch import Batch, Groups
 ROLES = ("given", "x")
 # Learning from m of n rows leaves a bias near 1/m against a sampling error near 1/√n.
 FEWEST_LEARNED, LEARNED_PER_ROOT, MOST_LEARNED = 8_000, 24, 24_000
+MOST_LEARNED_CELLS = 8_000_000
 # Identical rows are taken for copies if chance could explain no more than this part of them.
 BY_CHANCE = 0.1
 FEWEST_TO_JUDGE, OFTEN = 20, 3
@@ -107,8 +108,8 @@ class Sample:
     """The rows of the table for each independent one."""
 
     @staticmethod
-    def of(held: Batch, n: int, rng: np.random.Generator) -> "Sample":
-        """From some or all of a table of `n` rows."""
+    def of(held: Batch, n: int, rng: np.random.Generator, is_hungry: bool) -> "Sample":
+        """From some or all of a table of `n` rows. A hungry learner gets the most that any does."""
         vocabularies = [
             {key: code for code, key in enumerate(dict.fromkeys(map(_key, cells)))}
             for cells in held.objects.get("x", ())
@@ -124,12 +125,9 @@ class Sample:
         order = np.argsort(signature, kind="stable")
         observations = np.ones(len(times)) if are_copies else times
         total = observations.sum()
-        wanted = min(
-            learning_rows(
-                round(total * n / held.n), len(numbers) + sum(map(len, encoder.levels)) // 3
-            ),
-            int(total),
-        )
+        width = len(numbers) + sum(map(len, encoder.levels)) // 3
+        enough = MOST_LEARNED if is_hungry else learning_rows(round(total * n / held.n), width)
+        wanted = min(enough, int(total), MOST_LEARNED_CELLS // max(min(len(numbers), 1000), 1))
         # Even steps along the sorted rows, so that the sample keeps the outcome's distribution.
         steps = (np.arange(wanted) + 0.5) * (total / wanted)
         chosen = order[observations[order].cumsum().searchsorted(steps)][rng.permutation(wanted)]
@@ -174,7 +172,7 @@ def _distinct_rows(
 ) -> tuple[Codes, Floats, Floats, bool]:
     """One place for each different row, its repeats and mass, and whether repeats are copies."""
     y, own = held.column("y"), [*numbers, *codes]
-    design = [] if held.cluster is None else [held.cluster.codes]
+    design: list[Any] = [] if held.cluster is None else [held.cluster.codes]
     design += [] if held.weights is None else [held.weights]
     x_keys = _hashed(own, held.rows)
     keys = _hashed([x_keys, y, *design], held.rows)
@@ -218,7 +216,7 @@ def _encoder(
         outcome, y = Scale(outcome.origin, -outcome.size), -y
     links = standardised @ y / len(y)
     numeric = np.argsort(-np.abs(links), kind="stable")
-    numeric = numeric[standardised.any(axis=1)[numeric]]
+    numeric = numeric[np.count_nonzero(standardised, axis=1)[numeric] > 0]
     signs = np.where(links < -1e-9, -1.0, 1.0)[:, None]
     signature = y + 1e-3 * (links @ standardised + np.square(standardised).sum(axis=0) / 97)
     summaries = []

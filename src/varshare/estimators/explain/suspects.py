@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varshare.arrays import Codes, Floats
+from varshare.arrays import Codes, Floats, Mask
 from varshare.data.table import Table
 from varshare.estimators.explain.sample import ROLES, Sample, Scale, raw_numbers
 from varshare.present import words
 
 IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|idx|rowid|row_?(name|num|number)s?)|id[\W_].*|index|row|unnamed: 0)|.*[a-z]I[Dd]"
+    r"(?i:(.*[\W_])?(id|idx|rowid|row_?(name|num|number)s?)|id[\W_].*|index|row|unnamed: 0)"
+    r"|.*[a-z]I[Dd]"
 )
 FEWEST_ROWS = 10
 # A category is an identifier if fewer than this part of the rows share their label with another.
@@ -55,7 +56,7 @@ def screened(sample: Sample, table: Table, has_model: bool) -> Screened:
         & (values.min(axis=1, initial=2) <= 1)
     )
 
-    def pick(names: list[str], which: np.ndarray) -> list[str]:
+    def pick(names: list[str], which: Mask) -> list[str]:
         return [name for name, chosen in zip(names, which, strict=True) if chosen]
 
     unit = "cluster" if table.has("cluster") else "row"
@@ -102,9 +103,9 @@ def _repeated(levels: Codes, units: Codes) -> float:
     return float(np.mean(np.bincount(levels, units != some_unit[levels])[levels] > 0))
 
 
-def _serial(values: Floats) -> np.ndarray:
+def _serial(values: Floats) -> Mask:
     """Which columns hold whole numbers that never repeat."""
-    found = (values[:, :50] == np.rint(values[:, :50])).all(axis=1) & (
+    found: Mask = (values[:, :50] == np.rint(values[:, :50])).all(axis=1) & (
         values.shape[1] >= FEWEST_ROWS
     )
     for place in np.flatnonzero(found):
@@ -112,7 +113,7 @@ def _serial(values: Floats) -> np.ndarray:
     return found
 
 
-def _in_step(values: Floats, y: Floats) -> np.ndarray:
+def _in_step(values: Floats, y: Floats) -> Mask:
     """Which columns rise or fall exactly as the outcome does."""
     order = np.argsort(y[:2000], kind="stable")
     ordered = values[:, order]

@@ -68,7 +68,7 @@ class Easing:
         np.clip(position, 0, 1, out=position)
         for axis, (knots, heights) in self.ranked.items():
             position[axis] = (position[axis] + 3 * np.interp(lines[axis], knots, heights)) / 4
-        return np.cos(np.float32(np.pi) * (MARGIN + (1 - 2 * MARGIN) * position)).astype(float)
+        return np.cos(np.float32(np.pi) * (MARGIN + (1 - 2 * MARGIN) * position)).astype(float)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
@@ -99,11 +99,6 @@ class Axes:
     def curved(self) -> list[int]:
         """The axes along which a curve is looked for."""
         return [axis for axis in self.searched if self.distinct[axis] > 2]
-
-    @property
-    def plain(self) -> list[int]:
-        """The axes that are numeric predictors."""
-        return sorted(axis for axis in self.searched if axis < self.numeric)
 
     def is_component(self, axis: int) -> bool:
         return self.numeric <= axis < self.numeric + len(self.rotation)

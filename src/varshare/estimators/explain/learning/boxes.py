@@ -9,7 +9,9 @@ import numpy as np
 from varshare.arrays import Codes, Floats
 from varshare.estimators.explain.learning.offers import with_fixed_block
 from varshare.estimators.explain.learning.points import Points
-from varshare.estimators.explain.learning.ridge import Block, Fit, Rows
+from varshare.estimators.explain.learning.ridge import Fit
+from varshare.estimators.explain.learning.rows import Block, Rows
+from varshare.estimators.explain.learning.terms import Term
 from varshare.summaries.shape_kernels import climb_box
 
 MOST_BINS = 1024
@@ -39,7 +41,7 @@ class Box:
     def columns(self, points: Points) -> Floats:
         lines = points.lines[list(self.axes)]
         inside = (lines >= self.low[:, None]) & (lines < self.high[:, None])
-        return inside.all(axis=0, keepdims=True).astype(float)  # type: ignore[no-any-return]
+        return inside.all(axis=0, keepdims=True).astype(float)
 
     def combine(self, points: Points, coefficients: Floats) -> Floats:
         return coefficients @ self.columns(points)
@@ -116,13 +118,13 @@ class BoxFinder:
         return weighted - self.rows.weight * (weighted.sum() / self.rows.size)  # type: ignore[no-any-return]
 
     @cached_property
-    def _seed_grids(self) -> list[tuple[int, tuple[int, ...], Codes, Floats]]:
+    def _seed_grids(self) -> list[tuple[int, tuple[int, ...], Codes, np.ndarray]]:
         grids = []
         for parts, order, most in SEED_GRIDS:
             coarse = self.bins[:, :most].T.astype(np.int64) * parts // self.size
             for places in combinations(range(len(coarse)), order):
                 cell = np.ravel_multi_index(tuple(coarse[list(places)]), [parts] * order)
-                grids.append((parts, places, cell, np.bincount(cell, self.rows.weight) + 1))
+                grids.append((parts, places, cell, np.bincount(cell, self.rows.weight) + 1.0))
         return grids
 
     def _starts(self, target: Floats) -> list[Codes]:
@@ -153,7 +155,7 @@ class BoxFinder:
     def _block(self, basis: Box | Grid, cuts: int) -> Block:
         columns = self.rows.weighted(basis.columns(self.rows.points))
         fee, hidden = BOX_FEE + cuts * self.cut_fee, cuts * CUT_FREEDOM
-        return Block("box", basis, columns, np.ones(len(columns)), fee, hidden)
+        return Block(Term("box"), basis, columns, np.ones(len(columns)), fee, hidden)
 
     def with_grid(self, fit: Fit, axes: tuple[int, ...]) -> Fit:
         """Cut the axes into a grid, one cut at a time, and place every cut again now and then."""

@@ -1,15 +1,16 @@
 """First guesses at the directions along which the residuals slope, bend or oscillate."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from varshare.arrays import Floats
 
-RANDOM_WAVES = 400
+RANDOM_WAVES = 500
 TRIAL_ROWS = 1500
 # Waves of these frequencies are tried along every signed sum of three axes, or four of a few.
-SUM_FREQUENCIES = (1.4, 2.6)
+SUM_FREQUENCIES = (1.4, 2.6, 4.2)
 MOST_FOR_TRIPLES, MOST_FOR_FOURS = 32, 12
 # How many waves survive each step of the climb.
 SURVIVORS = (20, 16, 12, 8, 6, 4, 2)
@@ -17,27 +18,33 @@ SURVIVORS = (20, 16, 12, 8, 6, 4, 2)
 FURTHEST = 4.0
 
 
-def directions(features: Floats, residual: Floats) -> Iterator[Floats]:
+class Start(NamedTuple):
+    direction: Floats
+    frequency: float = 0.0
+
+
+def directions(features: Floats, residual: Floats) -> Iterator[Start]:
     """`features` are standardised, a row each. `residual` is multiplied by the weights."""
     sizes, vectors = np.linalg.eigh(features @ features.T / features.shape[1])
     kept = sizes > 1e-6 * sizes[-1]
     whitener = (vectors[:, kept] / np.sqrt(sizes[kept])) @ vectors[:, kept].T
     white = np.clip(whitener @ features, -FURTHEST, FURTHEST)
     # The first three Hermite moments (Stein's identity): a slope, a twist and the curvatures.
-    yield white @ residual @ whitener
-    yield (white * (np.square(white).sum(axis=0) - len(white) - 2)) @ residual @ whitener
+    yield Start(white @ residual @ whitener)
+    yield Start((white * (np.square(white).sum(axis=0) - len(white) - 2)) @ residual @ whitener)
     curvatures, bends = np.linalg.eigh((white * residual) @ white.T)
-    yield from bends.T[np.argsort(-np.abs(curvatures))[:2]] @ whitener
+    yield from map(Start, bends.T[np.argsort(-np.abs(curvatures))[:2]] @ whitener)
 
     points, values = (part[..., :TRIAL_ROWS].astype(np.float32) for part in (white, residual))
     trials = np.vstack([_random_waves(len(white)), *_summed_waves(points, values)])
-    yield from _loudest(trials, points, values) @ whitener
+    for wave in _loudest(trials, points, values):
+        yield Start(wave @ whitener, float(np.linalg.norm(wave)))
 
 
 def _random_waves(width: int) -> Floats:
-    rng, count = np.random.default_rng(0), min(RANDOM_WAVES, 50 * width * width)
+    rng, count = np.random.default_rng(0), RANDOM_WAVES * (3 if width in (3, 4) else 1)
     trials = rng.standard_normal((count, width)) * (rng.random((count, width)) < 3 / width + 0.2)
-    frequencies = rng.uniform(1.5, 4 + 30 / width**1.5, (count, 1))
+    frequencies = 1.5 + (2.5 + 40 / width**1.5) * rng.random((count, 1)) ** 0.7
     return trials * frequencies / (np.linalg.norm(trials, axis=1, keepdims=True) + 1e-9)  # type: ignore[no-any-return]
 
 
@@ -54,7 +61,7 @@ def _summed_waves(points: np.ndarray, values: np.ndarray) -> Iterator[Floats]:
         single = np.cos(phases) + 1j * np.sin(phases)
         single = np.vstack([single, single.conj()])
         pairs, tails, tail_vectors = single[a] * single[b], single, signed
-        if width <= MOST_FOR_FOURS:
+        if width <= MOST_FOR_FOURS and frequency < SUM_FREQUENCIES[-1]:
             tails = np.vstack([single, pairs])
             tail_vectors = np.vstack([signed, signed[a] + signed[b]])
         power = np.abs(pairs @ (tails * values).T)

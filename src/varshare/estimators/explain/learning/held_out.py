@@ -119,7 +119,7 @@ class HeldOut:
     @cached_property
     def noise(self) -> Floats:
         """Residuals of the size of the noise itself."""
-        return np.sign(self.residual) * np.sqrt(np.abs(self.residual * self.unit_out))  # type: ignore[no-any-return]
+        return np.sign(self.residual) * np.sqrt(np.abs(self.residual * self.unit_out))
 
     @cached_property
     def freedom(self) -> float:
@@ -137,15 +137,15 @@ class HeldOut:
             overlaps = np.add.reduceat(np.add.reduceat(smoother**2, edges), edges, axis=1)
             sizes = np.sqrt(overlaps.diagonal()) + 1e-12
             likeness = overlaps / np.outer(sizes, sizes) + 1e-6 * np.eye(len(sizes))
-            total += traces / sizes @ np.linalg.solve(likeness, traces / sizes)
+            total += float(traces / sizes @ np.linalg.solve(likeness, traces / sizes))
         if fit.group_variance:
             kept = fit.absorption * self.rows.group_weight
-            total += kept.sum() ** 2 / (kept @ kept)
+            total += float(kept.sum() ** 2 / (kept @ kept))
         return float(min(total, MOST_FITTED * self.fit.degrees))
 
     @cached_property
     def unevenness(self) -> float:
-        """How much clusters, or noise that is largest where leverage is, add to the fit's scatter."""
+        """How much clusters, or noise that grows with the leverage, add to the fit's scatter."""
         if self.fit.width == 1 or self.remaining == 0:
             return 1.0
         if self.cluster is None:

@@ -9,13 +9,18 @@ from scipy.linalg import lapack
 
 from varshare.arrays import Floats
 from varshare.estimators.explain.learning.bases import Products
+from varshare.estimators.explain.learning.directions import Start
 from varshare.estimators.explain.learning.offers import with_fixed_block
 from varshare.estimators.explain.learning.points import Points
-from varshare.estimators.explain.learning.ridge import Block, Fit
+from varshare.estimators.explain.learning.ridge import Fit
+from varshare.estimators.explain.learning.rows import Block
+from varshare.estimators.explain.learning.terms import Term
 
 MOST_STEPS = 10
 # The pieces that the spline g may have, and the rows that each needs.
 PIECES, ROWS_PER_PIECE = (3, 5, 10, 16, 26, 42, 64), 10
+# A first look has this many, or more for a wave of so many radians per standard deviation.
+FIRST_PIECES, PIECES_PER_RADIAN = 10, 3.0
 # The second is for each feature, where the direction was searched for.
 INDEX_FEE, DIRECTION_FEE = 3.5, 0.6
 # About the evidence that a knot costs, and the degrees of freedom that placing it uses up.
@@ -96,11 +101,15 @@ class Pursuit:
     def towards(self, target: Floats) -> Floats:
         """The direction whose index is nearest to `target`."""
         gram = self.values @ self.values.T
-        return np.linalg.solve(gram + 1e-6 * np.diag(gram.diagonal() + 1), self.values @ target)
+        gram += 1e-6 * np.diag(gram.diagonal() + 1)
+        return np.asarray(np.linalg.solve(gram, self.values @ target), float)
 
-    def best_of(self, starts: Iterable[Floats]) -> list[Trial]:
-        pieces = self.pieces[:3][-1]
-        trials = (self.along(start, pieces) for start in starts)
+    def best_of(self, starts: Iterable[Start]) -> list[Trial]:
+        trials = []
+        for direction, frequency in starts:
+            wanted = max(PIECES_PER_RADIAN * frequency, FIRST_PIECES)
+            pieces = next((count for count in self.pieces if count >= wanted), self.pieces[-1])
+            trials.append(self.along(direction, pieces))
         return sorted((trial for trial in trials if trial), key=lambda trial: -trial.gain)
 
     def along(self, direction: Floats, pieces: int, last: Bend | None = None) -> Trial | None:
@@ -137,7 +146,8 @@ class Pursuit:
             length += RISE_PULL * rise / max(rise.sum(), 1e-300)
         along = np.concatenate([[0], length.cumsum()])
         knots = np.interp(np.arange(pieces + 1) * (along[-1] / pieces), along, marks)
-        return knots[np.concatenate([[True], knots[1:] - knots[:-1] > 1e-9 * np.ptp(marks)])]
+        is_apart = np.concatenate([[True], knots[1:] - knots[:-1] > 1e-9 * np.ptp(marks)])
+        return np.compress(is_apart, knots)
 
     def _solve(self, leftover: Floats, count: int, undamped: int) -> tuple[float, Floats]:
         gram, scores = leftover[:count, :count].copy(), leftover[-1, :count]
@@ -199,7 +209,7 @@ class Pursuit:
         )
         # A direction is as uncertain beforehand as its own weights are large.
         shape = np.r_[np.ones(count), np.full(len(self.values), np.mean(bend.direction**2))]
-        block = Block("index", bend, columns, shape, self.fee, KNOT_FREEDOM * count)
+        block = Block(Term("index"), bend, columns, shape, self.fee, KNOT_FREEDOM * count)
         return with_fixed_block(self.fit, block, GAIN_PER_ROW)
 
 

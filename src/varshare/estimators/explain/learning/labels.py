@@ -12,6 +12,8 @@ FEWEST_VALUES, FEWEST_CROSSED = 30, 200
 ROWS_PER_VALUE, ROWS_PER_CROSSING = 1.2, 2.5
 # The normal score at which equal values count as more alike than adjacent ones.
 SURE = 3.0
+# One common value among many single ones, such as a pile of zeros, is no set of labels.
+FEWEST_REPEATED = 0.25
 
 
 def further_categories(points: Points, y: Floats, distinct: Codes) -> Iterator[Cells]:
@@ -30,6 +32,8 @@ def further_categories(points: Points, y: Floats, distinct: Codes) -> Iterator[C
 def _jumps_between_values(y: Floats, codes: Codes) -> bool:
     """Whether Y changes more from one value to the next than between rows of the same value."""
     order = np.argsort(codes, kind="stable")
+    if np.mean(np.bincount(codes) > 1) < FEWEST_REPEATED:
+        return False
     steps, is_tied = np.abs(np.diff(y[order])), np.diff(codes[order]) == 0
     within, across = steps[is_tied], steps[~is_tied]
     firsts = y[order][np.append(True, ~is_tied)]

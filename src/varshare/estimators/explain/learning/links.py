@@ -11,7 +11,9 @@ from scipy.special import expit
 from varshare.arrays import Floats
 from varshare.estimators.explain.learning.bases import Basis
 from varshare.estimators.explain.learning.points import Points
-from varshare.estimators.explain.learning.ridge import Block, Fit
+from varshare.estimators.explain.learning.ridge import Fit
+from varshare.estimators.explain.learning.rows import Block
+from varshare.estimators.explain.learning.terms import Term
 
 MOST_STEPS, MOST_COLUMNS = 12, 150
 # An outcome is count-like if this part of it lies at its lowest value.
@@ -39,7 +41,7 @@ class Linked:
 
 
 def _mean(index: Floats, is_logistic: bool) -> Floats:
-    return expit(index) if is_logistic else np.exp(np.minimum(index, LARGEST_EXPONENT))  # type: ignore[no-any-return]
+    return expit(index) if is_logistic else np.exp(np.minimum(index, LARGEST_EXPONENT))
 
 
 def linked(fit: Fit) -> Fit | None:
@@ -72,7 +74,7 @@ def linked(fit: Fit) -> Fit | None:
         [(block.basis, coefficients[fit.span(block)]) for block in fit.blocks], is_logistic
     )
     column = rows.weighted(basis.columns(rows.points))
-    block = Block("link", basis, column, np.ones(1), 0.0, hidden)
+    block = Block(Term("link"), basis, column, np.ones(1), 0.0, hidden)
     bare, variance = fit.without(fit.blocks[1:]), 1 / (column.var() + 1e-300)
     fresh = bare.adding(block, variance).tuned()
     gain = fit.degrees / 2 * np.log(fit.residual @ fit.residual / (fresh.residual @ fresh.residual))

@@ -33,7 +33,7 @@ class Shared(NamedTuple):
 
 
 def steep_excess(held: HeldOut, own: Codes, other: Codes) -> float:
-    """The noise that goes with steep parts of the fit, where a blurred edge would leave its miss."""
+    """The noise that goes with steep parts of the fit, as the miss of a blurred edge would."""
     fitted, squares = held.rows.y - held.row_out, held.noise[own] ** 2
     # Among the neighbours only, so that the row's own noise plays no part.
     steepness = fitted[other[:, : 2 * NEAREST]].var(axis=1, ddof=1)
@@ -78,8 +78,8 @@ def shared_signal(held: HeldOut, coordinates: Floats, cells: Codes | None) -> Sh
         hat = hat + same * np.sqrt(held.group_leverage[own, None] * held.group_leverage[other])
     local = (root * held.noise) ** 2
     hat = hat * (local[own, None] + local[other]) / 2
-    products = (residual[own, None] * residual[other] + hat) * usable
-    mass = root[own, None] * root[other] * usable
+    roots = root[own, None] * root[other] * usable
+    products, mass = (residual[own, None] * residual[other] + hat) * roots, roots * roots
     # A pair of rows that are each other's neighbours is counted twice.
     nearer = other[:, : 2 * NEAREST]
     returned = (nearer[np.minimum(nearer, len(own) - 1)] == own[:, None, None]).any(axis=2)

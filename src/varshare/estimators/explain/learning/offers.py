@@ -6,7 +6,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from varshare.arrays import Floats
-from varshare.estimators.explain.learning.ridge import MOST_SIGNAL, Block, Fit
+from varshare.estimators.explain.learning.ridge import MOST_SIGNAL, Fit
+from varshare.estimators.explain.learning.rows import Block
 
 # The signal-to-noise ratios tried for a block's leading columns. Tuning refines the winner.
 SIGNAL_RATIOS = (0.15, 0.6, 3.0, 20.0, 300.0, 2e4)
@@ -20,7 +21,7 @@ GENEROSITY = 0.7
 class Offer(NamedTuple):
     gain: float
     """The rise in evidence, if the noise were normal and even."""
-    count: int
+    length: int
     shape: Floats
     variance: float
     coefficients: Floats
@@ -43,7 +44,9 @@ def best_offer(
     leftover = fit.leftover(columns)
     gram, scores = np.asfortranarray(leftover[:-1, :-1]), leftover[-1, :-1]
     ends = np.flatnonzero(np.append(np.diff(pitch) > 0, True))
-    information = max(gram.diagonal()[: ends[0] + 1].mean(), fit.rows.size / MOST_SIGNAL * 1e4)
+    leading = np.sort(gram.diagonal()[: ends[0] + 1])
+    typical = leading.mean() if slopes else leading[len(leading) // 2]
+    information = max(typical, fit.rows.size / MOST_SIGNAL * SIGNAL_RATIOS[-1])
     best_value, best = -np.inf, None
     for slope in slopes if len(ends) > 1 else (0.0,):
         shape, before = (pitch / pitch[0]) ** -slope, -np.inf
@@ -64,7 +67,9 @@ def best_offer(
                 end = np.flatnonzero(gains >= top - GENEROSITY)[-1]
                 best_value = top
                 best = ends[end] + 1, shape, ratio, factor, whitened, explained[end], fees[end]
-            if top < before - 0.5 and (top < -6 or before > 0 or len(gram) > 16):
+            # A long, ordered sequence that loses at the start is given up. A fixed block can have
+            # columns of very unequal size, so that the right ratio for most of them comes late.
+            if top < before - 0.5 and (before > 0 or (slopes and (top < -6 or len(gram) > 16))):
                 break
             before = top
     if best is None:

@@ -7,17 +7,17 @@ more than its fee, which is about the log of the number of blocks that it was pi
 groups (clusters, or the largest category) are absorbed, so any number of them costs little.
 """
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from varshare.arrays import Codes, Floats
-from varshare.estimators.explain.learning.bases import CONSTANT, Basis
-from varshare.estimators.explain.learning.points import Points
-from varshare.summaries.shape_kernels import add_by_level
+from varshare.arrays import Floats
+from varshare.estimators.explain.learning.bases import CONSTANT
+from varshare.estimators.explain.learning.rows import Block, Design, Rows
+from varshare.estimators.explain.learning.terms import Term
 
 # Prior variances are relative to the noise's. This ceiling keeps the Cholesky factor accurate.
 MOST_SIGNAL = 1e11
@@ -31,117 +31,6 @@ SETTLED = 0.05
 CALL_EFFORT = 1e7
 # Scans cap the residuals at this many standard deviations, so that a few rows cannot lead them.
 TAME = 3.0
-
-
-@dataclass
-class Effort:
-    """Arithmetic done and allowed. Unlike a clock, it ends a search at the same point every time."""
-
-    spent: float = 0.0
-    allowed: float = np.inf
-
-    @property
-    def is_spent(self) -> bool:
-        return self.spent > self.allowed
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """The learning sample. `y` is standardised."""
-
-    points: Points
-    y: Floats
-    mass: Floats
-    """Each row's part in the population. It sums to the sample's effective size."""
-    group: Codes | None
-    precision: Floats | None = None
-    effort: Effort = field(default_factory=Effort)
-
-    @cached_property
-    def weight(self) -> Floats:
-        """Each row's part in the fit, with the same sum."""
-        if self.precision is None:
-            return self.mass
-        return self.mass * self.precision * (self.size / (self.mass @ self.precision))  # type: ignore[no-any-return]
-
-    @cached_property
-    def root(self) -> Floats:
-        return np.sqrt(self.weight)
-
-    @cached_property
-    def size(self) -> float:
-        return float(self.mass.sum())
-
-    @cached_property
-    def is_weighted(self) -> bool:
-        return bool(np.ptp(self.weight) > 0)
-
-    @cached_property
-    def is_yes_no(self) -> bool:
-        return bool(((self.y == self.y.min()) | (self.y == self.y.max())).all())
-
-    @cached_property
-    def group_weight(self) -> Floats:
-        return np.empty(0) if self.group is None else np.bincount(self.group, self.weight)
-
-    def weighted(self, columns: Floats) -> Floats:
-        """Columns times the root of the weights: the form that every fit works in."""
-        return columns * self.root if self.is_weighted else columns
-
-    def group_sums(self, columns: Floats) -> Floats:
-        sums = np.zeros((len(columns), len(self.group_weight)))
-        if self.group is not None:
-            add_by_level(self.weighted(columns), self.group, sums)
-        return sums
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    term: Hashable
-    basis: Basis
-    columns: Floats
-    shape: Floats
-    """Each column's prior variance, relative to the block's."""
-    fee: float
-    hidden: float = 0.0
-    """Degrees of freedom spent on choosing the columns, which leverage cannot see."""
-    reach: int = 0
-    """How far along its term's sequence of columns the block ends."""
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    """Blocks with their cross-products. The last row of `gram` and `sums` is the outcome's."""
-
-    rows: Rows
-    blocks: tuple[Block, ...]
-    gram: Floats
-    sums: Floats
-
-    @cached_property
-    def edges(self) -> list[int]:
-        return np.cumsum([0, *(len(block.shape) for block in self.blocks)]).tolist()  # type: ignore[no-any-return]
-
-    def cross(self, columns: Floats) -> Floats:
-        """The products of the blocks' columns, and lastly of the outcome, with `columns`."""
-        parts = [block.columns @ columns.T for block in self.blocks]
-        return np.vstack([*parts, columns @ (self.rows.root * self.rows.y)])
-
-    def adding(self, block: Block) -> "Design":
-        old, new = len(self.gram) - 1, len(block.shape)
-        cross = self.cross(block.columns)
-        gram = np.block([[self.gram, cross], [cross.T, block.columns @ block.columns.T]])
-        sums = np.vstack([self.sums, self.rows.group_sums(block.columns)])
-        order = np.r_[:old, old + 1 : old + 1 + new, old]
-        return Design(
-            self.rows, (*self.blocks, block), gram.take(order, 0).take(order, 1), sums[order]
-        )
-
-    def keeping(self, kept: Sequence[int]) -> "Design":
-        spans = [np.arange(self.edges[b], self.edges[b + 1]) for b in kept]
-        order = np.concatenate([*spans, [-1]])
-        blocks = tuple(self.blocks[b] for b in kept)
-        return Design(self.rows, blocks, self.gram.take(order, 0).take(order, 1), self.sums[order])
 
 
 class Fit:
@@ -178,7 +67,7 @@ class Fit:
     @staticmethod
     def empty(rows: Rows, group_variance: float) -> "Fit":
         y = (rows.root * rows.y)[None]
-        intercept = Block("mean", CONSTANT, rows.root[None], np.ones(1), 0.0)
+        intercept = Block(Term("mean"), CONSTANT, rows.root[None], np.ones(1), 0.0)
         design = Design(rows, (), y @ y.T, rows.group_sums(y)).adding(intercept)
         return Fit(design, np.array([MOST_SIGNAL / rows.size]), group_variance)
 
@@ -220,6 +109,13 @@ class Fit:
         limit = TAME * np.sqrt(self.noise * self.rows.mass)
         return np.clip(residual, -limit, limit)
 
+    def scan_residual(self) -> Floats:
+        """Tamed residuals times the weights, in units of their standard deviation."""
+        # Capping one long tail shifts the mean, so the fit is taken out again.
+        tamed = self.residual - self.residual_of(self.residual - self.tamed(self.residual))
+        kept = (tamed @ tamed) / (self.residual @ self.residual)
+        return self.rows.root * tamed / np.sqrt(self.noise * kept)
+
     def without(self, dropped: Sequence[Block]) -> "Fit":
         kept = [b for b, block in enumerate(self.blocks) if block not in dropped]
         return Fit(self.design.keeping(kept), self.variances[kept], self.group_variance)
@@ -258,7 +154,7 @@ class Fit:
         if self.rows.group is None:
             return values
         effects = self.absorption * (sums[0] - coefficients @ self.design.sums[:-1])
-        return values - self.rows.root * effects[self.rows.group]
+        return values - self.rows.root * effects[self.rows.group]  # type: ignore[no-any-return]
 
     @cached_property
     def residual(self) -> Floats:

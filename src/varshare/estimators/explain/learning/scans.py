@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import combinations
-from math import comb, log
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from varshare.arrays import Codes, Floats
 from varshare.estimators.explain.learning.axes import Axes
 from varshare.estimators.explain.learning.bases import waves
 from varshare.estimators.explain.learning.points import Cells
-from varshare.estimators.explain.learning.ridge import Rows
+from varshare.estimators.explain.learning.rows import Rows
 from varshare.summaries.shape_kernels import add_by_level
 
 Singles = NDArray[np.float32]
@@ -42,11 +41,7 @@ class Lead(NamedTuple):
 def chance_gain(chi_square: Floats, degrees: Floats) -> Floats:
     """The evidence for a flat prior over `degrees` orthonormal columns with this chi-square."""
     ratio = np.maximum(chi_square / np.maximum(degrees, 1e-9), 1.0)
-    return degrees * (ratio - 1 - np.log(ratio)) / 2
-
-
-def search_fee(choices: int, order: int = 1) -> float:
-    return log(max(comb(choices, order), 1))
+    return degrees * (ratio - 1 - np.log(ratio)) / 2  # type: ignore[no-any-return]
 
 
 @cache
@@ -192,7 +187,7 @@ def _repeat_scores(values: Floats, codes: Codes) -> Floats:
     add_by_level(values, codes, sums)
     add_by_level(values * values, codes, squares)
     variance = 2 * (squares**2 @ ((sizes - 1) / sizes**3.0))
-    return (sums**2 - squares) @ (1 / sizes) / np.sqrt(np.maximum(variance, 1e-300))  # type: ignore[no-any-return]
+    return (sums**2 - squares) @ (1 / sizes) / np.sqrt(np.maximum(variance, 1e-300))
 
 
 def _score_gain(score: Floats, cells: int) -> Floats:

@@ -10,9 +10,12 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from varshare.arrays import Floats
+from varshare.estimators.explain.learning.axes import Axes
 from varshare.estimators.explain.learning.bases import LINE, Levels, Products, waves
 from varshare.estimators.explain.learning.boxes import BoxFinder
-from varshare.estimators.explain.learning.directions import directions
+from varshare.estimators.explain.learning.directions import Start, directions
+from varshare.estimators.explain.learning.growth import Grower
 from varshare.estimators.explain.learning.indices import (
     DIRECTION_FEE,
     INDEX_FEE,
@@ -21,8 +24,9 @@ from varshare.estimators.explain.learning.indices import (
 )
 from varshare.estimators.explain.learning.links import linked
 from varshare.estimators.explain.learning.precision import precisions
-from varshare.estimators.explain.learning.ridge import Block, Fit
-from varshare.estimators.explain.learning.terms import Grower, active_axes
+from varshare.estimators.explain.learning.proposals import active_axes
+from varshare.estimators.explain.learning.ridge import Fit
+from varshare.estimators.explain.learning.rows import Block
 
 FEWEST_ROWS = 30
 # The arithmetic that a search may do: about half a second, and more for more rows.
@@ -47,7 +51,9 @@ def search(grower: Grower, start: Fit) -> Fit:
     if fit.score > start.score + caution:
         return fit
     known = {block.basis for block in start.blocks}
-    doubtful = [b for b in fit.blocks if is_shaped(b) and b.basis not in known and b.term != "link"]
+    doubtful = [
+        b for b in fit.blocks if is_shaped(b) and b.basis not in known and b.term.kind != "link"
+    ]
     return fit.without(doubtful).pruned() if doubtful else fit
 
 
@@ -55,7 +61,7 @@ def _best_found(grower: Grower, start: Fit) -> Fit:
     effort, allowance = start.rows.effort, EFFORT + EFFORT_PER_ROW * len(start.rows.y)
     effort.allowed = effort.spent + allowance
     fit = grower.grow(start)
-    effort.allowed = effort.spent + allowance / 2
+    effort.allowed = effort.spent + allowance * 0.8
     if fit.rows.size < FEWEST_ROWS or fit.is_exact:
         return fit
     plain = fit.without([block for block in fit.blocks if is_shaped(block)])
@@ -67,13 +73,13 @@ def _best_found(grower: Grower, start: Fit) -> Fit:
     fit = max([fit, *links], key=lambda each: each.score)
     if not grower.axes.searched:
         return fit
-    if (precision := precisions(fit, ranked_axes(grower, fit))) is None:
+    if (precision := precisions(fit, ranked_axes(grower.axes, fit))) is None:
         return _with_rivals(grower, fit)
     # Shapes are placed with the noisiest rows weighted down, and then fitted with all alike.
     weighted = fit.on(replace(fit.rows, precision=precision), fit.group_variance).tuned()
     found = _with_rivals(grower.on(weighted.rows), weighted)
     if found.score < weighted.score + WORTH_A_CHANGE or all(
-        b.term not in ("index", "box") for b in found.blocks
+        b.term.kind not in ("index", "box") for b in found.blocks
     ):
         return fit
     return grower.grow(found.on(fit.rows, found.group_variance).tuned())
@@ -89,19 +95,19 @@ def _with_rivals(grower: Grower, fit: Fit) -> Fit:
     return fit
 
 
-def ranked_axes(grower: Grower, fit: Fit) -> list[int]:
+def ranked_axes(axes: Axes, fit: Fit) -> list[int]:
     """The axes that blocks single out, then the rest; each lot by the size of its effect."""
     points, active = fit.rows.points, active_axes(fit)
     size = np.abs(points.lines @ (fit.rows.weight * fit.rows.y)) / fit.rows.size
     for block in fit.blocks[1:]:
         if active.issuperset(block.basis.axes):
             size[list(block.basis.axes)] += fit.part(block).std()
-    return sorted(grower.axes.searched, key=lambda axis: (axis not in active, -size[axis]))
+    return sorted(axes.searched, key=lambda axis: (axis not in active, -size[axis]))
 
 
 def is_shaped(block: Block) -> bool:
     """Whether it is more than a straight line or a shift for each level."""
-    return bool(block.basis.axes) and getattr(block.term, "kind", "") != "lines"
+    return bool(block.basis.axes) and block.term.kind != "lines"
 
 
 def shaped_freedom(fit: Fit) -> float:
@@ -149,7 +155,7 @@ def _costliest(fit: Fit) -> tuple[tuple[int, ...], list[Block]]:
 
 
 def _with_boxes(grower: Grower, fit: Fit) -> Fit:
-    ranked = ranked_axes(grower, fit)
+    ranked = ranked_axes(grower.axes, fit)
     chosen = ranked[: min(MOST_BOX_AXES, max(len(active_axes(fit)) + 1, 4))]
     finder = BoxFinder(fit.rows, chosen, len(ranked))
     axes, blocks = _costliest(fit)
@@ -163,7 +169,7 @@ def _with_boxes(grower: Grower, fit: Fit) -> Fit:
 
 
 def _with_indices(grower: Grower, fit: Fit) -> Fit:
-    ranked, active, rows = ranked_axes(grower, fit), active_axes(fit), fit.rows
+    ranked, active, rows = ranked_axes(grower.axes, fit), active_axes(fit), fit.rows
     most = min(MOST_INDEX_AXES, int(rows.size / ROWS_PER_FEATURE))
     if len(ranked) > most:  # Picking the rest by their link with Y would go unpaid.
         ranked = [a for a in ranked if a in active or grower.axes.is_component(a)][:most]
@@ -198,9 +204,20 @@ def _with_indices(grower: Grower, fit: Fit) -> Fit:
         trial = None if is_contested else pursuit.along(start, pursuit.pieces[:2][-1])
         if is_contested or (trial and trial.gain > LINK_HINT):
             pursuit = Pursuit(bare, features)
-            rivals.append(pursuit.finish(pursuit.best_of([start]), fit.score - bare.score).tuned())
+            rivals.append(
+                pursuit.finish(
+                    pursuit.best_of(map(Start, [start, *_rings(features)])), fit.score - bare.score
+                ).tuned()
+            )
     best = _merged(grower, grown, max(rivals, key=lambda rival: rival.score, default=grown))
     return best if best is grown else extended(best)
+
+
+def _rings(features: Products) -> list[Floats]:
+    """The distance from the centre, which no slope of the fitted values would point to."""
+    is_square = (features.frequency == LINE).sum(axis=1) == 2
+    is_square &= features.axis[:, 0] == features.axis[:, -1]
+    return [is_square * 1.0] if is_square.any() else []
 
 
 def _curved_features(grower: Grower, fit: Fit, ranked: list[int]) -> Iterator[Products]:

@@ -1,0 +1,117 @@
+"""`explain` finds the share of populations in which it is known."""
+
+import numpy as np
+import pytest
+
+import varshare as vs
+from benchmarks.truth.easy import EASY
+from benchmarks.truth.hard import HARD
+
+POPULATIONS = {population.name: population for population in EASY + HARD}
+SHAPES = [
+    "fast wave",
+    "step",
+    "skewed x",
+    "400 small groups",
+    "Friedman",
+    "slopes by group",
+    "three-way product",
+    "oblique wave",
+    "oblique edge",
+    "rules",
+    "disc",
+    "checkerboard",
+    "very fast wave",
+    "4 curves among 40",
+    "100 levels, own slopes",
+    "crossed categories",
+    "tied, no order",
+    "counts",
+    "rare events",
+]
+
+
+def oracle(y, mean):
+    return 1 - np.mean((y - mean) ** 2) / y.var(ddof=1)
+
+
+def explain_sample(population, rng):
+    x, y, mean = population.sample(rng)
+    return vs.explain(x | {"y": y}, "y", list(x)), oracle(y, mean)
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_share_is_near_that_of_an_oracle_who_knows_the_mean(name):
+    result, best = explain_sample(POPULATIONS[name], np.random.default_rng(0))
+    assert result.share == pytest.approx(best, abs=0.035)
+    assert result.at_least <= result.share
+    assert result.interval.low < result.share < result.interval.high
+
+
+@pytest.mark.parametrize("name", ["nothing", "line", "U shape", "5 groups", "20 rows, line"])
+def test_interval_and_lower_limit_cover(name):
+    rng, truth = np.random.default_rng(1), POPULATIONS[name].truth
+    results = [explain_sample(POPULATIONS[name], rng)[0] for _ in range(80)]
+    assert np.mean([each.interval.low <= truth <= each.interval.high for each in results]) >= 0.88
+    assert np.mean([each.at_least <= truth for each in results]) >= 0.9
+
+
+@pytest.mark.parametrize("name", ["nothing", "nothing in 10", "spread only"])
+def test_pure_noise_averages_under_one_percent(name):
+    rng = np.random.default_rng(2)
+    assert np.mean([explain_sample(POPULATIONS[name], rng)[0].share for _ in range(30)]) < 0.01
+
+
+def test_a_curve_without_noise_explains_everything():
+    x = np.linspace(0, 10, 60)
+    result = vs.explain(y=x**2 - 10 * x, x=x)
+    assert (result.share, result.unexplained) == (1, 0)
+
+
+def test_linear_is_the_adjusted_r_squared_of_the_five_students():
+    result = vs.explain(y=[3, 3, 6, 5, 8], x=[1, 3, 5, 7, 9])
+    assert result.linear == pytest.approx(1 - 0.2 * 4 / 3)
+    assert result.interval.high - result.interval.low > 0.8
+
+
+def test_categories_with_repeats_agree_with_groups():
+    rng = np.random.default_rng(3)
+    a, b = rng.integers(12, size=900), rng.integers(3, size=900)
+    data = {"y": np.sin(a) + b * (a % 2) + rng.normal(size=900), "a": a, "b": b}
+    result = vs.explain(data, "y", ["a", "b"], categorical=["a", "b"])
+    assert result.share == pytest.approx(vs.groups(data, "y", ["a", "b"]).share, abs=0.005)
+
+
+def test_an_unrelated_switch_explains_nothing_when_rows_are_sorted_by_the_outcome():
+    rng = np.random.default_rng(4)
+    assert vs.explain(y=np.sort(rng.normal(size=300)), x=rng.integers(2, size=300)).share < 0.02
+
+
+def test_numeric_codes_of_many_subjects_act_as_labels():
+    rng = np.random.default_rng(5)
+    subject = rng.integers(700, size=2500)
+    mean = rng.normal(size=700)[subject]
+    y = mean + rng.normal(size=2500)
+    assert vs.explain(y=y, x=subject).share == pytest.approx(oracle(y, mean), abs=0.03)
+
+
+def test_a_pattern_too_fine_to_fit_is_reported_as_at_least():
+    x = np.linspace(0, 1, 3000)
+    result = vs.explain(y=np.sin(2500 * x) + np.random.default_rng(6).normal(0, 0.3, 3000), x=x)
+    assert not result.resolved
+    assert "at least" in str(result)
+    assert 0.3 < result.interval.low <= 0.5 / 0.59 <= result.interval.high
+
+
+def test_more_predictors_than_rows_give_at_least():
+    result, _ = explain_sample(POPULATIONS["5 lines among 300"], np.random.default_rng(7))
+    assert "at least" in str(result)
+    assert result.linear is None
+    assert 0.2 < result.at_least < 0.6 < result.interval.high
+
+
+def test_column_order_and_signs_leave_the_answer_unchanged():
+    x, y, _ = POPULATIONS["Friedman"].sample(np.random.default_rng(8), 300)
+    x = np.column_stack(list(x.values()))
+    first, second = vs.explain(y=y, x=x), vs.explain(y=-y, x=-x[:, ::-1])
+    assert second.share == pytest.approx(first.share, abs=1e-6)
