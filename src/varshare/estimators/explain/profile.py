@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from varshare.arrays import Floats
 from varshare.estimators.explain.learning.held_out import HeldOut
 from varshare.estimators.explain.measuring import Means
 
@@ -53,4 +54,4 @@ def _moving_spread(position: Floats, noise: Floats, mass: Floats, at: Floats) ->
     )
     sums = (np.append(0, part.cumsum()) for part in (mass * noise**2, mass))
     squares, total = ((running[high] - running[low]).sum(axis=0) for running in sums)
-    return np.sqrt(np.maximum(squares, 0) / np.maximum(total, 1e-300))
+    return np.sqrt(np.maximum(squares, 0) / np.maximum(total, 1e-300))  # type: ignore[no-any-return]
