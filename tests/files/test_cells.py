@@ -46,6 +46,7 @@ def column(request):
         (["1\u202f234,5", "12 345"], [1234.5, 12345]),
         (["1'234.5", "CHF 7"], [1234.5, 7]),
         (["1.234", "2.500"], [1.234, 2.5]),
+        (["71,5 kg", "80 kg", "NA", "64kg", "1,234 kg"], [71.5, 80, None, 64, 1.234]),
         (["45%", "7.5 %"], [45, 7.5]),
         (["(1,200.50)", "−3", "4.5-", "-$6", "$-7", "+8"], [-1200.5, -3, -4.5, -6, -7, 8]),
         ([" 1.5 ", "\u00a02", "3\t"], [1.5, 2, 3]),
@@ -136,7 +137,7 @@ def test_times_are_seconds_since_midnight(column):
         ["2010-11", "2011-12"],
         ["1.2.10", "1.3.0"],
         ["low", "high", "0"],
-        ["5 mg", "10 mg"],
+        ["5 mg", "10 mg", "20 mg", "40 mg"] * 2,
     ],
 )
 def test_valid_labels_stay_as_they_are(column, cells):
@@ -176,7 +177,6 @@ def test_missing_code_works_however_it_is_typed(column, kind, code):
         (["1", "2", "3", "4"] * 3, "--categorical x"),
         (["01234", "90210"], "--categorical x"),
         (["12.5", "-", "3"], "read as missing, not 0"),
-        ([f"{weight} kg" for weight in range(50, 80)], "take the units out"),
         (["North", "north", "South"], "both 'North' and 'north'"),
     ],
 )

@@ -101,7 +101,9 @@ def test_late_text_in_a_sheet_names_its_row(read, tmp_path):
         read(path, y="either")
 
 
-def test_stored_number_is_not_taken_for_thousands(read, tmp_path):
+def test_typed_number_is_taken_for_thousands_but_a_stored_one_is_not(read, tmp_path):
+    typed = workbook(tmp_path, S=[["y"], ["1.234"], ["2,5"], ["3,5"]])
+    assert read(typed, y="number").values["y"] == [1234, 2.5, 3.5]
     with pytest.raises(VarshareError, match="decimal mark"):
         read(workbook(tmp_path, S=[["y"], [1.234], ["2,5"], ["3,5"]]), y="number")
 

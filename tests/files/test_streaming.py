@@ -104,6 +104,14 @@ def test_streamed_answer_equals_the_one_in_memory(tmp_path, write):
     assert vs.groups(tmp_path / "data", "y", "g").share == pytest.approx(expected, abs=1e-12)
 
 
+def test_integer_groups_may_leave_the_range_of_the_first_rows(read, tmp_path, monkeypatch):
+    monkeypatch.undo()  # The shortcut is taken only for long pieces.
+    codes = np.r_[np.arange(140_000) % 200 - 100, 127, -128].astype(np.int8)
+    for part, values in enumerate(np.split(codes, [70_000, 140_000])):
+        pq.write_table(pa.table({"g": values}), tmp_path / f"{part}.parquet")
+    assert read(tmp_path, g="group").values["g"] == list(map(str, codes))
+
+
 def test_wide_file_is_one_matrix_with_the_usual_rules(save):
     values = np.random.default_rng(0).integers(100, size=(60, 200)) / 4
     cells = values.astype(str).astype(object)

@@ -32,10 +32,12 @@ Look = Literal["numbers", "dates", "labels"]
 
 # Whole numbers stored as text are labels if they are this few; ages and scores are more.
 MOST_NUMBERED_LABELS = 20
+# Fewer distinct cells with a unit are labels, even if none repeats.
+FEWEST_MEASUREMENTS = 4
 # Labels seldom have this many words, and sentences seldom fewer.
 WORDS_IN_FREE_TEXT = 3
 _DIGIT = re.compile("[0-9]")
-_WITH_UNIT = re.compile(r"-?[0-9][0-9.,]{0,20}(?: \D{1,8}|[a-zµ°]\D{0,3})")
+_WITH_UNIT = re.compile(r"-?[0-9][0-9.,]{0,20}( [^\s\d+-]{1,8}|[a-zµ°][^\s\d+-]{0,3})")
 _ZERO_LED = re.compile("0[0-9]+")
 
 
@@ -96,13 +98,14 @@ def read_text(cells: Cells, wanted: Kind, notes: list[str]) -> tuple[Kind, str, 
         return "number", "time" if times else "date", DateText(cells, date_format, times)
     if look == "numbers" and (wanted == "number" or not _are_codes(cells, counts, seen, notes)):
         return "number", "number", NumberText(cells, notes)
+    if look == "labels" and (unit := _shared_unit(counts, wanted)):
+        return "number", "number", _measurements(cells, unit, notes)
     if wanted == "number":
         if all(map(is_yes_or_no, counts)):
             return "number", "number (yes is 1)", partial(yes_or_no, cells)
         raise _not_numbers(cells, _first_label(counts))
     if wanted == "any" and _is_free_text(counts):
         return "any", "text", partial(_objects, labels)
-    _note_units(cells, counts, notes)
     if not cells.in_file:
         return "group", "groups", labels if labels.given else None
     labels.note_twins(seen)
@@ -134,12 +137,28 @@ def _are_codes(cells: Cells, counts: Counter[str], seen: list[str], notes: list[
     return False
 
 
-def _note_units(cells: Cells, counts: Counter[str], notes: list[str]) -> None:
-    if len(counts) > MOST_NUMBERED_LABELS and all(map(_WITH_UNIT.fullmatch, counts)):
-        notes.append(
-            f"{cells.name!r} has cells such as {next(iter(counts))!r}, and was read as groups. "
-            "To use it as a number, take the units out."
-        )
+def _shared_unit(counts: Counter[str], wanted: Kind) -> str | None:
+    """The 'kg' of measurements such as '71.5 kg'. A few doses, each repeated, are labels."""
+    many = len(counts) > min(MOST_NUMBERED_LABELS, max(counts.total() / 2, FEWEST_MEASUREMENTS - 1))
+    if many or wanted == "number":
+        found = filter(None, map(_WITH_UNIT.fullmatch, counts))
+        for unit, cells in Counter(each[1].strip() for each in found).most_common(1):
+            return unit if 2 * cells > len(counts) else None
+    return None
+
+
+def _measurements(cells: Cells, unit: str, notes: list[str]) -> Any:
+    bare = cells._replace(pieces=partial(_pieces_without, unit, cells.pieces))
+    return partial(_without_unit, unit, NumberText(bare, notes))
+
+
+def _pieces_without(unit: str, pieces: Any) -> Any:
+    return (_without_unit(unit, lambda *piece: piece, *piece) for piece in pieces())
+
+
+def _without_unit(unit: str, then: Any, values: Any, place: Place) -> Any:
+    ending = rf"([0-9]) *{re.escape(unit)} *$"
+    return then(pc.replace_substring_regex(arrow.as_text(values), ending, r"\1"), place)
 
 
 def _is_free_text(counts: Counter[str]) -> bool:

@@ -20,6 +20,9 @@ from varshare.data.levels import label_text
 from varshare.data.source import Kind, Raw, Reading
 from varshare.errors import VarshareError
 
+# Each chunk looks up the whole span, which must cost far less than hashing its rows.
+ROWS_WORTH_A_SPAN, WIDEST_SPAN = 1 << 16, 1 << 13
+
 Chosen = tuple[Kind, str, Any]
 """A column's kind, the word for how it is read, and what converts its pieces, if anything."""
 
@@ -139,10 +142,32 @@ def _group_reader(cells: Cells, kind: Any, notes: list[str]) -> Any:
         return partial(_spelled_for, labels)
     if not cells.in_file and not given:
         return None
-    return partial(_stored_labels, cells.name, arrow.value_type(kind), cells.reading)
+    span = _full_span(next(iter(cells.pieces()))[0]) if cells.in_file else None
+    return partial(_stored_labels, cells.name, arrow.value_type(kind), cells.reading, span)
 
 
-def _stored_labels(name: str, kind: Any, reading: Reading, values: Any, place: Place) -> Raw:
+def _full_span(values: Any) -> range | None:
+    """The range of many integers, if every number in it occurs."""
+    if len(values) < ROWS_WORTH_A_SPAN or not (ends := _ends(values)):
+        return None
+    span = range(ends[0], ends[1] + 1)
+    full = (
+        ends[1] - ends[0] < WIDEST_SPAN
+        and np.bincount(np.subtract(arrow.numbers(values), ends[0], dtype=np.int64)).all()
+    )
+    return span if full else None
+
+
+def _ends(values: Any) -> tuple[int, int] | None:
+    if values.null_count or not len(values) or not pa.types.is_signed_integer(values.type):
+        return None
+    integers = arrow.numbers(values)
+    return int(integers.min()), int(integers.max())
+
+
+def _stored_labels(
+    name: str, kind: Any, reading: Reading, span: range | None, values: Any, place: Place
+) -> Raw:
     """Labels that are numbers or dates, in one type, so that 1 and 1.0 are one group."""
     stored = arrow.value_type(values.type)
     if stored != kind and not (pa.types.is_integer(stored) and pa.types.is_integer(kind)):
@@ -157,4 +182,12 @@ def _stored_labels(name: str, kind: Any, reading: Reading, values: Any, place: P
         array = arrow.decoded(values)
         numbers = without_codes(arrow.numbers(array), codes)
         return pc.if_else(arrow.from_mask(numbers == numbers), array, pa.nulls(1, array.type)[0])
+    if span and (ends := _ends(values)) and all(end in span for end in ends):
+        # As positions in a dictionary, they need no hashing.
+        positions = arrow.from_integers(
+            np.subtract(arrow.numbers(values), span.start, dtype=np.int64)
+        )
+        return pa.DictionaryArray.from_arrays(
+            positions, arrow.from_integers(np.arange(span.start, span.stop)), safe=False
+        )
     return values

@@ -16,6 +16,7 @@ MOST_CELLS_AT_ONCE = 1 << 21
 # Smaller row groups and batches are read several at a time.
 CELLS_PER_RUN, FEWEST_RUN_ROWS = 1 << 19, 512
 ROWS_PER_PART = 1 << 23
+END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 def _run_rows(columns: int) -> int:
@@ -84,13 +85,21 @@ class ParquetReader(Reader):
                 yield partial(self._read, span, read / total)
                 continue
             with self.file.reading(), self._open() as parquet:
+                before = read
                 for batch in parquet.iter_batches(_run_rows(width), span, self.names, False):
                     read += len(batch)
                     yield partial(self._run, batch, read / total)
+            self._require_rows(read - before, span)
 
     def _read(self, groups: range, done: float) -> Run:
         with self._open() as parquet:
-            return self._run(parquet.read_row_groups(groups, self.names, use_threads=False), done)
+            table = parquet.read_row_groups(groups, self.names, use_threads=False)
+        self._require_rows(len(table), groups)
+        return self._run(table, done)
+
+    def _require_rows(self, rows: int, groups: range) -> None:
+        if rows != sum(self.sizes[group] for group in groups):
+            raise self.file.damaged("it does not hold the rows that it lists")
 
     def _run(self, table: Any, done: float) -> Run:
         columns = dict(zip(table.schema.names, map(_stored, table.columns), strict=True))
@@ -105,6 +114,9 @@ class ArrowReader(Reader):
         super().__init__(file, request)
         with file.reading(), pa.OSFile(str(file.path)) as source:
             schema = self._open(source, []).schema
+            end = source.read_at(len(END_OF_STREAM), file.size - len(END_OF_STREAM))
+        if file.form == "arrow stream" and end != END_OF_STREAM:
+            raise file.damaged("it ends too early")
         self.used = request.pick(file, schema.names)
         self._declare_groups(lambda used: pa.types.is_dictionary(schema.field(used.position).type))
         self.positions = sorted({used.position for used in self.used})

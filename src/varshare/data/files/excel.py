@@ -2,14 +2,15 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import fastexcel
 import numpy as np
 import pyarrow.compute as pc
 
+from varshare.arrays import Mask
 from varshare.data import arrow
 from varshare.data.cells.text import holds_byte, matching
 from varshare.data.files.grid import data_rows, keeps_totals
@@ -42,7 +43,13 @@ class ExcelReader(Reader):
         if len(book.sheet_names) > 1 and request.reading.get("sheet") is None:
             self.notes = [f"Sheet {sheet!r} was read. For another, pass {option('sheet')}."]
         text, numbers = text.slice(header + 1), numbers.slice(header + 1)
-        columns = [_in_full(text[used.position], numbers[used.position]) for used in self.used]
+        flags = cache(lambda: self._load(sheet, "boolean").slice(header + 1))
+
+        def is_stored(at: int) -> Mask:  # A number converts to a boolean, but its text does not.
+            return arrow.true_at(flags()[at].is_valid())
+
+        positions = (used.position for used in self.used)
+        columns = [_in_full(text[at], numbers[at], partial(is_stored, at)) for at in positions]
         ending = None if keeps_totals(request.reading) else Rows((), (), ".", None)
         self.run = data_rows(
             Run(columns, len(text), 1.0), lambda: text.columns, ending, _mentions_summary(text)
@@ -98,16 +105,16 @@ def _mentions_summary(sheet: Any) -> bool:
 
 
 @np.errstate(over="ignore")
-def _in_full(text: Any, numbers: Any) -> Any:
+def _in_full(text: Any, numbers: Any, is_stored: Callable[[], Mask]) -> Any:
     """The cells as text, with every digit of those that are numbers."""
     values = arrow.numbers(numbers)
     rounded = np.isfinite(values) & (np.round(values, DECIMALS_IN_TEXT) != values)
     if rounded.any():
         text = pc.if_else(arrow.from_mask(rounded), numbers.cast(text.type), text)
-    if holds_byte(text, ","):
+    if holds_byte(text, ",") and (unclear := matching(text, r"-?[0-9]{1,3}\.[0-9]{3}")).any():
         # Beside cells typed as 2,5, the stored number 1.234 must not pass for a thousand.
-        unclear = arrow.from_mask(matching(text, r"-?[0-9]{1,3}\.[0-9]{3}"))
-        text = pc.if_else(unclear, pc.replace_substring_regex(text, "([0-9])$", r"\10"), text)
+        longer = pc.replace_substring_regex(text, "([0-9])$", r"\10")
+        text = pc.if_else(arrow.from_mask(unclear & is_stored()), longer, text)
     return pc.coalesce(text, arrow.from_strings([""]).cast(text.type)[0])
 
 
