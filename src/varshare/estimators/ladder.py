@@ -12,7 +12,7 @@ from varshare.data.table import open_table
 from varshare.estimators.fit import polynomial
 from varshare.estimators.fit.basis import Basis
 from varshare.estimators.fit.chart import traced
-from varshare.estimators.fit.checks import ALARM, FORGIVEN
+from varshare.estimators.fit.checks import ALARM
 from varshare.estimators.fit.fitting import Rung, fit_degrees
 from varshare.estimators.fit.result import FitResult, shape_name
 from varshare.estimators.fit.second_pass import Request
@@ -29,6 +29,9 @@ METHOD = (
     "beats both in leave-one-out R² and in an F test at the 5% level, divided among the higher "
     "degrees. The interval is that degree's own, and does not allow for its having been chosen."
 )
+# The spread at the ends of x is overstated by a fit that misses a real curve, and understated, by
+# up to this factor, by one that follows it. A larger factor finds fewer curves, real or not.
+HIDDEN = 3
 # Curves run this far past the data, as a part of its range, so that a wild one shows its swing.
 OVERRUN = 0.15
 MOST_CURVES = 6
@@ -191,22 +194,20 @@ def ladder(
 
 
 def _is_beaten(rung: Rung, higher: Sequence[Rung], n: int) -> bool:
-    fit, shares, exposures = rung
+    fit, shares, own = rung
     rivals = [r for r in higher if r.fit.adjusted is not None and r.shares.terms > shares.terms]
-    if not rivals or not fit.unexplained or not exposures[0]:
-        return False
-    for rival, more, _ in rivals:
+    for rival, more, theirs in rivals if fit.unexplained else ():
         if fit.leave_one_out is not None and (
             rival.leave_one_out is None or rival.leave_one_out < fit.leave_one_out
         ):
             continue
+        if not rival.unexplained:
+            return True
         # Further powers act on the ends of x, and find more by chance if the spread is wide there.
-        terms, exposed = more.terms - shares.terms, exposures[rival.degree] - exposures[fit.degree]
-        chance = max(
-            more.chance[0] - shares.chance[0], exposed / exposures[0] / FORGIVEN, terms / n
-        )
-        noise = rival.unexplained / (1 - more.chance[0])
-        gain = (fit.unexplained - rival.unexplained) / chance
-        if not noise or fdtrc(terms, more.spare, gain / noise) < ALARM / len(rivals):
+        before, after = ((e[rival.degree] - e[fit.degree]) / (e[0] or 1.0) for e in (own, theirs))
+        terms, exposed = more.terms - shares.terms, min(before, HIDDEN * after)
+        chance = max(more.chance[0] - shares.chance[0], exposed, terms / n)
+        f = (fit.unexplained / rival.unexplained - 1) * (1 - more.chance[0]) / chance
+        if fdtrc(terms, more.spare, f) < ALARM / len(rivals):
             return True
     return False

@@ -80,7 +80,7 @@ def linear_shares(
             clustered = sums.clusters.estimate(solution, sums.design.squared_mass)
         if clustered is None:
             return _undefined(r_squared, terms, confidence_level)
-        if clustered.remaining > 0:
+        if r_squared[0] < 1 - ALONE:
             chance = 1 - solution.residual / total * clustered.total / clustered.remaining
         spare = min(spare, units - 1)
     elif sums is not None and units < sums.design.rows * (1 - 1e-12):
@@ -95,7 +95,8 @@ def linear_shares(
         raw, samplings = adjusted, np.array([clustered.sampling])
     samplings[:, Sampling._fields.index("jump")] = _jumps(sums, units * total / mass)
     limits = share_limits(np.nan_to_num(raw), samplings, confidence_level)
-    inside = np.maximum(adjusted, 0.0)
+    # Weights can leave so little of a sample that no limit is found.
+    limits, inside = np.where(np.isnan(limits), (0.0, 1.0), limits), np.maximum(adjusted, 0.0)
     limits[:, 0], limits[:, 1] = np.minimum(limits[:, 0], inside), np.maximum(limits[:, 1], inside)
     return LinearShares(r_squared, adjusted, limits, chance, terms, spare)
 
@@ -141,7 +142,10 @@ def _row_samplings(
     mass, design, moments = solution.products.mass, sums.design, sums.outcomes
     normal = Sampling.normal(units, max(chance, 1e-3 / units))
     # Rows that the fit passes through borrow the noise of the others.
-    borrowing, seen = design.leverage / (design.leverage - design.alone), 1 - design.alone / mass
+    borrowing, seen = (
+        design.leverage / max(design.leverage - design.alone, ALONE * mass / design.rows),
+        1 - design.alone / mass,
+    )
     remaining = moments.squares + np.maximum(moments.absorbed, 0.0) * borrowing
     raw = 1 - remaining / _with_mean_noise(sums, mass, units, total)
     signal, noise = solution.explained, moments.noise / seen

@@ -89,7 +89,7 @@ class ClusterSums:
         together = factor @ totals[:, E] ** 2 / whole
         found = float(factor @ own + max(by_level.sum() - together, 0.0))
         squares = float(np.sum(((scores.T * factor) @ scores) ** 2))
-        squares += by_level @ by_level * (1 - 1 / max(int(np.count_nonzero(per_level)), 1))
+        squares += float(by_level @ by_level) * (1 - 1 / max(int(np.count_nonzero(per_level)), 1))
         terms = max(solution.rank - 1, 1)
         directions = min(max(found**2 / squares, 1.0), terms) if squares else terms
         fitted = min(max((pull.sum() / whole * units - 1) / (units - 1), 0.0), 1 - 1 / units)

@@ -1,12 +1,14 @@
 """The fitted function of one outcome, in the user's units."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Batch
+from varshare.data.table import Table
 from varshare.estimators.fit.basis import Basis
 from varshare.estimators.fit.solve import Solution
 
@@ -25,10 +27,11 @@ class Curve:
     centres: Any
     effects: list[Floats]
     """For each category, by code. NaN for a level without rows."""
+    whitening: Floats
+    """Turns the centred terms orthonormal."""
 
     @staticmethod
-    def of(solution: Solution, rows: Batch | None = None) -> "Curve":
-        """Given every row, take one more step towards the least squares, in wider numbers."""
+    def of(solution: Solution) -> "Curve":
         products, gram, basis = solution.products, solution.gram, solution.basis
         k, numbers = len(gram.xx), len(products.sums) - 1
         origin: Any = products.origin.astype(WIDE)
@@ -49,21 +52,21 @@ class Curve:
             effect[used] = slopes[start : start + len(used)] * y_unit
             effects.append(effect)
             start += len(used)
-        curve = Curve(basis, height + (0.0 if effects else heights[0]), weights, centres, effects)
-        if rows is not None:
-            curve._polish(rows, whitening)
-        return curve
+        height += 0.0 if effects else heights[0]
+        return Curve(basis, height, weights, centres, effects, whitening)
 
-    def _polish(self, rows: Batch, whitening: Floats) -> None:
-        terms = self._terms(rows, WIDE)
-        mass = np.ones(rows.rows) if rows.mass is None else rows.mass / rows.mass.max()
-        whitening = whitening * (1.0 if rows.mass is None else np.sqrt(rows.mass.max()))
-        pulls = mass * (rows.column(self.basis.y) - self.height - np.dot(self.weights, terms))
-        shift, means = 0.0, np.zeros(len(terms))
-        if self.basis.intercept:
-            shift, means = pulls.sum() / mass.sum(), np.dot(terms, mass) / mass.sum()
-        step = np.dot(np.dot(whitening, np.dot(terms - means[:, None], pulls)), whitening)
-        self.weights, self.height = self.weights + step, self.height + shift - np.dot(step, means)
+    def _pulls(self, rows: Batch) -> Any:
+        """Σ mass·(1, terms), and the same times the residual."""
+        terms = np.vstack([np.ones(rows.rows), self._terms(rows, WIDE)])
+        residuals = rows.column(self.basis.y) - self.height - np.dot(self.weights, terms[1:])
+        mass = terms[0] if rows.mass is None else rows.mass
+        return np.dot([mass, mass * residuals], terms.T)
+
+    def _step(self, totals: Any, pulls: Any) -> None:
+        means = totals[1:] / totals[0] * self.basis.intercept
+        step = np.dot(np.dot(self.whitening, pulls[1:] - means * pulls[0]), self.whitening)
+        self.weights = self.weights + step
+        self.height += pulls[0] / totals[0] * self.basis.intercept - np.dot(step, means)
 
     def _terms(self, rows: Batch, precision: Any) -> Any:
         blocks = [block.T for block in self.basis.terms(rows, precision)]
@@ -98,3 +101,22 @@ class Curve:
                 term[:] = 2 * term - terms[power - 2]
         powers = np.sum((terms[1:] if basis.intercept else terms[:-1]) * weights[:, None], axis=0)
         return constant + powers[0].sum(), powers[1:-1]
+
+
+@dataclass
+class _Pulls:
+    sums: Any
+
+    @staticmethod
+    def of(rows: Batch, curves: list[Curve]) -> "_Pulls":
+        return _Pulls(np.array([curve._pulls(rows) for curve in curves]))
+
+    def merge(self, other: "_Pulls") -> "_Pulls":
+        return _Pulls(self.sums + other.sums)
+
+
+def polish(table: Table, curves: list[Curve]) -> None:
+    """Take one more step towards the least squares, in wide numbers. For numeric terms only."""
+    pulls = table.summarise(partial(_Pulls.of, curves=curves))
+    for curve, sums in zip(curves, pulls.sums, strict=True):
+        curve._step(*sums)

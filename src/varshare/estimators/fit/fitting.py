@@ -15,7 +15,7 @@ from varshare.estimators.fit.adjusted import LinearShares, linear_shares
 from varshare.estimators.fit.basis import Basis
 from varshare.estimators.fit.checks import Check, run_checks
 from varshare.estimators.fit.coefficients import coefficients
-from varshare.estimators.fit.curve import Curve
+from varshare.estimators.fit.curve import Curve, polish
 from varshare.estimators.fit.polynomial import unsupported
 from varshare.estimators.fit.residual_sums import ResidualSums
 from varshare.estimators.fit.result import FitResult
@@ -25,7 +25,6 @@ from varshare.estimators.fit.solve import SOUND, Solution, least_squares, requir
 from varshare.estimators.result import provenance
 from varshare.intervals.interval import Interval
 from varshare.intervals.ratio import LossRatio, score_interval
-from varshare.intervals.share import Sampling, share_interval
 from varshare.intervals.tails import few_rows_carry
 from varshare.present import words
 
@@ -61,7 +60,7 @@ def fit_degrees(table: Table, basis: Basis, request: Request) -> list[Rung]:
     whole = least_squares(table.fold, basis)
     refusals.require_rows(table, 2)
     if not whole.total[0] > 0:
-        value = table.sample(1).column("y")[0]
+        value = whole.products.origin[-1] + whole.outcome_mean[0] * whole.outcome_unit[0]
         raise refusals.constant_outcome(table.names("y")[0], value, table.n)
     if whole.rank <= basis.intercept:
         raise unsupported(table, 1, 0)
@@ -77,14 +76,11 @@ def fit_degrees(table: Table, basis: Basis, request: Request) -> list[Rung]:
         summary = table.fold(partial(SecondPasses.add, projectors=projectors, request=request))
         passes, exposures = summary.fits, summary.exposures
     delicate = close or basis.degree > 1 or _is_correlated(whole)
-    polished = delicate and _is_small(table, whole) and whole.absorbed is None
-    rows = table.collect() if polished else None
-    return [
-        Rung(*_finish(table, request, degree, solution, second, Curve.of(solution, rows)), row)
-        for degree, solution, second, row in zip(
-            request.degrees, solutions, passes, exposures, strict=True
-        )
-    ]
+    curves = list(map(Curve.of, solutions))
+    if delicate and _is_small(table, whole) and whole.absorbed is None:
+        polish(table, curves)
+    finished = map(partial(_finish, table, request), request.degrees, solutions, passes, curves)
+    return [Rung(*pair, row) for pair, row in zip(finished, exposures, strict=True)]
 
 
 def _narrow_batches(table: Table, columns: int) -> None:
@@ -125,9 +121,7 @@ def _finish(
         rounding = EXACT**2 * min(about_zero, total / SOUND**4) * (solution.rank + 1)
         residual *= residual > rounding and table.n > solution.rank
         solution = replace(solution, measured=np.array([residual]))
-    shares = linear_shares(
-        solution, second.sums if second else None, level if solution.basis.intercept else None
-    )
+    shares = linear_shares(solution, second.sums if second else None, level)
     share, adjusted = float(shares.r_squared[0]), float(shares.adjusted[0])
     named, redundant = coefficients(table, solution, curve, degree, request.intercept)
     notes, interval, leave_one_out = [], None, None
@@ -176,18 +170,19 @@ def _finish(
 
 
 def _interval(shares: LinearShares, second: SecondPass, level: float) -> Interval:
+    assert shares.limits is not None
+    low, high = shares.limits[0].tolist()
     if second.losses is None:
-        assert shares.limits is not None
-        return Interval(*shares.limits[0].tolist())
+        return Interval(low, high)
     # Through the origin the share has no floor, so it is treated as that of given predictions.
-    means, ratio = second.losses, 1 - float(shares.adjusted[0])
+    means, adjusted = second.losses, float(shares.adjusted[0])
     contrast = np.array([1, -means.means[0] / means.means[1]]) / means.means[1]
     variance = float(contrast @ means.covariance @ contrast)
-    limits = score_interval(LossRatio(ratio, variance, means.units, 0.0, means.unit_size), level)
-    # But a fitted share near 0 may hide a real one, which first-order terms do not show.
-    near, sampling = max(1 - ratio, 0.0), Sampling.normal(means.units, 0.5 / means.units)
-    reach = share_interval(near, sampling, level).high - near
-    return Interval(limits.low, max(limits.high, 1 - ratio + reach))
+    limits = score_interval(
+        LossRatio(1 - adjusted, variance, means.units, 0.0, means.unit_size), level
+    )
+    # But a fitted share near 0 may hide a real one, which only the usual upper limit allows for.
+    return Interval(limits.low, max(limits.high, high + min(adjusted, 0.0)))
 
 
 def _press(second: SecondPass) -> float | None:
