@@ -92,6 +92,14 @@ def test_float_columns_are_not_copied(wrap):
     assert not column.flags.writeable
 
 
+@pytest.mark.parametrize("wrap", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
+def test_wide_frames_arrive_as_one_matrix(wrap):
+    data = {f"gene_{j}": [j, None, 2] if j % 2 else [j + 0.5, 1.0, 2.0] for j in range(70)}
+    batch = open_table(wrap(data), {"y": Role("gene_*", "number", True, "keep")}, {}).collect()
+    (matrix,) = batch.numbers["y"]
+    np.testing.assert_equal(matrix, np.array(list(data.values()), float).T)
+
+
 def test_sample_is_drawn_from_the_whole_of_sorted_rows(monkeypatch):
     monkeypatch.setattr("varshare.data.table.BATCH_CELLS", 0)
     table = open_table(None, {"y": Role(np.arange(20_000.0), "number")}, {})

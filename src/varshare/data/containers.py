@@ -9,6 +9,8 @@ import numpy as np
 
 from varshare.errors import VarshareError
 
+# Longer columns cost more to copy into a matrix than to take one by one.
+MOST_COPIED_ROWS = 10_000
 _CLASSES = {
     "pandas table": ("DataFrame",),
     "pandas column": ("Series", "Index", "Categorical"),
@@ -65,14 +67,28 @@ def as_table(data: Any) -> Any:
 
 
 def plain_matrix(table: Any, positions: Sequence[int]) -> Any:
-    """Many pandas columns at once, if all are plain numbers: one by one they are slow to get."""
-    if _family(table.__class__) != "pandas table":
-        return None
+    """Many columns of a frame at once, if all are plain numbers: one by one they are slow."""
     first, last = positions[0], positions[-1]
-    adjacent = list(positions) == list(range(first, last + 1))
-    frame = table.iloc[:, slice(first, last + 1) if adjacent else positions]
-    plain = all(isinstance(t, np.dtype) and t.kind in "fiu" for t in set(frame.dtypes))
-    return frame.to_numpy() if plain else None
+    span = slice(first, last + 1) if list(positions) == list(range(first, last + 1)) else positions
+    match _family(table.__class__):
+        case "pandas table":
+            frame = table.iloc[:, span]
+            if all(isinstance(t, np.dtype) and t.kind in "fiu" for t in set(frame.dtypes)):
+                return frame.to_numpy()
+        case "polars table" if len(table) <= MOST_COPIED_ROWS:
+            frame = table[:, span]
+            if all(kind.is_float() or kind.is_integer() for kind in set(frame.dtypes)):
+                return frame.to_numpy()
+        case "pyarrow table" if 0 < len(table) <= MOST_COPIED_ROWS:
+            frame = table.select(positions)
+            if all(str(kind) in _PLAIN_ARROW for kind in set(frame.schema.types)):
+                batch = (
+                    frame.combine_chunks().to_batches()[0]
+                    if hasattr(frame, "to_batches")
+                    else frame
+                )
+                return batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+    return None
 
 
 def as_array(values: Any, name: str) -> Any:
