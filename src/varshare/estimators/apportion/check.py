@@ -23,9 +23,15 @@ def missed_relation(table: Table, fit: Fitted, rng: np.random.Generator) -> list
 
     Given the residuals, it has no lines to learn again, so it is quick where nothing was missed.
     """
+    if table.on_cluster:
+        return [
+            "The rows stayed on the cluster, so nothing checked that a linear model suits them."
+        ]
     unexplained, needed = min(1 - fit.adjusted, 1.0), ROWS_PER_TERM * fit.terms
-    if unexplained < SMALLEST_GAP or needed > MOST_ROWS:
+    if unexplained < SMALLEST_GAP:
         return []
+    if needed > MOST_ROWS:
+        return ["There are too many terms to check that a linear model suits the data."]
     rows = min(MOST_ROWS, max(MOST_CELLS // len(table.read_as()), needed))
     batch = table.sample(rows, int(rng.integers(2**32)))
     fitted = FittedRows(Projector(least_squares(lambda step: step(None, batch), BASIS)), batch)

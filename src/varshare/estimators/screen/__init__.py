@@ -117,7 +117,7 @@ def screen(
         Part(share=kept, raw=each, interval=Interval(*ends) if len(ends) else None)
         for kept, each, ends in zip(share.clip(0, 1), raw, limits.swapaxes(0, 1), strict=True)
     )
-    notes = _notes(table, figures)
+    notes, nested = _notes(table, figures), factors.arguments if factors else {}
     return ScreenResult(
         names=tuple(table.names("y")),
         share=total.share,
@@ -130,7 +130,7 @@ def screen(
         parts=dict(zip(model.parts, parts, strict=True)),
         design=chosen,
         method=model.method + Q_METHOD,
-        **provenance("screen", table, notes, confidence_level, design=design),
+        **provenance("screen", table, notes, confidence_level, design=design, **nested),
     )
 
 

@@ -7,10 +7,11 @@ from varshare.data.batch import Batch
 from varshare.errors import VarshareError
 from varshare.estimators.components.design import Design
 from varshare.estimators.components.factors import RESIDUAL, Factors
-from varshare.estimators.components.reml import Status, design_of, fit_components
+from varshare.estimators.components.gaps import fit_with_gaps
+from varshare.estimators.components.reml import Fits, Status, design_of, fit_components
 from varshare.estimators.components.significance import p_values
 from varshare.estimators.screen.figures import Figures, Problem
-from varshare.estimators.screen.patterns import blank, by_pattern
+from varshare.estimators.screen.patterns import FEWEST_ROWS, blank, patterns
 
 PROBLEMS = {
     Status.FITTED: Problem.NONE,
@@ -32,21 +33,36 @@ class ByComponents:
         self.complete = self._design(predictors)
 
     def __call__(self, outcomes: Floats) -> Figures:
-        empty = blank(1 + len(self.parts), self.confidence_level)
-        return by_pattern(outcomes, self.predictors.counts, empty, self._fit)
+        absent, level = np.isnan(outcomes), self.confidence_level
+        figures = blank(absent, self.predictors, 1 + len(self.parts), level)
+        left = figures.rows >= FEWEST_ROWS
+        gapped = np.flatnonzero(left & absent.any(axis=0))
+        if len(gapped) and (found := fit_with_gaps(self.complete, outcomes[:, gapped], level)):
+            done = found.ordinary
+            fits = Fits._make(field[done] for field in found.fits)
+            _record(figures, gapped[done], fits, found.p_values[done])
+            left[gapped[done]] = False
+        for columns, values, batch in patterns(outcomes, absent, self.predictors, left):
+            try:
+                design = self.complete if batch is self.predictors else self._design(batch)
+            except VarshareError:  # The rows that are left cannot tell the factors apart.
+                continue
+            _record(
+                figures, columns, fit_components(design, values, level), p_values(design, values)
+            )
+        return figures
 
     def _design(self, predictors: Batch) -> Design:
         return design_of(self.factors.names, self.factors.of(predictors), predictors)
 
-    def _fit(self, rows: Codes | None, outcomes: Floats, figures: Figures) -> None:
-        try:
-            design = self.complete if rows is None else self._design(self.predictors.take(rows))
-        except VarshareError:  # The rows that are left cannot tell the factors apart.
-            return
-        fits = fit_components(design, outcomes, self.confidence_level)
-        total_first = np.arange(-1, len(self.parts))
-        for status, problem in PROBLEMS.items():
-            figures.problem[fits.status == status] = problem
-        figures.p_value[:] = p_values(design, outcomes)
-        figures.share[:], figures.raw[:] = fits.shares.T[total_first], fits.raws.T[total_first]
-        figures.limits[:] = fits.limits.T[: len(figures.limits), total_first]
+
+def _record(figures: Figures, columns: Codes, fits: Fits, p_value: Floats) -> None:
+    for status, problem in PROBLEMS.items():
+        figures.problem[columns[fits.status == status]] = problem
+    figures.p_value[columns] = p_value
+    # The engine has the whole last.
+    share, raw, limits = (
+        np.roll(each, 1, axis=1).T for each in (fits.shares, fits.raws, fits.limits)
+    )
+    figures.share[:, columns], figures.raw[:, columns] = share, raw
+    figures.limits[:, :, columns] = limits[: len(figures.limits)]

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from varshare.arrays import Codes, Floats
+from varshare.arrays import Floats
 from varshare.data.batch import Batch
 from varshare.data.levels import read_only
 from varshare.estimators.fit.adjusted import fit_outcomes
 from varshare.estimators.fit.basis import Basis
 from varshare.estimators.screen.figures import Figures, problems
-from varshare.estimators.screen.patterns import blank, by_pattern
+from varshare.estimators.screen.patterns import blank, patterns
 
 # A tile should stay in cache, yet have outcomes enough to pay for factorising X again.
 TILE_CELLS, FEWEST_TILE_OUTCOMES = 1 << 17, 64
@@ -30,23 +30,21 @@ class ByLinear:
         self.predictors, self.confidence_level = predictors, confidence_level
 
     def __call__(self, outcomes: Floats) -> Figures:
-        empty = blank(1, self.confidence_level)
-        return by_pattern(outcomes, self.predictors.counts, empty, self._fit)
-
-    def _fit(self, rows: Codes | None, outcomes: Floats, figures: Figures) -> None:
-        predictors = self.predictors if rows is None else self.predictors.take(rows)
-        width = max(TILE_CELLS // len(outcomes), FEWEST_TILE_OUTCOMES)
-        for first in range(0, outcomes.shape[1], width):
-            tile = slice(first, first + width)
-            fold = partial(_fold, predictors, outcomes[:, tile])
-            plain = predictors.weights is None
-            solution, shares = fit_outcomes(fold, Basis(), plain, self.confidence_level)
-            constant, enough = ~(solution.total > 0), ~np.isnan(shares.adjusted)
-            figures.problem[tile] = problems(figures.rows[tile], constant, enough)
-            figures.p_value[tile] = shares.p_values()
-            figures.share[0, tile] = figures.raw[0, tile] = shares.adjusted
-            if shares.limits is not None:
-                figures.limits[:, 0, tile] = shares.limits.T
+        absent, level = np.isnan(outcomes), self.confidence_level
+        figures = blank(absent, self.predictors, 1, level)
+        for columns, values, batch in patterns(outcomes, absent, self.predictors, figures.rows > 0):
+            width = max(TILE_CELLS // batch.rows, FEWEST_TILE_OUTCOMES)
+            for first in range(0, len(columns), width):
+                tile = columns[first : first + width]
+                fold = partial(_fold, batch, values[:, first : first + width])
+                solution, shares = fit_outcomes(fold, Basis(), batch.weights is None, level)
+                constant, enough = ~(solution.total > 0), ~np.isnan(shares.adjusted)
+                figures.problem[tile] = problems(figures.rows[tile], constant, enough)
+                figures.p_value[tile] = shares.p_values()
+                figures.share[0, tile] = figures.raw[0, tile] = shares.adjusted
+                if shares.limits is not None:
+                    figures.limits[:, 0, tile] = shares.limits.T
+        return figures
 
 
 def _fold(predictors: Batch, outcomes: Floats, step: Callable[..., Any]) -> Any:

@@ -1,51 +1,42 @@
 """For designs that need complete columns: outcomes that lack the same rows are fitted together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats, Mask
+from varshare.data.batch import Batch
 from varshare.estimators.screen.figures import Figures, Problem
 
 FEWEST_ROWS = 3
 
 
-def by_pattern(
-    outcomes: Floats,
-    counts: Floats | None,
-    blank: Figures,
-    fit: Callable[[Codes | None, Floats, Figures], None],
-) -> Figures:
-    """`fit(rows, complete outcomes, figures)` fills in the figures. `rows` is None for all rows."""
-    runs, places = [], []
-    for rows, columns in _patterns(np.isnan(outcomes)):
-        values = outcomes if len(columns) == outcomes.shape[1] else outcomes[:, columns]
-        values = values if rows is None else values[rows]
-        figures = Figures._make(np.repeat(field, len(columns), axis=-1) for field in blank)
-        figures.rows[:] = len(values) if counts is None else counts[rows].sum()
-        figures.problem[:] = Problem.TOO_FEW
-        if figures.rows[0] >= FEWEST_ROWS:
-            fit(rows, values, figures)
-        runs.append(figures)
-        places.append(columns)
-    order = np.argsort(np.concatenate(places))
-    return Figures._make(field[..., order] for field in Figures.join(runs))
+def blank(absent: Mask, predictors: Batch, shares: int, confidence_level: float | None) -> Figures:
+    """Figures to fill in. An outcome that is passed over has too few rows."""
+    counts, outcomes = predictors.counts, absent.shape[1]
+    rows = np.full(outcomes, float(predictors.n))
+    if absent.any():
+        rows -= absent.sum(axis=0) if counts is None else counts @ absent
+    share, raw, *limits = np.full((2 if confidence_level is None else 4, shares, outcomes), np.nan)
+    problem, ends = np.full(outcomes, Problem.TOO_FEW), np.reshape(limits, (-1, shares, outcomes))
+    return Figures(rows, problem, share[0].copy(), share, raw, ends)
 
 
-def blank(shares: int, confidence_level: float | None) -> Figures:
-    """The figures of one outcome, with nothing known yet."""
-    limits = np.full((0 if confidence_level is None else 2, shares, 1), np.nan)
-    raw = np.full((shares, 1), np.nan)
-    return Figures(np.zeros(1), np.zeros(1, np.int64), raw[0], raw, raw, limits)
-
-
-def _patterns(absent: Mask) -> Iterator[tuple[Codes | None, Codes]]:
-    """The rows that some outcomes have, and those outcomes."""
+def patterns(
+    outcomes: Floats, absent: Mask, predictors: Batch, wanted: Mask
+) -> Iterator[tuple[Codes, Floats, Batch]]:
+    """Some of the `wanted` outcomes at a time, with their values and predictors in their rows."""
     gapped = absent.any(axis=0)
-    if not gapped.all():
-        yield None, np.flatnonzero(~gapped)
+    if len(complete := np.flatnonzero(wanted & ~gapped)):
+        yield (
+            complete,
+            outcomes if len(complete) == len(wanted) else outcomes[:, complete],
+            predictors,
+        )
     alike: dict[bytes, list[int]] = {}
-    for column in np.flatnonzero(gapped).tolist():
+    for column in np.flatnonzero(wanted & gapped).tolist():
         alike.setdefault(np.packbits(absent[:, column]).tobytes(), []).append(column)
     for columns in alike.values():
-        yield np.flatnonzero(~absent[:, columns[0]]), np.array(columns)
+        rows = np.flatnonzero(~absent[:, columns[0]])
+        if (kept := predictors.take(rows)).n >= FEWEST_ROWS:
+            yield np.array(columns), outcomes[rows[:, None], columns], kept
