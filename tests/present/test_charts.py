@@ -89,6 +89,21 @@ def test_at_that_is_no_group_lists_the_groups():
     assert not pyplot.get_fignums()
 
 
+def test_effects_are_those_of_the_predictors_that_matter_wherever_they_stand():
+    rng = np.random.default_rng(0)
+    x, treated = rng.normal(size=(30, 1500)), rng.random(1500) < 0.2
+    data = {f"x{j}": column for j, column in enumerate(x)} | {
+        "arm": np.where(treated, "new", "old")
+    }
+    y = 3 * x[29] + 2 * treated + rng.normal(size=1500) / 4
+    chart = vs.explain(data | {"y": y}, "y", list(data))._chart()
+    slope, arms = chart.panels[2:4]
+    assert (slope.x.label, arms.x.categories) == ("x29", ["old", "new"])
+    assert np.polyfit(slope.layers[-1].x, slope.layers[-1].y, 1)[0] == pytest.approx(3, abs=0.1)
+    assert arms.layers[-1].centre - y.mean() == pytest.approx([-0.4, 1.6], abs=0.1)
+    assert chart.caption.endswith("the largest of 31.")
+
+
 def test_compare_draws_both_models_with_their_shares_and_the_mean():
     chart = vs.compare(FIVE, "score", "line", "rough")._chart()
     first, second = layers(chart, Points)
@@ -226,3 +241,10 @@ def test_changed_rows_are_refused_but_the_notebook_keeps_the_answer():
     view = result._repr_html_()
     assert "explains 91%" in view
     assert "<img" not in view
+
+
+def test_dask_rows_are_fetched_for_a_plot_but_not_for_the_notebook():
+    dd = pytest.importorskip("dask.dataframe", reason="the dask extra is not installed")
+    result = vs.groups(dd.from_dict(SIX, npartitions=2), "mass", "diet")
+    assert "<img" not in result._repr_html_()
+    np.testing.assert_allclose(spreads(result._chart())[1:], [(2, 1), (8, 1)])

@@ -42,7 +42,7 @@ def exact_chart(result: "ExactResult") -> Chart:
         curves[name] = heights, result.scores[name]
     labels = [f"{name}: {words.percent(share)}" for name, (_, share) in curves.items()]
     for colour, (label, (heights, _)) in enumerate(zip(labels, curves.values(), strict=True)):
-        layers.append(Line(x, heights, label=label, colour=colour, marked=table))
+        layers.append(Line(x, heights, label=label, colour=colour, marked=table, dashed=colour > 0))
     x_axis = Axis("X", categories=() if numeric else [str(given.x) for given in givens])
     alt = f"Y against X, with the share that each prediction explains. {'; '.join(labels)}."
     return Chart(result._title(), [Panel(x_axis, Axis("Y"), layers)], alt)

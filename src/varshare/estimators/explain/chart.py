@@ -1,7 +1,8 @@
 """The chart of `explain`: the conditional mean and spread, and each predictor's effect."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,16 +15,28 @@ from varshare.present.charts import Axis, Band, Chart, Layer, Line, Panel, Range
 if TYPE_CHECKING:
     from varshare.estimators.explain.result import ExplainResult
 
-MOST_ROWS = 100_000
-MOST_EFFECTS, MOST_COMPARED, MOST_LEVELS = 4, 24, 12
+# Fitted values cost far more than drawing does.
+MOST_FITTED_ROWS = 100_000
+MOST_EFFECTS, MOST_COMPARED, MOST_LEVELS = 4, 100, 12
+# Among many predictors, an effect under this part of the largest would be a flat line.
+LEAST_EFFECT = 0.01
 # An effect is the mean over this many rows, with the one predictor set to each of so many values.
-EFFECT_ROWS, EFFECT_POINTS = 120, 60
+# A rough look, which only ranks the predictors, takes every so many of both.
+EFFECT_ROWS, EFFECT_POINTS, ROUGH_STEP = 120, 60, 4
+
+
+class _Predictor(NamedTuple):
+    name: str
+    is_category: bool
+    place: int
+    values: Any
+    """Where its effect is traced, as the fit encodes them."""
 
 
 def chart(result: "ExplainResult", at: Any) -> Chart:
     batch, means, profile = result._sample(), result._means, result.profile
     title, y = result._title(), result._axis(*result._names("y"))
-    names = [name for role in ROLES if result._table.has(role) for name in result._names(role)]
+    names = [name for role in ROLES for name in result._names(role)]
     if len(names) == 1 and batch.groups.get("x"):
         codes, labels = batch.groups["x"][0].codes, result._table.labels("x")
         return spread.groups_chart(
@@ -34,20 +47,38 @@ def chart(result: "ExplainResult", at: Any) -> Chart:
         x = raw_numbers(batch)[means.encoder.numeric[0]]
         rows = spread.Rows(x, batch.column("y"), batch.mass)
         return spread.curve_chart(title, result._axis(profile.along), y, rows, curve, at)
-    batch = _thinned(batch, MOST_ROWS)
-    rows = spread.Rows(_in_units(means, means.fitted(batch)[1]), batch.column("y"), batch.mass)
-    effects = [] if means.guide else _effects(result, _thinned(batch, 2000), y)
-    return spread.curve_chart(
-        title, Axis(f"fitted {y.label}", y.scale), y, rows, curve, at, effects
-    )
+
+    remarks = []
+    if batch.rows > MOST_FITTED_ROWS:
+        batch = batch.take(np.random.default_rng(0).permutation(batch.rows)[:MOST_FITTED_ROWS])
+        remarks.append(f"Drawn from {MOST_FITTED_ROWS:,} rows chosen at random.")
+    outcome, axis, effects = batch.column("y"), replace(y, label=f"fitted {y.label}"), []
+    if len(curve.x) == 1:
+        fitted, axis = (
+            np.full(batch.rows, curve.x[0]),
+            replace(axis, limits=(outcome.min(), outcome.max())),
+        )
+        remarks.append("No pattern was found, so every row has the same fitted value.")
+    else:
+        fitted = _in_units(means, means.fitted(batch)[1])
+        if means.guide:
+            remarks.append("With a model of your own, the predictors' effects are not drawn.")
+        else:
+            effects = _Effects(result, batch).largest(y)
+            remarks.append(_about(len(effects), len(names)))
+    rows = spread.Rows(fitted, outcome, batch.mass)
+    drawn = spread.curve_chart(title, axis, y, rows, curve, at, effects)
+    return replace(drawn, caption=" ".join(remarks))
 
 
-def _thinned(batch: Batch, most: int) -> Batch:
-    return (
-        batch
-        if batch.rows <= most
-        else batch.take(np.random.default_rng(0).permutation(batch.rows)[:most])
+def _about(shown: int, predictors: int) -> str:
+    about = (
+        "An effect is the mean fitted value as one predictor varies. A band or bar on it, if any, "
+        "shows how much it depends on the others (the middle half of the rows)."
     )
+    if predictors > MOST_COMPARED:
+        return f"{about} These are the largest of the first {MOST_COMPARED} predictors."
+    return about + f" These are the largest of {predictors}." * (shown < predictors)
 
 
 def _in_units(means: Means, standardised: Floats) -> Floats:
@@ -55,59 +86,64 @@ def _in_units(means: Means, standardised: Floats) -> Floats:
     return origin[0] + size[0] * standardised  # type: ignore[no-any-return]
 
 
-def _effects(result: "ExplainResult", batch: Batch, y: Axis) -> list[Panel]:
-    """Partial dependence on the predictors that matter most, with its middle half over the rows."""
-    means, encoder = result._means, result._means.encoder
-    numbers, levels = encoder.x(batch)
-    others = np.random.default_rng(0).permutation(batch.rows)[:EFFECT_ROWS]
+class _Effects:
+    """Partial dependence: the fitted values of some rows, as one predictor is moved."""
 
-    def effect(is_category: bool, place: int, values: np.ndarray) -> Floats:
-        inputs: list[Any] = [np.tile(part[:, others], len(values)) for part in (numbers, levels)]
-        inputs[is_category][place] = np.repeat(values, len(others))
-        fitted = np.clip(means.full(means.axes.place(*inputs)), *means.full.bounds)
-        return _in_units(means, fitted).reshape(len(values), -1)
+    def __init__(self, result: "ExplainResult", batch: Batch) -> None:
+        self.result, self.batch, self.encoder = result, batch, result._means.encoder
+        some = np.random.default_rng(0).permutation(batch.rows)[: EFFECT_ROWS * 20]
+        self.inputs = self.encoder.x(batch.take(some))
+        self.mean = float(np.average(batch.column("y"), weights=batch.mass))
 
-    panels, mean = [], Rule(y=float(np.average(batch.column("y"), weights=batch.mass)))
-    for place, name in enumerate(result._numeric_names[:MOST_COMPARED]):
-        grid = np.unique(
-            np.quantile(numbers[place], np.linspace(0.01, 0.99, EFFECT_POINTS), method="nearest")
-        )
-        x = encoder.scale.origin[place] + encoder.scale.size[place] * grid
-        rising = np.argsort(x)
-        fitted = effect(False, place, grid)[rising]
-        layers: list[Layer] = [
-            mean,
-            Band(x[rising], *np.quantile(fitted, [0.25, 0.75], axis=1)),
-            Line(x[rising], fitted.mean(axis=1)),
+    def largest(self, y: Axis) -> list[Panel]:
+        predictors = list(self._predictors())[:MOST_COMPARED]
+        sizes = np.array([np.abs(self._moved(each, ROUGH_STEP)).mean() for each in predictors])
+        chosen = np.argsort(-sizes, kind="stable")[:MOST_EFFECTS]
+        if len(predictors) > MOST_EFFECTS:
+            chosen = chosen[sizes[chosen] >= LEAST_EFFECT * sizes.max()]
+        return [replace(self._panel(predictors[k], y), same_y=n > 0) for n, k in enumerate(chosen)]
+
+    def _predictors(self) -> Iterator[_Predictor]:
+        for place, name in enumerate(self.result._category_names):
+            levels = min(self.encoder.levels[place].max() + 1, MOST_LEVELS)
+            yield _Predictor(name, True, place, np.arange(levels))
+        parts = np.linspace(0.01, 0.99, EFFECT_POINTS)
+        for place, name in enumerate(self.result._numeric_names):
+            values = np.quantile(self.inputs[0][place], parts, method="nearest")
+            yield _Predictor(name, False, place, values)
+
+    def _moved(self, predictor: _Predictor, step: int = 1) -> Floats:
+        """Values by rows, each row about its own mean, so that only interactions set rows apart."""
+        means, values = self.result._means, predictor.values
+        values = values if predictor.is_category else values[::step]
+        inputs: list[Any] = [
+            np.tile(part[:, :EFFECT_ROWS:step], len(values)) for part in self.inputs
         ]
-        panels.append(
-            (_size(fitted), Panel(result._axis(name), y, layers, title=f"Effect of {name}"))
-        )
-    owners = [(role, j) for role in ROLES for j in range(len(batch.groups.get(role, ())))]
-    for place, name in enumerate(result._category_names[:MOST_COMPARED]):
-        shown = np.arange(min(encoder.levels[place].max() + 1, MOST_LEVELS))
-        labels = result._table.labels(*owners[encoder.categorical[place]])
-        fitted = effect(True, place, shown)
-        rising = np.argsort(fitted.mean(axis=1))
-        texts = [labels[np.argmax(encoder.levels[place] == level)] for level in rising]
-        ranges = Ranges(
-            shown * 1.0,
-            fitted[rising].mean(axis=1),
-            *np.quantile(fitted[rising], [0.25, 0.75], axis=1),
-        )
-        label = name if encoder.levels[place].max() < MOST_LEVELS else f"{name}, the largest groups"
-        panels.append(
-            (
-                _size(fitted),
-                Panel(Axis(label, categories=texts), y, [mean, ranges], title=f"Effect of {name}"),
-            )
-        )
-    largest = sorted((each for each in panels if each[0] > 0), key=lambda each: -each[0])[
-        :MOST_EFFECTS
-    ]
-    return [replace(panel, same_y=number % 2 == 1) for number, (_, panel) in enumerate(largest)]
+        varied = inputs[predictor.is_category]
+        varied[predictor.place] = np.repeat(values, varied.shape[1] // len(values))
+        fitted = np.clip(means.full(means.axes.place(*inputs)), *means.full.bounds)
+        table = _in_units(means, fitted).reshape(len(values), -1)
+        return table - table.mean(axis=0)  # type: ignore[no-any-return]
 
-
-def _size(fitted: Floats) -> float:
-    """How far a row's fitted value moves with the predictor, interactions included."""
-    return float(np.abs(fitted - fitted[len(fitted) // 2]).mean())
+    def _panel(self, predictor: _Predictor, y: Axis) -> Panel:
+        name, is_category, place, values = predictor
+        moved = self._moved(predictor)
+        centre, (low, high) = moved.mean(axis=1), np.quantile(moved, [0.25, 0.75], axis=1)
+        # An effect averages to the outcome's mean, over the values as often as they occur.
+        often = np.ones(len(values))
+        if is_category:
+            often += np.equal.outer(values, self.inputs[1][place]).sum(axis=1)
+        curves = np.array([centre, low, high]) + self.mean - np.average(centre, weights=often)
+        layers: list[Layer] = [Rule(y=self.mean)]
+        if is_category:
+            rising, levels = np.argsort(centre), self.encoder.levels[place]
+            owners = [(r, j) for r in ROLES for j in range(len(self.batch.groups.get(r, ())))]
+            labels = self.result._table.labels(*owners[self.encoder.categorical[place]])
+            label = name if levels.max() < MOST_LEVELS else f"{name}, the largest groups"
+            x = Axis(label, categories=[labels[np.argmax(levels == level)] for level in rising])
+            layers.append(Ranges(values * 1.0, *curves[:, rising]))
+        else:
+            x, scale = self.result._axis(name), self.encoder.scale
+            along = scale.origin[place] + scale.size[place] * values
+            layers += [Band(along, *curves[1:]), Line(along, curves[0])]
+        return Panel(x, y, layers, title=f"Effect of {name}")

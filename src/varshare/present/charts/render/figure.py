@@ -96,5 +96,5 @@ def _write_around(figure: Figure, chart: Chart, total: float) -> None:
     room, left = total - 2 * PAD, PAD / total
     title = fitted(chart.title, style.TITLE, room, lines=5)
     figure.suptitle(title, x=left, ha="left", **plain(title, style.TITLE))
-    if caption := fitted(chart.caption, style.SMALL, room, lines=3):
+    if caption := fitted(chart.caption, style.SMALL, room, lines=4):
         figure.supxlabel(caption, x=left, ha="left", **plain(caption, style.SMALL, style.SOFT_INK))

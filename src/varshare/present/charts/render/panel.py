@@ -7,9 +7,15 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from varshare.present.charts import Distribution, Panel, Points, Series, Shares
+from varshare.present.charts import Distribution, Gaps, Panel, Points, Series, Shares
 from varshare.present.charts.render import style
-from varshare.present.charts.render.layers import MOST_POINTS, NAMES_PART, Sheet, draw_layer
+from varshare.present.charts.render.layers import (
+    MOST_GAPS,
+    MOST_POINTS,
+    NAMES_PART,
+    Sheet,
+    draw_layer,
+)
 from varshare.present.charts.render.lettering import fitted, plain, width
 from varshare.present.charts.render.scales import frame, placed, set_scale
 
@@ -39,9 +45,8 @@ def draw_panel(ax: Axes, panel: Panel, outer_width: float, height: float) -> Dra
     sheet, entries = Sheet(ax, panel, room), {}
     for layer in panel.layers:
         key = draw_layer(sheet, layer)
-        if key is not None and isinstance(layer, Series) and layer.label:
-            dense = isinstance(layer, Points) and len(layer.x) > MOST_POINTS
-            entries[layer.label + (" (darker is more)" if dense else ""), layer.colour] = key
+        if key is not None and isinstance(layer, Series) and (label := _label(layer)):
+            entries[label, layer.colour] = key
     ax.autoscale_view()
     if panel.x.categories:
         ax.set_xlim(-0.55, len(panel.x.categories) - 0.45)
@@ -57,6 +62,14 @@ def draw_panel(ax: Axes, panel: Panel, outer_width: float, height: float) -> Dra
     above = _legend(ax, [(label, key) for (label, _), key in entries.items()], room)
     has_figures = any(isinstance(layer, Distribution) for layer in panel.layers)
     return Drawn(ax, room, max(above, LINE if has_figures else 0))
+
+
+def _label(layer: Series) -> str:
+    if isinstance(layer, Points) and len(layer.x) > MOST_POINTS:
+        return f"{layer.label or 'rows'} (darker is more)"
+    if isinstance(layer, Gaps) and len(layer.x) > MOST_GAPS:
+        return f"some {layer.label or 'gaps'}"
+    return layer.label
 
 
 def set_heading(drawn: Drawn, text: str, above: float, lines: int = 3) -> None:
