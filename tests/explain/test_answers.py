@@ -65,6 +65,13 @@ def test_rows_that_coincide_by_chance_are_not_taken_for_duplicates():
     assert not vs.explain(y=rng.random(2000) < 0.2 + x / 30, x=x).notes
 
 
+def test_a_rule_on_a_few_switches_is_not_taken_for_duplicates():
+    x = np.random.default_rng(3).integers(2, size=(2000, 5))
+    result = vs.explain(y=x.sum(axis=1) % 2, x=x)
+    assert result.share > 0.99
+    assert "duplicates" not in notes(result)
+
+
 def test_a_constant_predictor_is_named(data):
     result = vs.explain(data | {"site": np.ones(400)}, "y", ["x", "site"])
     assert "never varying: site" in notes(result)

@@ -1,4 +1,4 @@
-"""The loops behind `explain`: columns of waves, sums by level, and the search for boxes."""
+"""The loops behind `explain`: columns of waves, and the search for boxes."""
 
 from varshare.arrays import Codes, Floats
 from varshare.runtime.compiled import kernel
@@ -35,13 +35,6 @@ def fill_products(
                 further = table[slots[column, part]]
                 for i in range(width):
                     target[i] *= further[i]
-
-
-@kernel
-def add_by_level(columns: Floats, codes: Codes, sums: Floats) -> None:
-    for column in range(columns.shape[0]):
-        for i in range(len(codes)):
-            sums[column, codes[i]] += columns[column, i]
 
 
 @kernel

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from varshare.estimators.explain.learning.held_out import MOST_FITTED
+from varshare.estimators.explain.learning.lesson import Lesson
 from varshare.estimators.explain.measuring import DD, EE, RR, Estimate
 from varshare.estimators.result import clip
 from varshare.intervals.interval import Interval
@@ -16,38 +18,38 @@ from varshare.intervals.share import Sampling, share_interval
 SELECTION = 1.2
 
 
+def _added_freedom(full: Lesson, base: Lesson | None) -> float:
+    """The degrees of freedom in which the two fits differ. What they share cancels."""
+    if base is None:
+        return max(full.freedom, 1.0)
+    first, second = (
+        {block.basis: freedom for block, freedom in zip(fit.blocks, fit.freedoms, strict=True)}
+        for fit in (base.fit, full.fit)
+    )
+    changed = sum(
+        f for basis, f in (first | second).items() if (basis in first) != (basis in second)
+    )
+    return max(min(max(full.freedom - base.freedom, changed), full.freedom), 1.0)
+
+
 def _sampling(found: Estimate) -> Sampling:
-    full, base, rows = found.full, found.base, found.full.held.rows
-    freedom, degrees = full.freedom, full.fit.degrees
-    if base is not None:
-        kept = {b.basis for b in base.fit.blocks} & {b.basis for b in full.fit.blocks}
-        changed = [
-            f
-            for each in (base.fit, full.fit)
-            for b, f in zip(each.blocks[1:], each.freedoms[1:], strict=True)
-            if b.basis not in kept
-        ]
-        freedom = min(max(freedom - base.freedom, sum(changed)), freedom)
-    freedom = max(freedom, 1.0)
-    variance = (
-        2 * freedom * full.unevenness / (degrees * max(degrees - full.freedom, 0.03 * degrees))
-    )
-    null_mean = min(
-        freedom * math.sqrt(full.unevenness) / degrees, math.sqrt(freedom * variance / 2)
-    )
+    full, rows, moments = found.full, found.full.held.rows, found.moments
+    freedom, degrees = _added_freedom(full, found.base), full.fit.degrees
+    spare = max(degrees - full.freedom, (1 - MOST_FITTED) * degrees)
+    variance = 2 * freedom * full.unevenness / (degrees * spare)
+    null_mean = freedom * math.sqrt(full.unevenness) / degrees
     # What neighbours share scatters almost normally, as a chi-square of many degrees would.
     shared = full.leftover.variance / max(found.after, full.held.remaining / 4, 1e-12) ** 2
     null_mean, variance = min(null_mean + 3 * math.sqrt(shared), 0.95), variance + shared
     jump = float(np.ptp(rows.y)) ** 2 / (found.units * found.total) if rows.is_yes_no else 0.0
-    moments = found.moments
-    first = replace(
-        moments,
-        totals=moments.totals[:4],
-        spread=moments.spread[:4] if moments.clustered else moments.spread[:4, :4] * found.copies,
+    spread = moments.spread[:4] if moments.clustered else moments.spread[:4, :4] * found.copies
+    signal_and_noise = replace(moments, totals=moments.totals[:4], spread=spread)
+    plain = Sampling.from_means(signal_and_noise, null_mean, variance, jump)
+    return plain._replace(
+        squares=SELECTION * plain.squares,
+        cross=SELECTION * plain.cross,
+        covariance=SELECTION * plain.covariance,
     )
-    plain = Sampling.from_means(first, null_mean, variance, jump)
-    wider = {name: SELECTION * getattr(plain, name) for name in ("squares", "cross", "covariance")}
-    return plain._replace(**wider)
 
 
 def limits(found: Estimate, confidence_level: float, opening: float) -> tuple[Interval, float]:

@@ -12,14 +12,12 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch, Groups
+from varshare.estimators.explain.duplicates import distinct_rows
 
 ROLES = ("given", "x")
 # Learning from m of n rows leaves a bias near 1/m against a sampling error near 1/√n.
 FEWEST_LEARNED, LEARNED_PER_ROOT, MOST_LEARNED = 8_000, 24, 24_000
 MOST_LEARNED_CELLS = 8_000_000
-# Identical rows are taken for copies if chance could explain no more than this part of them.
-BY_CHANCE = 0.1
-FEWEST_TO_JUDGE, OFTEN = 20, 3
 # Standard deviations. Only a row outside the sample can lie further out.
 FURTHEST = 1e30
 
@@ -115,15 +113,14 @@ class Sample:
             for cells in held.objects.get("x", ())
         ]
         numbers, codes = raw_numbers(held), raw_codes(held, vocabularies)
-        first, times, mass, are_copies = _distinct_rows(held, numbers, codes)
-        if len(first) < held.rows or held.counts is not None:
+        first, observations, mass = distinct_rows(held, [*numbers, *codes])
+        if len(first) < held.rows:
             distinct = held.take(first)
             numbers, codes = numbers[:, first], [column[first] for column in codes]
         else:
-            distinct, mass = held, np.ones(held.rows) if held.mass is None else held.mass
+            distinct = held
         encoder, signature = _encoder(distinct, numbers, codes, vocabularies)
         order = np.argsort(signature, kind="stable")
-        observations = np.ones(len(times)) if are_copies else times
         total = observations.sum()
         width = len(numbers) + sum(map(len, encoder.levels)) // 3
         enough = MOST_LEARNED if is_hungry else learning_rows(round(total * n / held.n), width)
@@ -156,53 +153,6 @@ def _without_gaps(level: Codes, codes: Codes) -> Codes:
 def _by_first_row(codes: Codes) -> Codes:
     _, first, which = np.unique(codes, return_index=True, return_inverse=True)
     return first.argsort().argsort()[which]
-
-
-def _hashed(columns: list[Any], rows: int) -> Any:
-    keys = np.zeros(rows, np.uint64)
-    for column in columns:
-        keys ^= (column + 0).view(np.uint64)  # Adding 0 makes −0.0 the same as 0.0.
-        keys *= np.uint64(0x9E3779B97F4A7C15)
-        keys ^= keys >> np.uint64(29)
-    return keys
-
-
-def _distinct_rows(
-    held: Batch, numbers: Floats, codes: list[Codes]
-) -> tuple[Codes, Floats, Floats, bool]:
-    """One place for each different row, its repeats and mass, and whether repeats are copies."""
-    y, own = held.column("y"), [*numbers, *codes]
-    design: list[Any] = [] if held.cluster is None else [held.cluster.codes]
-    design += [] if held.weights is None else [held.weights]
-    x_keys = _hashed(own, held.rows)
-    keys = _hashed([x_keys, y, *design], held.rows)
-    if held.counts is None and np.diff(np.sort(keys)).all():
-        return np.arange(held.rows), np.ones(held.rows), np.ones(held.rows), False
-    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    times = np.bincount(which, held.counts).astype(float)
-    mass = np.bincount(which, held.mass).astype(float)
-    # Groups, or a few values, that each recur often with one outcome are a relation without noise.
-    is_tally = (len(first) < FEWEST_TO_JUDGE or not len(numbers)) and np.median(times) >= OFTEN
-    if is_tally or times.max() == 1 or len(first) < 3:
-        return first, times, mass, False
-    if _are_copies(y[first], x_keys[first], times):
-        return first, times, mass, True
-    if len(first) < FEWEST_TO_JUDGE:
-        return first, times, mass, False
-    return first, times / np.gcd.reduce(times.astype(np.int64)), mass, False
-
-
-def _are_copies(y: Floats, x_keys: Any, times: Floats) -> bool:
-    """Whether rows are identical far more often than a discrete X and Y would make them."""
-
-    def pairs(keys: Any) -> float:
-        sizes = np.bincount(np.unique(keys, return_inverse=True)[1], times)
-        return float(sizes @ (sizes - 1))
-
-    identical, everyone = float(times @ (times - 1)), times.sum() * (times.sum() - 1)
-    same_x, same_y = pairs(x_keys) - identical, pairs(y) - identical
-    differing_y = 1 - (same_y + identical) / everyone
-    return min(same_y, same_x / max(differing_y, 1e-12)) < BY_CHANCE * identical
 
 
 def _encoder(

@@ -11,7 +11,7 @@ from scipy.linalg import blas
 
 from varshare.arrays import Codes, Floats
 from varshare.estimators.explain.learning.ridge import Fit
-from varshare.summaries.shape_kernels import add_by_level
+from varshare.summaries.centring import add_by_level
 
 STRIP_CELLS = 1 << 20
 # The share of the rows that the fit is credited with at most, so that variances stay finite.
@@ -154,8 +154,8 @@ class HeldOut:
             return max(float(leverage @ noise**2 / leverage.sum()) / np.mean(noise**2), 1.0) ** 2
         columns = self.whitened[:, 1:].T
         noise = self.bounded(self.unit_out) * np.sqrt(self.rows.mass / self.remaining)
-        scores = np.zeros((len(columns), self.cluster.max() + 1))
-        add_by_level(np.ascontiguousarray(columns * noise), self.cluster, scores)
+        terms = np.ascontiguousarray(columns * noise)
+        scores = add_by_level(None, self.cluster, int(self.cluster.max()) + 1, terms).T
         between = (
             np.square(scores @ scores.T).sum() - np.square(np.square(scores).sum(axis=0)).sum()
         )

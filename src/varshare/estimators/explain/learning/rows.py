@@ -10,7 +10,7 @@ from varshare.arrays import Codes, Floats
 from varshare.estimators.explain.learning.bases import Basis
 from varshare.estimators.explain.learning.points import Points
 from varshare.estimators.explain.learning.terms import Term
-from varshare.summaries.shape_kernels import add_by_level
+from varshare.summaries.centring import add_by_level
 
 
 @dataclass
@@ -71,10 +71,9 @@ class Rows:
         return columns * self.root if self.is_weighted else columns
 
     def group_sums(self, columns: Floats) -> Floats:
-        sums = np.zeros((len(columns), len(self.group_weight)))
-        if self.group is not None:
-            add_by_level(self.weighted(columns), self.group, sums)
-        return sums
+        if self.group is None:
+            return np.empty((len(columns), 0))
+        return add_by_level(None, self.group, len(self.group_weight), self.weighted(columns)).T
 
 
 @dataclass(frozen=True, eq=False)

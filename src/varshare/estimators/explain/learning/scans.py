@@ -13,7 +13,7 @@ from varshare.estimators.explain.learning.axes import Axes
 from varshare.estimators.explain.learning.bases import waves
 from varshare.estimators.explain.learning.points import Cells
 from varshare.estimators.explain.learning.rows import Rows
-from varshare.summaries.shape_kernels import add_by_level
+from varshare.summaries.centring import add_by_level
 
 Singles = NDArray[np.float32]
 
@@ -183,9 +183,7 @@ class Scanner:
 def _repeat_scores(values: Floats, codes: Codes) -> Floats:
     """For each row of `values`, a normal score of the products between members of one cell."""
     sizes = np.bincount(codes)
-    sums, squares = np.zeros((2, len(values), len(sizes)))
-    add_by_level(values, codes, sums)
-    add_by_level(values * values, codes, squares)
+    sums, squares = (add_by_level(None, codes, len(sizes), v).T for v in (values, values * values))
     variance = 2 * (squares**2 @ ((sizes - 1) / sizes**3.0))
     return (sums**2 - squares) @ (1 / sizes) / np.sqrt(np.maximum(variance, 1e-300))
 
