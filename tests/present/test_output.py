@@ -87,8 +87,14 @@ def test_command_refuses_a_bad_output_before_it_reads_the_data(cli, options, cau
     assert cause in run.err
 
 
-def test_command_passes_at_to_the_chart(cli, penguins, tmp_path):
+@pytest.mark.parametrize(
+    ("call", "x", "at", "usual"),
+    [("groups", "species", "Gentoo", "Adelie"), ("explain", "flipper_length_mm", "173", "2")],
+)
+def test_command_passes_at_to_the_chart(cli, penguins, tmp_path, call, x, at, usual):
     page = tmp_path / "page.html"
-    assert cli("groups", penguins, *GROUPS, "--report", page, "--at", "Gentoo").status == 0
-    assert "at Gentoo" in page.read_text("utf-8")
-    assert "at Adelie" not in page.read_text("utf-8")
+    assert (
+        cli(call, penguins, "-y", "body_mass_g", "-x", x, "--report", page, "--at", at).status == 0
+    )
+    assert f" at {at}" in page.read_text("utf-8")
+    assert f" at {usual}" not in page.read_text("utf-8")
