@@ -79,9 +79,10 @@ def test_component_at_zero_has_an_interval():
 
 
 @pytest.mark.parametrize("noise", [0, 1e-4])
-def test_tiny_or_no_residual_leaves_the_variances_of_the_effects(noise):
+@pytest.mark.parametrize("rows", [150, 100_000])
+def test_tiny_or_no_residual_leaves_the_variances_of_the_effects(rows, noise):
     rng = np.random.default_rng(0)
-    a, b = np.divmod(np.flatnonzero(rng.random(120) < 0.7), 6)
+    a, b = rng.integers(20, size=rows), rng.integers(6, size=rows)
     first, second = rng.normal(size=20), rng.normal(size=6)
     y = first[a] + second[b] + noise * rng.normal(size=len(a))
     found = variances(vs.components(y=y, x={"a": a, "b": b}))

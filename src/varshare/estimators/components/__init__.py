@@ -89,7 +89,7 @@ def _notes(parts: dict[str, Component]) -> list[str]:
             "estimate is 0. The true share may be larger."
         )
     if parts[RESIDUAL].share == 0:
-        notes.append("The factors fit every row exactly, so no residual is left.")
+        notes.append("The factors fit every row to within rounding, so no residual is left.")
     if few := [name for name, part in parts.items() if 0 < (part.n_levels or 0) < FEW_LEVELS]:
         notes.append(
             f"With fewer than {FEW_LEVELS} levels, the variance of {words.listing(few)} is known "

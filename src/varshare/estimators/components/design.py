@@ -14,6 +14,9 @@ from varshare.estimators.components.layout import Layout, indicators
 
 # Below this many cells, a dense product beats a sparse one.
 DENSE_CELLS = 1 << 16
+# This part of the variance is lent to the residual during the fit, so that a perfect fit has a
+# finite peak. Rounding grows with the rows in a slot, so from RIDGE_ROWS on the ridge does too.
+RIDGE, RIDGE_ROWS = 1e-11, 10
 
 
 class Sums(NamedTuple):
@@ -62,6 +65,14 @@ class Design:
         """The slots' cross-products within absorbed levels."""
         self.column_sums = sums = self.sums(self.layout.columns[None])
         self.column_within = self.counted(sums.deviations) @ sums.deviations.mT
+
+    @property
+    def ridge(self) -> Floats:
+        """What is added to the sum of squares of an outcome of variance 1."""
+        levels = self.layout.levels
+        rows = self.degrees / min(levels) if len(levels) > 1 else 0.0
+        ridge: Floats = RIDGE * np.maximum(rows / RIDGE_ROWS, 1.0) * self.degrees
+        return ridge
 
     def counted(self, columns: Floats) -> Floats:
         return columns if self.counts is None else columns * self.counts[:, None]

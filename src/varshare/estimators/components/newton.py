@@ -19,8 +19,6 @@ STALLED = 1e-2
 NEAR = 1.0
 # No step cuts the residual variance to less than this part, since it cannot come back from 0.
 LEAST_RESIDUAL_STEP = 0.01
-# This part of the variance is added to the residual's, so that a perfect fit has a finite peak.
-RIDGE = 1e-11
 # Where the factors can fit every row, the peak may lie at no residual, where γ is infinite. The
 # information on the residual's logarithm vanishes on the way, and at this floor the climb ends.
 LEAST_INFORMATION, UNUSABLE_GAIN = 1e-9, 1e-7
@@ -33,8 +31,8 @@ class Scoring(NamedTuple):
     residual: Floats
     held: Mask
     """Whether the residual would have fallen further."""
-    vanished: Mask
-    """Whether only the floor or the ridge keeps it from 0."""
+    genuine: Floats
+    """The part of the residual variance that is not the ridge's or the floor's doing."""
 
 
 class Peak(NamedTuple):
@@ -82,17 +80,27 @@ def climb(design: Design, columns: Columns) -> Peak:
     return Peak(last, point.squares * (1 + change), ratios, point, converged)
 
 
+def without_ridge(design: Design, peak: Peak) -> Floats:
+    """The variances, the residual's first, once it has given back what the ridge lent it."""
+    free = peak.ratios > 0
+    genuine = scoring_step(design, peak.point, free).genuine[:, None]
+    # The factors take up what the residual drops. Beside a vanished one, that is mere rounding.
+    taken_up = _solve(peak.point.expected, peak.point.traces, free) - peak.evaluated
+    ratios = np.maximum(peak.ratios + np.where(genuine > 0.5, taken_up * (1 - genuine), 0.0), 0.0)
+    return np.hstack([genuine, ratios]) * (peak.squares / design.degrees)[:, None]
+
+
 def scoring_step(design: Design, point: Point, free: Mask) -> Scoring:
     """Fisher scoring in the variances themselves, over the free ratios and the residual."""
     alone, along = (_solve(point.expected, v, free) for v in (-point.gradient, point.traces))
     information = np.maximum(design.degrees - np.vecdot(point.traces, along), ROUNDING)
-    ridge = RIDGE * design.degrees**2 / point.squares
+    ridge = design.ridge * design.degrees / point.squares
     wanted = 1 - np.vecdot(point.traces, alone) / np.maximum(information, ridge)
     least = np.clip(np.sqrt(LEAST_INFORMATION / information), LEAST_RESIDUAL_STEP, 1.0)
     residual = np.maximum(wanted, least)
     step = alone - along * (residual - 1)[:, None]
     vanished = information < np.maximum(2 * LEAST_INFORMATION, 1.1 * ridge)
-    return Scoring(step, residual, wanted < least, vanished)
+    return Scoring(step, residual, wanted < least, np.where(vanished, 0.0, 1 - ridge / information))
 
 
 def _step(design: Design, ratios: Floats, point: Point) -> tuple[Floats, Floats]:
@@ -114,7 +122,7 @@ def _step(design: Design, ratios: Floats, point: Point) -> tuple[Floats, Floats]
     reach = room.min(axis=1, keepdims=True)
     step = np.where((room == reach) & (room < 1), -ratios, reach * step)
     # A residual that is held at its floor keeps a small slope that no step can use.
-    return step, np.where(scoring.held & scoring.vanished & (gain < UNUSABLE_GAIN), 0.0, gain)
+    return step, np.where(scoring.held & (scoring.genuine == 0) & (gain < UNUSABLE_GAIN), 0.0, gain)
 
 
 def _solve(matrix: Floats, vector: Floats, free: Mask) -> Floats:

@@ -10,7 +10,6 @@ from varshare.estimators.components.design import Design, Sums
 from varshare.estimators.components.fixed import near_one, reach
 from varshare.estimators.components.layout import Layout
 from varshare.estimators.components.mixing import Columns
-from varshare.estimators.components.newton import RIDGE
 from varshare.estimators.components.sweep import sweep
 
 # Outcomes are fitted in chunks whose arrays stay in cache, yet dwarf the Python work around them.
@@ -83,5 +82,5 @@ def _beside_columns(design: Design, own: Sums) -> Columns:
     within = np.empty((len(counted), width, width))
     within[:, :-1, :-1] = design.column_within
     within[:, -1, :-1] = within[:, :-1, -1] = (counted @ shared.deviations.mT)[:, 0]
-    within[:, -1, -1] = np.vecdot(counted, own.deviations)[:, 0] + RIDGE * design.degrees
+    within[:, -1, -1] = np.vecdot(counted, own.deviations)[:, 0] + design.ridge
     return Columns(beside(shared.means, own.means), beside(shared.totals, own.totals), within)

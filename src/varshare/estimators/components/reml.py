@@ -12,13 +12,15 @@ from varshare.estimators.components.distinct import require_distinct
 from varshare.estimators.components.fixed import fixed_basis
 from varshare.estimators.components.layout import Layout
 from varshare.estimators.components.likelihood import information
-from varshare.estimators.components.newton import Peak, climb, scoring_step
+from varshare.estimators.components.newton import Peak, climb, scoring_step, without_ridge
 from varshare.estimators.components.outcomes import Outcomes, Status, chunks, prepare
 from varshare.estimators.components.tails import measure_tails
 from varshare.intervals.mean_squares import MeanSquares, Tails, ratio_limits
 from varshare.runtime.threads import ordered_map, single_threaded_blas
 
 __all__ = ["Fits", "Ratios", "Status", "design_of", "fit_components", "fit_prepared"]
+
+LEAST_TOTAL = 0.1
 
 
 class Ratios(NamedTuple):
@@ -93,15 +95,22 @@ def fit_prepared(
             ratios.denominators[:, order],
             confidence_level,
         )
-    relative[scoring.vanished, 0] = 0.0
-    variances = relative[:, np.argsort(order)] * (peak.squares / design.degrees)[:, None]
+    variances = without_ridge(design, peak)[:, np.argsort(order)]
     shares = ratios.of(variances)
-    bounded = (peak.ratios == 0).any(axis=1, keepdims=True)
-    raws = np.where(bounded, ratios.of(unbounded[:, np.argsort(order)]), shares)
+    unbounded = unbounded[:, np.argsort(order)]
+    # In a tiny table, negative variances can cancel the total, and a share of that means nothing.
+    sound = unbounded @ ratios.denominators.T > LEAST_TOTAL * (
+        abs(unbounded) @ ratios.denominators.T
+    )
+    stepped = sound & (peak.ratios == 0).any(axis=1, keepdims=True)
+    raws = np.where(stepped, ratios.of(unbounded), shares)
     limits[..., 0] = np.minimum(limits[..., 0], shares)
     limits[..., 1] = np.maximum(limits[..., 1], shares)
 
-    stuck = (outcomes.status == Status.FITTED) & ~peak.converged
+    finite = np.isfinite(variances).all(axis=1)
+    if confidence_level is not None:
+        finite &= (np.isfinite(limits).all(axis=2) | np.isnan(shares)).all(axis=1)
+    stuck = (outcomes.status == Status.FITTED) & ~(peak.converged & finite)
     status = np.where(stuck, Status.NOT_CONVERGED, outcomes.status)
     figures = variances * outcomes.variance[:, None], shares, raws, limits
     for figure in figures:

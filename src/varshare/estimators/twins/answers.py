@@ -59,8 +59,9 @@ def by_zygosity(
     fits = {name: twins.fit(name) for name in MODELS}
     fit = fits[model]
     raws, total, parts = twins.unbounded(model, fit), fit.total * moments.unit * moments.unit, {}
+    intervals = {} if level is None else twins.intervals(model, fit, level)
     for name, share in fit.shares.items():
-        limits = (None, None) if level is None else twins.intervals(model, fit, name, level)
+        limits = intervals.get(name, (None, None))
         parts[name] = TwinPart(
             share=share,
             raw=raws[name],

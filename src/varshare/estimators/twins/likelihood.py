@@ -85,20 +85,27 @@ def profile(data: Floats, region: Region, share: float) -> tuple[float, float, f
     return value, mz * (goal[0] - origin[0]) + dz * (goal[1] - origin[1]), part
 
 
+@kernel
 def gaps_at(region: Region, share: float, part: float) -> Gaps:
     return between(between(region[0], region[2], share), between(region[1], region[3], share), part)
 
 
+@kernel
 def best_share(data: Floats, region: Region) -> float:
     """The share with the least deviance. The slope is exact, so its root keeps every digit."""
-    best = min(range(GRID + 1), key=lambda step: profile(data, region, step / GRID)[0]) / GRID
+    best, least = 0.5, math.inf
+    for step in range(GRID + 1):
+        value = profile(data, region, step / GRID)[0]
+        if value < least:
+            best, least = step / GRID, value
     low, high = max(best - 1 / GRID, 0.0), min(best + 1 / GRID, 1.0)
-    while low < high and high - low > 1e-15 * high:
+    while high - low > 1e-15 * high + 1e-30:
         low, high = (low, best) if profile(data, region, best)[1] > 0 else (best, high)
         best = (low + high) / 2
     return best
 
 
+@kernel
 def limit(data: Floats, region: Region, share: float, bound: float, ceiling: float) -> float:
     """Going from `share` towards `bound`, where the profile reaches `ceiling`."""
     kept, refuted, trial = share, bound, bound

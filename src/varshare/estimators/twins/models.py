@@ -70,44 +70,43 @@ class Twins:
         other = (fraternal - unique - first * (1 - unique)) / (second - first)
         return {model[0]: 1 - unique - other, model[1]: other, "E": unique}
 
-    def intervals(self, model: str, fit: Fit, name: str, level: float) -> tuple[Interval, Interval]:
-        """One that allows for heavy tails, and the profile-likelihood interval."""
-        region, share = _region(model, name), fit.shares[name]
+    def intervals(self, model: str, fit: Fit, level: float) -> dict[str, tuple[Interval, Interval]]:
+        """For each share, one that allows for heavy tails, and the profile-likelihood interval."""
         normal = float(ndtri((1 + level) / 2)) ** 2
         cautious = student(level, round(self.strata[0].units + self.strata[1].units) - 2) ** 2
-        robust, classical = [], []
-        for bound in (0.0, 1.0):
-            reached = likelihood.limit(self.data, region, share, bound, fit.deviance + normal)
-            classical.append(reached)
-            if reached != bound:
-                part = likelihood.profile(self.data, region, reached)[2]
-                rise = cautious * self._design_effect(
-                    fit, likelihood.gaps_at(region, reached, part)
-                )
-                reached = likelihood.limit(self.data, region, reached, bound, fit.deviance + rise)
-            robust.append(reached)
-        return Interval(*robust), Interval(*classical)
+        covariance, found = self._covariance(fit), {}
+        for name, share in fit.shares.items():
+            region, robust, classical = _region(model, name), [], []
+            for bound in (0.0, 1.0):
+                reached = likelihood.limit(self.data, region, share, bound, fit.deviance + normal)
+                classical.append(reached)
+                if reached != bound:
+                    rise = cautious * self._design_effect(fit, covariance, region, reached)
+                    reached = likelihood.limit(
+                        self.data, region, reached, bound, fit.deviance + rise
+                    )
+                robust.append(reached)
+            found[name] = Interval(*robust), Interval(*classical)
+        return found
 
-    def _design_effect(self, fit: Fit, other: Gaps) -> float:
-        """The variance of the score that tells the fit from `other`, over its normal value."""
-        before = _variances(fit.gaps, fit.total)
-        after = _variances(other, likelihood.deviance(self.data, other)[4])
-        # Each mean square's weight in that score, per relative change and per pair.
-        weights = np.log(after / before)
+    def _covariance(self, fit: Fit) -> Floats:
+        """Of each stratum's two sums of standardised squares. Normal values give n·I."""
         strata = [Stratum.of(table, fit.mean) for table in self.tables]
         units = np.array([[max(stratum.units, 1.0)] for stratum in strata])
-        own = np.array(
-            [
-                [1 - fit.gaps[0] / (2 - fit.gaps[0]), 1],
-                [1 - fit.gaps[1] / (2 - fit.gaps[1]), 1],
-                [1, 1],
-            ]
-        )
+        own = np.array([[1 - gap / (2 - gap), 1.0] for gap in (*fit.gaps, 0.0)])
         inflation = cautious_inflation(np.array([s.inflation for s in strata]), units, own)
-        alike = cautious_correlation(np.array([s.correlation for s in strata]), units[:, 0])
-        spread, n = weights * np.sqrt(inflation), self.data[:, likelihood.N]
-        variance = (spread**2).sum(axis=1) + 2 * alike * spread.prod(axis=1)
-        return max(float((n * n / units[:, 0]) @ variance / (n @ (weights**2).sum(axis=1))), 1.0)
+        alike = cautious_correlation(np.array([[s.correlation] for s in strata]), units)
+        spread: Floats = np.sqrt(inflation / units) * self.data[:, [likelihood.N]]
+        correlations: Floats = np.where(np.eye(2), 1.0, alike[..., None])
+        return correlations * spread[:, None] * spread[..., None]
+
+    def _design_effect(self, fit: Fit, covariance: Floats, region: Region, share: float) -> float:
+        """The variance of the score that tells the fit from `share`, over its normal value."""
+        gaps = likelihood.gaps_at(region, share, likelihood.profile(self.data, region, share)[2])
+        total = likelihood.deviance(self.data, gaps)[4]
+        weights = np.log(_variances(gaps, total) / _variances(fit.gaps, fit.total))
+        normal = np.einsum("s,si,si", self.data[:, likelihood.N], weights, weights)
+        return max(float(np.einsum("si,sij,sj", weights, covariance, weights) / normal), 1.0)
 
 
 def _variances(gaps: Gaps, total: float) -> Floats:
