@@ -72,7 +72,9 @@ def limits_of(
     # Residuals have lost what was fitted.
     inflation = 1 / (1 - sample.full.chance)
     share, noise = found.raw.clip(0, 1), pull.noise * np.sqrt(inflation)
-    rest = np.maximum(1 - share, 1e-12)
+    # Unlike a whole share, a part can be near 1 and still vary, which odds cannot express.
+    highest = 1 - np.sqrt(variances.max(axis=0) * inflation).clip(1e-12, 0.5)
+    rest = 1 - np.minimum(share, highest)
     column = found.loads * noise / rest
     # Normal rows give Var(odds) = 4·odds·(1 + odds)/n. The measured variance replaces the 1/n.
     measured, prior = variances * inflation / (4 * rest**3), PRIOR_COLUMNS * column
@@ -86,8 +88,9 @@ def limits_of(
     samplings = np.column_stack(np.broadcast_arrays(*terms))
     # The two estimates differ in how they judge chance. The interval holds for either.
     other = found.own - found.ranks * found.neglected * noise
-    both = np.hstack([share_limits(raw, samplings, level) for raw in (found.raw, other)])
-    return np.column_stack([both.min(axis=1), both.max(axis=1)])
+    centres = np.minimum([found.raw, other], highest)
+    both = np.hstack([share_limits(centre, samplings, level) for centre in centres])
+    return np.column_stack([both.min(axis=1), both.max(axis=1) + (share - highest).clip(0)])
 
 
 def _influences(weights: Floats, forms: Floats) -> Floats:

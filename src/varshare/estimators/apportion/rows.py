@@ -21,6 +21,8 @@ from varshare.summaries.cross_products import CrossProducts, Gram
 from varshare.summaries.unit_squares import UnitSquares
 
 BASIS = Basis(("given", "x"))
+# Where pure noise would be fitted this well, the adjustment magnifies errors past any meaning.
+MOST_CHANCE = 0.99
 # Forms are evaluated on this many cells at a time, which stay in cache.
 PIECE_CELLS, FEWEST_PIECE_ROWS = 1 << 16, 128
 
@@ -49,7 +51,8 @@ def sample_of_rows(
     whole, columns = game_of(matrix * scale * scale[:, None], [fixed, *bundled], table.n)
     measure = partial(_measure, table, products, gram, columns, scale * np.sqrt(products.mass))
     interval = None if shares.limits is None else Interval(*shares.limits[0].tolist())
-    return Sample(whole, table.n, given, _fitted(shares), interval, measure)
+    full = _fitted(shares) if shares.terms > given.terms else given
+    return Sample(whole, table.n, given, full, interval, measure)
 
 
 def _fitted(shares: LinearShares) -> Fitted:
@@ -72,7 +75,8 @@ def _require_estimate(table: Table, solution: Solution, shares: LinearShares) ->
     if table.n > 1 and not solution.total[0] > 0:
         raise refusals.constant_outcome(table.names("y")[0], products.origin[-1], table.n)
     refusals.require_rows(table, max(solution.rank + 1, 3))
-    if np.isnan(shares.adjusted[0]):
+    plain = not (table.has("weights") or table.has("cluster"))
+    if np.isnan(shares.adjusted[0]) or (not plain and shares.chance[0] > MOST_CHANCE):
         if not table.has("cluster"):
             raise VarshareError(
                 f"A few rows have nearly all the weight of {table.names('weights')[0]!r}, too few "

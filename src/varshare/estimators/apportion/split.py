@@ -78,7 +78,8 @@ def _reconciled(
     # It takes all those columns to find it, so their players get equal parts.
     repeating = found.last.ranks < found.first.ranks
     finer = full.terms - given.terms > found.rank and repeating.any()
-    claims: Any = repeating * 1.0 if finer else np.maximum(lmg, 0.0)
+    lmg = np.maximum(lmg, 0.0)
+    claims: Any = repeating * 1.0 if finer else lmg
     lmg = np.maximum(_adding_up(lmg, full.r_squared - given.r_squared, claims), 0.0)
     if not (plain and finer):
         # One load for all of a player's places misjudges what others' chance takes from real gains.
@@ -87,4 +88,5 @@ def _reconciled(
 
 
 def _adding_up(values: Floats, total: float, claims: Floats) -> Floats:
-    return values + (total - values.sum()) * claims / (claims.sum() or 1.0)  # type: ignore[no-any-return]
+    parts = claims / claims.sum() if claims.any() else 1 / len(claims)
+    return values + (total - values.sum()) * parts  # type: ignore[no-any-return]
