@@ -87,7 +87,8 @@ def without_ridge(design: Design, peak: Peak) -> Floats:
     # The factors take up what the residual drops. Beside a vanished one, that is mere rounding.
     taken_up = _solve(peak.point.expected, peak.point.traces, free) - peak.evaluated
     ratios = np.maximum(peak.ratios + np.where(genuine > 0.5, taken_up * (1 - genuine), 0.0), 0.0)
-    return np.hstack([genuine, ratios]) * (peak.squares / design.degrees)[:, None]
+    variances: Floats = np.hstack([genuine, ratios]) * (peak.squares / design.degrees)[:, None]
+    return variances
 
 
 def scoring_step(design: Design, point: Point, free: Mask) -> Scoring:
