@@ -18,6 +18,11 @@ def test_one_refused_column_does_not_hide_the_others(cli, save):
     assert (y["low"], y["high"], y["n_missing"]) == (1.5, 2, 1)
 
 
+def test_lines_of_a_long_cell_are_not_taken_for_the_header(cli, save):
+    run = cli("columns", save('id,text\n1,"First\na, b, c, d\ne, f, g, h"\n'))
+    assert run.out.startswith("1 row, 2 columns.")
+
+
 def test_missing_file_exits_with_status_2(cli):
     run = cli("columns", "nowhere.csv")
     assert (run.status, "no file 'nowhere.csv'" in run.err) == (2, True)

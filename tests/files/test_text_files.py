@@ -30,6 +30,7 @@ ORDINARY = {
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
     "title": 'The "big survey, 2024; wave 2\n\nExported:,today\n' + CLEAN,
+    "title opens a quote": '"Big survey\n' + CLEAN.replace("Bo", '"Bo"'),
     "sep line": "sep=;\n" + EUROPEAN,
     "empty rows": "\n,,\n" + CLEAN.replace("Bo", "\n,,\n  \nBo") + ",,\n\n",
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),

@@ -122,6 +122,8 @@ class NumberText:
         # A column of whole numbers may show its first decimal far down, or never.
         if self.mark is None and (holds_byte(text, ".") or holds_byte(text, ",")):
             self.mark = self._find_mark()
+            if self.mark == "," and self.cells.usual_mark == ".":  # 4,6 could be a list of two.
+                self.notes.append(f"In {self.cells.name!r}, a comma was read as the decimal mark.")
         mark = self.mark or "."
         numbers = plain_numbers(text, mark, self.missing)
         return self._untidy(trimmed(text), mark, place) if numbers is None else numbers

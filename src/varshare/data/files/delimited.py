@@ -92,7 +92,11 @@ class DelimitedReader(Reader):
                 candidates.append(Header(names, separator, lines.tell()))
                 yield names
                 lines.seek(start)
-                start += len(lines.readline())
+                # A cell may span lines, but a title's stray quote must not swallow the header.
+                if not _rows(lines, separator, 1, strict=True):
+                    lines.seek(start)
+                    lines.readline()
+                start = lines.tell()
 
         if (index := find_header(each(), request)) is None:
             raise VarshareError(f"{self.file.name} is empty. Check that it was saved in full.")
@@ -212,11 +216,11 @@ def _sniff(text: str) -> str:
     return sniffer.sniff(line, "".join(sniffer.preferred)).delimiter
 
 
-def _rows(lines: io.StringIO, separator: str, most: int) -> list[list[str]]:
+def _rows(lines: io.StringIO, separator: str, most: int, strict: bool = False) -> list[list[str]]:
     """A first look. It stops at a cell that is too long for Python's reader."""
     rows: list[list[str]] = []
     with suppress(csv.Error):
-        rows += islice(csv.reader(lines, delimiter=separator), most)
+        rows += islice(csv.reader(lines, delimiter=separator, strict=strict), most)
     return rows
 
 
