@@ -16,7 +16,7 @@ from varshare.estimators.explain.duplicates import distinct_rows
 
 ROLES = ("given", "x")
 # Learning from m of n rows leaves a bias near 1/m against a sampling error near 1/√n.
-FEWEST_LEARNED, LEARNED_PER_ROOT, MOST_LEARNED = 8_000, 24, 24_000
+FEWEST_LEARNED, LEARNED_PER_ROOT, MOST_LEARNED = 7_000, 20, 16_000
 MOST_LEARNED_CELLS = 8_000_000
 # Standard deviations. Only a row outside the sample can lie further out.
 FURTHEST = 1e30

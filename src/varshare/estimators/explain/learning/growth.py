@@ -26,7 +26,7 @@ ROUGH_SLOPE, SMOOTH_SLOPE = 1.0, 5.0
 # A term that missed its fee by less than this may still be real.
 NEAR_MISS = 2.0
 # Limits on the columns of a fit, which bound time and memory.
-MOST_SHAPE_COLUMNS, MOST_COLUMNS, MOST_CELLS = 700, 1600, 16_000_000
+MOST_SHAPE_COLUMNS, MOST_COLUMNS, MOST_CELLS = 700, 1600, 12_000_000
 
 
 class Refusal(NamedTuple):

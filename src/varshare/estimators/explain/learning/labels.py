@@ -20,7 +20,7 @@ def further_categories(points: Points, y: Floats, distinct: Codes) -> Iterator[C
     """Numbers that are really labels, such as a subject's code, and all categories crossed."""
     for axis in np.flatnonzero((distinct >= FEWEST_VALUES) & (distinct <= len(y) / ROWS_PER_VALUE)):
         cells = Cells.common(points, (), (int(axis),))
-        if _jumps_between_values(y, cells.codes(points)):
+        if len(cells.keys) >= FEWEST_VALUES and _jumps_between_values(y, cells.codes(points)):
             yield cells
     if len(points.levels) > 1:
         cells = Cells.common(points, tuple(range(len(points.levels))), ())

@@ -13,6 +13,7 @@ from varshare.estimators.explain.learning.neighbours import Shared, shared_signa
 from varshare.estimators.explain.learning.points import Cells
 from varshare.estimators.explain.learning.proposals import active_axes
 from varshare.estimators.explain.learning.ridge import Fit
+from varshare.estimators.explain.learning.rows import Block
 from varshare.estimators.explain.learning.search import ranked_axes, shaped_freedom
 
 # What neighbours share is counted above the first normal score. The second serves for the upper
@@ -20,6 +21,9 @@ from varshare.estimators.explain.learning.search import ranked_axes, shaped_free
 SURE, PLAUSIBLE = 3.2, 2.2
 # A fit is rough if its shapes use this many degrees of freedom, and one for each so many rows.
 ROUGH, ROWS_PER_ROUGH = 8.0, 100
+# Neighbours are far apart in four dimensions or more. Where waves in so many have needed this much
+# freedom, this part of what is left may be signal though no neighbours show it.
+INTRICATE, INTRICATE_DOUBT = 60.0, 0.18
 MOST_AXES, MOST_INDICES, MOST_CATEGORIES = 8, 3, 3
 
 
@@ -46,9 +50,15 @@ def leftover(axes: Axes, held: HeldOut) -> Leftover:
         # A smoother's squared bias is of the order of its variance. And the nearest neighbours,
         # which find the least steepness, give the truest measure of a blurred edge.
         blurred = min((each.steep for each in found if each.steep), default=0.0)
-        possible = max(possible, blurred + held.remaining * roughness / held.rows.size / 2)
+        possible = max(possible, 1.6 * blurred + held.remaining * roughness / held.rows.size / 2)
+    if held.fit.freedoms @ [_is_intricate(block) for block in held.fit.blocks] > INTRICATE:
+        possible = max(possible, INTRICATE_DOUBT * held.remaining)
     variance = shared.variance * credit**2
     return Leftover(counted, variance, max(possible - counted, 0.0), shared.score > SURE)
+
+
+def _is_intricate(block: Block) -> bool:
+    return block.term.kind == "waves" and block.term.parts[-1] > 3
 
 
 def _nearnesses(axes: Axes, fit: Fit) -> Iterator[tuple[Floats, Codes | None]]:

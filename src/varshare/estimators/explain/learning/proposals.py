@@ -27,6 +27,8 @@ MOST_SQUARED, MOST_JOINED, JOINT_WAVES = 24, 8, 96
 # Waves that reach this far are followed to the end of the room, since harmonics lie far apart.
 FAR_REACH = 40
 EDGE_WAVES = 128
+# Pairs act everywhere if even the last lead of a scan promises this much.
+EVERYWHERE = 10.0
 
 
 class Proposal(NamedTuple):
@@ -73,13 +75,23 @@ class Proposer:
         yield from (p for p in self.plain if not (waits and len(p.term.axes) > self.rows.size / 3))
         categories = self.axes.categories[:MOST_SCANNED_CATEGORIES]
         leads = sorted(self.scanner.curves(residual), reverse=True)[:MOST_CURVES]
-        leads += self.scanner.pairs(residual, LEADS_PER_SCAN)
+        pairs = list(self.scanner.pairs(residual, LEADS_PER_SCAN))
+        paired = tuple(sorted(active.union(*(lead.axes for lead in pairs))))
+        if (
+            len(pairs) == LEADS_PER_SCAN
+            and pairs[-1].gain > EVERYWHERE
+            and len(paired) <= MOST_JOINED
+        ):
+            # Where many pairs act at once, one block for them all is quicker and misses less.
+            yield from self._joint([paired], paired, 2 * pairs[0].gain)
+        leads += pairs
         leads += sorted(self.scanner.crossings(residual, categories), reverse=True)[:LEADS_PER_SCAN]
         for category in categories:
             leads += self.scanner.by_level(residual, (category,), 2)
         yield from self._promising(leads, active)
-        for term in dict.fromkeys(b.term for b in fit.blocks if b.term.kind == "waves"):
-            yield Proposal(1.0, term, 8 * len(term.axes), POOLED_FEE)
+        # A term's next stretch is worth a part of what its last one was.
+        for term, last in {b.term: b for b in fit.blocks if b.term.kind == "waves"}.items():
+            yield Proposal(fit.worth(last) / 10, term, 8 * len(term.axes), POOLED_FEE)
 
     def _single_lines(self, fit: Fit, residual: Floats) -> Iterator[Proposal]:
         """Slopes that stand out from the block of all lines, which hides part of each."""
@@ -117,12 +129,19 @@ class Proposer:
             if len(axes) == 1:  # Steps that stand in for a curve leave a fine remainder.
                 yield Proposal(0, Term("waves", axes), EDGE_WAVES, POOLED_FEE)
         joined = tuple(sorted(active_axes(fit, joined=True)))
-        for axes in dict.fromkeys([tuple(self.axes.searched), tuple(sorted(active)), joined]):
-            if 2 <= len(axes) <= min(MOST_SQUARED, np.sqrt(2 * size)):
-                yield Proposal(0, Term("squares", axes), 0, self.new_fee)
+        yield from self._joint(
+            [tuple(self.axes.searched), tuple(sorted(active)), joined], joined, 0
+        )
+
+    def _joint(
+        self, sets: list[tuple[int, ...]], joined: tuple[int, ...], promise: float
+    ) -> Iterator[Proposal]:
+        for axes in dict.fromkeys(sets):
+            if 2 <= len(axes) <= min(MOST_SQUARED, np.sqrt(2 * self.rows.size)):
+                yield Proposal(promise, Term("squares", axes), 0, self.new_fee)
             if len(axes) == 2 or (axes == joined and 2 < len(axes) <= MOST_JOINED):
                 term = Term("waves", axes, range(2, len(axes) + 1))
-                yield Proposal(0, term, JOINT_WAVES, self.new_fee)
+                yield Proposal(promise, term, JOINT_WAVES, self.new_fee)
 
     def _promising(self, leads: list[Lead], active: set[int]) -> Iterator[Proposal]:
         for lead in leads:
