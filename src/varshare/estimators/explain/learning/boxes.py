@@ -1,6 +1,6 @@
 """Finds thresholds and rules: boxes in which the mean is shifted, and grids of such boxes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -15,10 +15,14 @@ from varshare.estimators.explain.learning.terms import Term
 from varshare.summaries.shape_kernels import climb_box
 
 MOST_BINS = 1024
-MOST_BOXES = 16
-SEEDS = 3
+MOST_BOXES = 28
+# Boxes are cheap to add to a fit of fewer columns than this, whatever effort is left.
+NARROW = 60
+# The search for a box starts from this many coarse cells, and from this many earlier boxes.
+SEEDS, PARENTS = 3, 5
 # The fee for a cut, beyond the log of the number of axes, stands for the choice of its place.
-BOX_FEE, CUT_FEE = 2.5, 3.5
+# A cut that another box has made already costs the last of these in all.
+BOX_FEE, CUT_FEE, KNOWN_CUT_FEE = 2.5, 3.5, 1.5
 # The degrees of freedom that placing a cut uses up.
 CUT_FREEDOM = 1.0
 FEWEST_ROWS = 3.0
@@ -92,14 +96,20 @@ class BoxFinder:
         start = fit
         for count in range(1, MOST_BOXES + 1):
             target = self._target(fit, fit.residual)
-            climbs = [self._climb(target, limits) for limits in self._starts(target)]
-            value, limits = max(climbs, key=lambda climb: climb[0])
+            parents = [self.limits[block].copy() for block in fit.blocks if block in self.limits]
+            climbs = [
+                self._climb(target, each) for each in self._starts(target) + parents[-PARENTS:]
+            ]
+            values = [value + 2 * self._saving(fit, limits) for value, limits in climbs]
+            value, limits = max(values), climbs[int(np.argmax(values))][1]
             before, fit = fit, self._with_box(fit, limits) if value > -self.cut_fee else fit
             if fit is before or fit.is_exact:
                 break
-            fit = self._refined(fit) if count in (2, 4, 8) else fit
-            hope = fit.score + (fit.score - before.score) * min(MOST_BOXES - count, 8)
-            if hope < start.score + 0.7 * needed or fit.rows.effort.is_spent:
+            fit = self._refined(fit) if count in (2, 4, 8, 16) else fit
+            hope = fit.score + (fit.score - before.score) * min(MOST_BOXES - count, 12)
+            if hope < start.score + 0.7 * needed or (
+                fit.rows.effort.is_spent and fit.width > NARROW
+            ):
                 break
         return fit if fit is start else self._refined(fit).pruned()
 
@@ -149,8 +159,17 @@ class BoxFinder:
         used = np.isfinite(low) | np.isfinite(high)
         box = Box(tuple(self.axes[used].tolist()), low[used], high[used])
         block = self._block(box, int(np.isfinite([low, high]).sum()))
+        block = replace(block, fee=block.fee - self._saving(fit, limits))
         self.limits[block] = limits
         return with_fixed_block(fit, block, GAIN_PER_ROW) if used.any() else fit
+
+    def _saving(self, fit: Fit, limits: Codes) -> float:
+        """The branches of a tree share its upper cuts, which need be paid for only once."""
+        is_known = np.zeros(limits.shape, bool)
+        for other in (self.limits[block] for block in fit.blocks if block in self.limits):
+            is_known |= (limits[:, :, None] == other[:, None]).any(axis=2)
+        known = np.count_nonzero(is_known & (limits > 0) & (limits < self.size))
+        return float(known * (self.cut_fee - KNOWN_CUT_FEE))
 
     def _block(self, basis: Box | Grid, cuts: int) -> Block:
         columns = self.rows.weighted(basis.columns(self.rows.points))

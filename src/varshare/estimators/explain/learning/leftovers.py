@@ -24,6 +24,8 @@ ROUGH, ROWS_PER_ROUGH = 8.0, 100
 # Neighbours are far apart in four dimensions or more. Where waves in so many have needed this much
 # freedom, this part of what is left may be signal though no neighbours show it.
 INTRICATE, INTRICATE_DOUBT = 60.0, 0.18
+# Neighbours on one side of an edge understate its steepness.
+BLUR = 1.6
 MOST_AXES, MOST_INDICES, MOST_CATEGORIES = 8, 3, 3
 
 
@@ -47,14 +49,21 @@ def leftover(axes: Axes, held: HeldOut) -> Leftover:
     counted = min(credit * (near + shared.closer / 2), held.remaining)
     possible = 1.5 * near + 2 * shared.closer if shared.score > PLAUSIBLE else 0.0
     if is_rough:
-        # A smoother's squared bias is of the order of its variance. And the nearest neighbours,
-        # which find the least steepness, give the truest measure of a blurred edge.
+        # A smoother's squared bias is of the order of its variance times its dimension. And the
+        # nearest neighbours, which find the least steepness, measure a blurred edge best.
         blurred = min((each.steep for each in found if each.steep), default=0.0)
-        possible = max(possible, 1.6 * blurred + held.remaining * roughness / held.rows.size / 2)
+        bias = roughness / held.rows.size * min(max(_dimension(held.fit) / 3, 0.5), 2.0)
+        possible = max(possible, BLUR * blurred + bias * held.remaining)
     if held.fit.freedoms @ [_is_intricate(block) for block in held.fit.blocks] > INTRICATE:
         possible = max(possible, INTRICATE_DOUBT * held.remaining)
     variance = shared.variance * credit**2
     return Leftover(counted, variance, max(possible - counted, 0.0), shared.score > SURE)
+
+
+def _dimension(fit: Fit) -> int:
+    """The axes that act jointly. An index is one axis, however many it is made of."""
+    indices = [block for block in fit.blocks if block.term.kind == "index"]
+    return len(active_axes(fit.without(indices), joined=True)) + len(indices)
 
 
 def _is_intricate(block: Block) -> bool:

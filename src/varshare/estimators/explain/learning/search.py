@@ -156,13 +156,14 @@ def _costliest(fit: Fit) -> tuple[tuple[int, ...], list[Block]]:
 
 def _with_boxes(grower: Grower, fit: Fit) -> Fit:
     ranked = ranked_axes(grower.axes, fit)
-    chosen = ranked[: min(MOST_BOX_AXES, max(len(active_axes(fit)) + 1, 4))]
+    wanted = MOST_BOX_AXES if _is_costly(fit) else max(len(active_axes(fit)) + 1, 4)
+    chosen = ranked[: min(wanted, MOST_BOX_AXES)]
     finder = BoxFinder(fit.rows, chosen, len(ranked))
-    axes, blocks = _costliest(fit)
+    start, (axes, blocks) = fit, _costliest(fit)
     if axes and set(axes) <= set(chosen):
         fit = _merged(grower, fit, finder.with_grid(fit.without(blocks), axes).pruned())
     grown = finder.grow(fit)
-    if shaped_freedom(fit) > 2 and (grown is not fit or _is_costly(fit)):
+    if shaped_freedom(fit) > 2 and (grown is not start or _is_costly(start)):
         bare = _bare(grown)
         return _merged(grower, grown, finder.grow(bare, grown.score - bare.score))
     return grown
