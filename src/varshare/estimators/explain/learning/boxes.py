@@ -33,6 +33,9 @@ SEED_GRIDS = ((6, 1, 6), (2, 2, 5), (4, 2, 4), (2, 3, 4))
 MOST_GRID_CELLS, ROWS_PER_CELL = 256, 6
 # About the evidence that one more cell of a grid costs.
 CELL_COST = 1.5
+# The box nearest to a bell is this many of its standard deviations wide. A bell is kept though
+# its further columns cost it this much, since they leave less bias.
+BELL_WIDTHS, BELL_PREFERENCE = 2.8, 3.0
 FIRST_CUTS = (0.37, 0.79, 0.14, 0.58)
 
 
@@ -46,6 +49,27 @@ class Box:
         lines = points.lines[list(self.axes)]
         inside = (lines >= self.low[:, None]) & (lines < self.high[:, None])
         return inside.all(axis=0, keepdims=True).astype(float)
+
+    def combine(self, points: Points, coefficients: Floats) -> Floats:
+        return coefficients @ self.columns(points)
+
+
+@dataclass(frozen=True, eq=False)
+class Bump:
+    """A bell in place of a closed box, with its derivatives in each centre and width."""
+
+    box: Box
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return self.box.axes
+
+    def columns(self, points: Points) -> Floats:
+        low, high = self.box.low[:, None], self.box.high[:, None]
+        away = (points.lines[list(self.axes)] - (low + high) / 2) * (BELL_WIDTHS / (high - low))
+        squares = np.minimum(away * away, 200)
+        bell = np.exp(-squares.sum(axis=0) / 2)
+        return np.vstack([bell, bell * away, bell * (squares - 0.5)])
 
     def combine(self, points: Points, coefficients: Floats) -> Floats:
         return coefficients @ self.columns(points)
@@ -111,7 +135,7 @@ class BoxFinder:
                 fit.rows.effort.is_spent and fit.width > NARROW
             ):
                 break
-        return fit if fit is start else self._refined(fit).pruned()
+        return fit if fit is start else self._rounded(self._refined(fit)).pruned()
 
     def _refined(self, fit: Fit) -> Fit:
         """Move the sides of each box in the light of the later ones."""
@@ -121,6 +145,17 @@ class BoxFinder:
             if not np.array_equal(limits, self.limits[block]):
                 moved = self._with_box(fit.without([block]), limits)
                 fit = moved if moved.score > fit.score else fit
+        return fit
+
+    def _rounded(self, fit: Fit) -> Fit:
+        """A closed box may be standing in for a peak, whose flanks it would lose."""
+        for block in fit.blocks:
+            if isinstance(box := block.basis, Box) and np.isfinite([box.low, box.high]).all():
+                columns = self.rows.weighted(Bump(box).columns(self.rows.points))
+                bump = Block(block.term, Bump(box), columns, np.ones(len(columns)), block.fee)
+                rounded = with_fixed_block(fit.without([block]), bump, GAIN_PER_ROW).tuned()
+                if bump in rounded.blocks and rounded.score > fit.score - BELL_PREFERENCE:
+                    fit = rounded
         return fit
 
     def _target(self, fit: Fit, residual: Floats) -> Floats:

@@ -47,6 +47,10 @@ class Grower:
         self.most_columns = min(wanted, MOST_COLUMNS, MOST_CELLS // rows.points.rows)
         self.refused: dict[tuple[Term, range], Refusal] = {}
 
+    @property
+    def is_clustered(self) -> bool:
+        return self.rows.group is not None and self.absorbed is None
+
     def on(self, rows: Rows) -> "Grower":
         return Grower(rows, self.axes, self.absorbed, self.progress)
 

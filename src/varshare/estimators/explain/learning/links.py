@@ -48,11 +48,8 @@ def linked(fit: Fit) -> Fit | None:
     """Penalised quasi-likelihood on the fit's own columns, with its priors carried over."""
     rows, is_logistic = fit.rows, fit.rows.is_yes_no
     y = (rows.y - rows.y.min()) / np.ptp(rows.y)
-    if (
-        (np.mean(y == 0) < AT_FLOOR and not is_logistic)
-        or not 1 < fit.width <= MOST_COLUMNS
-        or fit.is_exact
-    ):
+    is_suited = is_logistic or np.mean(y == 0) >= AT_FLOOR
+    if not is_suited or not 1 < fit.width <= MOST_COLUMNS or fit.is_exact:
         return None
     columns, level = np.vstack([block.columns for block in fit.blocks]), rows.weight @ y / rows.size
     slope = level * (1 - level) if is_logistic else level

@@ -9,7 +9,7 @@ from varshare.estimators.explain.learning.held_out import HeldOut
 
 NEIGHBOURS, NEAREST = 8, 2
 FEWEST_ROWS = 60
-# Rows whose neighbours are looked up, for each axis that there is fewer than this many.
+# The rows whose neighbours are looked up, times the axes.
 QUERY_BUDGET = 24_000
 # Shared signal is followed back to distance 0 along a line, but no further than this many times
 # the gap between the near and the far neighbours.
@@ -44,22 +44,37 @@ def steep_excess(held: HeldOut, own: Codes, other: Codes) -> float:
     return float(min(products.sum() / (centred @ centred), 1.0) * steepness.mean())
 
 
-def shared_signal(held: HeldOut, coordinates: Floats, cells: Codes | None) -> Shared:
-    """`coordinates` has a row per axis. Rows of different `cells` are far apart."""
+def _nearest(coordinates: Floats, cells: Codes | None) -> tuple[Codes, Codes, Floats]:
+    """Some rows, the neighbours of each, and their distances."""
     from scipy.spatial import KDTree
 
-    count = len(held.residual)
     if cells is not None:
-        coordinates = np.vstack([coordinates, 4.0 * len(coordinates) * cells + cells])
-    if count < FEWEST_ROWS or not len(coordinates) or held.fit.is_exact:
-        return Shared()
+        coordinates = np.vstack([coordinates, (4.0 * len(coordinates) + 1) * cells])
+    width, count = coordinates.shape
     # The jitter spreads tied rows over different neighbours.
-    points = coordinates.T + np.random.default_rng(0).uniform(0, JITTER, coordinates.T.shape)
-    own = np.arange(min(count, QUERY_BUDGET // len(coordinates)))
+    points = coordinates.T + np.random.default_rng(0).uniform(0, JITTER, (count, width))
+    own = np.arange(min(count, QUERY_BUDGET // width))
     tree = KDTree(points, balanced_tree=False, compact_nodes=False)
-    distance, other = tree.query(
-        points[own], range(2, NEIGHBOURS + 2), eps=0.25 * (len(coordinates) // 2)
-    )
+    distance, other = tree.query(points[own], range(2, NEIGHBOURS + 2), eps=0.25 * (width // 2))
+    return own, other, distance
+
+
+def _excess_products(held: HeldOut, own: Codes, other: Codes) -> Floats:
+    """Products of weighted residuals, plus what fitting took from each: the hat matrix's entry."""
+    columns, residual, group = held.whitened, held.fit.residual, held.rows.group
+    hat = np.column_stack([np.einsum("ik,ik->i", columns[own], columns[each]) for each in other.T])
+    if group is not None:
+        same = group[other] == group[own, None]
+        hat = hat + same * np.sqrt(held.group_leverage[own, None] * held.group_leverage[other])
+    local = (held.rows.root * held.noise) ** 2
+    return residual[own, None] * residual[other] + hat * (local[own, None] + local[other]) / 2  # type: ignore[no-any-return]
+
+
+def shared_signal(held: HeldOut, coordinates: Floats, cells: Codes | None) -> Shared:
+    """`coordinates` has a row per axis. Rows of different `cells` are far apart."""
+    if len(held.residual) < FEWEST_ROWS or held.fit.is_exact:
+        return Shared()
+    own, other, distance = _nearest(coordinates, cells)
     usable = other != own[:, None]
     if cells is not None:
         usable &= cells[other] == cells[own, None]
@@ -67,19 +82,8 @@ def shared_signal(held: HeldOut, coordinates: Floats, cells: Codes | None) -> Sh
         usable &= held.cluster[other] != held.cluster[own, None]
     if usable[:, :NEAREST].sum() < FEWEST_ROWS:
         return Shared()
-
-    # Fitting makes residuals differ by the hat matrix's entry, which is added back.
-    hat = np.column_stack(
-        [np.einsum("ik,ik->i", held.whitened[own], held.whitened[column]) for column in other.T]
-    )
-    root, residual, group = held.rows.root, held.fit.residual, held.rows.group
-    if group is not None:
-        same = group[other] == group[own, None]
-        hat = hat + same * np.sqrt(held.group_leverage[own, None] * held.group_leverage[other])
-    local = (root * held.noise) ** 2
-    hat = hat * (local[own, None] + local[other]) / 2
-    roots = root[own, None] * root[other] * usable
-    products, mass = (residual[own, None] * residual[other] + hat) * roots, roots * roots
+    roots = held.rows.root[own, None] * held.rows.root[other] * usable
+    products, mass = _excess_products(held, own, other) * roots, roots * roots
     # A pair of rows that are each other's neighbours is counted twice.
     nearer = other[:, : 2 * NEAREST]
     returned = (nearer[np.minimum(nearer, len(own) - 1)] == own[:, None, None]).any(axis=2)

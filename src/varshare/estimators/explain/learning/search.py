@@ -30,30 +30,33 @@ from varshare.estimators.explain.learning.rows import Block
 
 FEWEST_ROWS = 30
 # The arithmetic that a search may do: about half a second, and more for more rows.
-EFFORT, EFFORT_PER_ROW = 1.2e10, 2e6
+EFFORT, EFFORT_PER_ROW, RIVALS_PART = 1.2e10, 2e6, 0.8
 MOST_INDICES, MOST_INDEX_AXES, ROWS_PER_FEATURE = 5, 100, 8
 MOST_BOX_AXES = 12
+# The axes of a curved index, and the most whose quadric may also be tilted.
+MOST_CURVED, MOST_TILTED = 6, 4
 # A rival wins by using fewer degrees of freedom, so enough of them must be at stake: one for each
 # so many rows, within these bounds.
 ROWS_PER_FREEDOM, AT_STAKE = 45, (4.0, 60.0)
 WORTH_A_GRID = 12.0
 # A rival that has made up all but this part of the leader's score gets to grow waves of its own.
 WITHIN_REACH = 0.25
-WORTH_A_CHANGE, MOST_CAUTION = 2.0, 4.0
+WORTH_A_CHANGE = 2.0
+# Where the whole fit gains less than this, which rises with the log of the rows, its shapes are
+# more likely chance. Dropping them lets pure noise read 0.
+CAUTION_SLOPE, MOST_CAUTION = 1.3, 4.0
 # A spline of the fitted values that gains more than this, net of its knots, hints at a link.
 LINK_HINT = -7.0
 
 
 def search(grower: Grower, start: Fit) -> Fit:
     fit = _best_found(grower, start)
-    # Where hardly anything was found, a shape is more likely chance, and pure noise should read 0.
-    caution = np.clip(np.log(fit.rows.size / FEWEST_ROWS) * 1.3, 0, MOST_CAUTION)
+    caution = np.clip(CAUTION_SLOPE * np.log(fit.rows.size / FEWEST_ROWS), 0, MOST_CAUTION)
     if fit.score > start.score + caution:
         return fit
     known = {block.basis for block in start.blocks}
-    doubtful = [
-        b for b in fit.blocks if is_shaped(b) and b.basis not in known and b.term.kind != "link"
-    ]
+    new = (block for block in fit.blocks if block.basis not in known)
+    doubtful = [block for block in new if is_shaped(block) and block.term.kind != "link"]
     return fit.without(doubtful).pruned() if doubtful else fit
 
 
@@ -61,16 +64,13 @@ def _best_found(grower: Grower, start: Fit) -> Fit:
     effort, allowance = start.rows.effort, EFFORT + EFFORT_PER_ROW * len(start.rows.y)
     effort.allowed = effort.spent + allowance
     fit = grower.grow(start)
-    effort.allowed = effort.spent + allowance * 0.8
+    effort.allowed = effort.spent + allowance * RIVALS_PART
     if fit.rows.size < FEWEST_ROWS or fit.is_exact:
         return fit
-    plain = fit.without([block for block in fit.blocks if is_shaped(block)])
-    links = [
-        link
-        for each in ([fit, plain] if plain.width < fit.width else [fit])
-        if (link := linked(each))
-    ]
-    fit = max([fit, *links], key=lambda each: each.score)
+    if not grower.is_clustered:  # A link's one column would hide its coefficients' clusters.
+        plain = fit.without([block for block in fit.blocks if is_shaped(block)])
+        links = map(linked, [fit, plain] if plain.width < fit.width else [fit])
+        fit = max([fit, *filter(None, links)], key=lambda each: each.score)
     if not grower.axes.searched:
         return fit
     if (precision := precisions(fit, ranked_axes(grower.axes, fit))) is None:
@@ -78,9 +78,8 @@ def _best_found(grower: Grower, start: Fit) -> Fit:
     # Shapes are placed with the noisiest rows weighted down, and then fitted with all alike.
     weighted = fit.on(replace(fit.rows, precision=precision), fit.group_variance).tuned()
     found = _with_rivals(grower.on(weighted.rows), weighted)
-    if found.score < weighted.score + WORTH_A_CHANGE or all(
-        b.term.kind not in ("index", "box") for b in found.blocks
-    ):
+    has_rival = any(block.term.kind in ("index", "box") for block in found.blocks)
+    if not has_rival or found.score < weighted.score + WORTH_A_CHANGE:
         return fit
     return grower.grow(found.on(fit.rows, found.group_variance).tuned())
 
@@ -144,12 +143,12 @@ def _merged(grower: Grower, fit: Fit, rival: Fit) -> Fit:
 def _costliest(fit: Fit) -> tuple[tuple[int, ...], list[Block]]:
     """The set of axes whose shapes use most freedom, if that is much, and the blocks within it."""
     shaped = [b for b in fit.blocks if is_shaped(b) and not isinstance(b.basis, Levels)]
-    freedoms: dict[tuple[int, ...], float] = {
-        (): max(WORTH_A_GRID, fit.rows.size / ROWS_PER_FREEDOM / 3)
-    }
+    least = max(WORTH_A_GRID, fit.rows.size / ROWS_PER_FREEDOM / 3)
+    freedoms: dict[tuple[int, ...], float] = {(): least}
+    # The more axes, the less of an edge a given number of waves can hold.
     for block, freedom in zip(fit.blocks, fit.freedoms, strict=True):
         if block in shaped and len(axes := tuple(sorted(block.basis.axes))) in range(2, 5):
-            freedoms[axes] = freedoms.get(axes, 0.0) + freedom
+            freedoms[axes] = freedoms.get(axes, 0.0) + freedom * (len(axes) - 1)
     axes = max(freedoms, key=freedoms.__getitem__)
     return axes, [block for block in shaped if set(block.basis.axes) <= set(axes)]
 
@@ -176,10 +175,7 @@ def _with_indices(grower: Grower, fit: Fit) -> Fit:
         ranked = [a for a in ranked if a in active or grower.axes.is_component(a)][:most]
     if len(ranked) < 2:
         return fit
-    lines, fitted = (
-        Products.of_lines([[axis] for axis in ranked]),
-        rows.y - fit.residual / rows.root,
-    )
+    lines = Products.of_lines([[axis] for axis in ranked])
 
     def extended(rival: Fit) -> Fit:
         for count in range(MOST_INDICES):
@@ -196,20 +192,16 @@ def _with_indices(grower: Grower, fit: Fit) -> Fit:
     bare, is_costly, grown = _bare(fit), _is_costly(fit), extended(fit)
     is_contested = is_costly or (grown is not fit and shaped_freedom(fit) > 2)
     rivals = [extended(bare)] if is_contested and active_axes(fit, joined=True) else []
-    for features in (
-        [lines, *_curved_features(grower, fit, ranked)] if fit.width > bare.width else []
-    ):
+    feature_sets = [lines, *_curved_features(grower, fit, ranked)]
+    for features in feature_sets if fit.width > bare.width else []:
         # A link shows as a bend along the fitted values, unless interactions have taken it up.
         pursuit = Pursuit(fit, features)
-        start = pursuit.towards(fitted)
+        start = pursuit.towards(rows.y - fit.residual / rows.root)
         trial = None if is_contested else pursuit.along(start, pursuit.pieces[:2][-1])
         if is_contested or (trial and trial.gain > LINK_HINT):
             pursuit = Pursuit(bare, features)
-            rivals.append(
-                pursuit.finish(
-                    pursuit.best_of(map(Start, [start, *_rings(features)])), fit.score - bare.score
-                ).tuned()
-            )
+            trials = pursuit.best_of(map(Start, [start, *_rings(features)]))
+            rivals.append(pursuit.finish(trials, fit.score - bare.score).tuned())
     best = _merged(grower, grown, max(rivals, key=lambda rival: rival.score, default=grown))
     return best if best is grown else extended(best)
 
@@ -224,15 +216,12 @@ def _rings(features: Products) -> list[Floats]:
 def _curved_features(grower: Grower, fit: Fit, ranked: list[int]) -> Iterator[Products]:
     """Quadrics, for discs and peaks, and sums of curves, for products and wavy borders."""
     active = active_axes(fit)
-    few = [axis for axis in ranked if axis in active][:6]
+    few = [axis for axis in ranked if axis in active][:MOST_CURVED]
     if len(few) < 2 or not any(map(is_shaped, fit.blocks)):
         return
     curved = [axis for axis in few if grower.axes.distinct[axis] > 2]
-    pairs = (
-        list(combinations_with_replacement(curved, 2))
-        if len(curved) < 5
-        else [(a, a) for a in curved]
-    )
+    all_pairs = combinations_with_replacement(curved, 2)
+    pairs = [(a, b) for a, b in all_pairs if a == b or len(curved) <= MOST_TILTED]
     parts = [(LINE, 0)] * len(few) + [(LINE, LINE)] * len(pairs)
     quadric = Products(np.array([(axis, axis) for axis in few] + pairs), np.array(parts))
     depth = 6 if len(few) < 4 else 4
