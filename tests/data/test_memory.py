@@ -100,6 +100,13 @@ def test_wide_frames_arrive_as_one_matrix(wrap):
     np.testing.assert_equal(matrix, np.array(list(data.values()), float).T)
 
 
+@pytest.mark.parametrize("order", ["abc", "bcd", "acb", "abd", "dcb"])
+def test_columns_of_a_row_major_frame_keep_their_values(order):
+    frame = pd.DataFrame(np.arange(100_000.0).reshape(-1, 4), columns=list("abcd"), copy=False)
+    batch = open_table(frame, {"x": Role(list(order), "number", True)}, {}).collect()
+    assert np.array_equal(batch.matrix("x"), frame[list(order)])
+
+
 def test_sample_is_drawn_from_the_whole_of_sorted_rows(monkeypatch):
     monkeypatch.setattr("varshare.data.table.BATCH_CELLS", 0)
     table = open_table(None, {"y": Role(np.arange(20_000.0), "number")}, {})

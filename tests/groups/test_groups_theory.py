@@ -136,3 +136,10 @@ def test_note_appears_only_when_a_few_rows_carry_the_variance():
 def test_refusal_names_the_cause(arguments, message):
     with pytest.raises(vs.VarshareError, match=message):
         vs.groups(**arguments)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_interval_stays_finite_when_one_weight_dwarfs_the_rest(seed):
+    rng = np.random.default_rng(seed)
+    result = vs.groups(y=rng.normal(size=80), x=np.arange(80) % 4, weights=rng.lognormal(0, 6, 80))
+    assert 0 <= result.interval.low <= result.share <= result.interval.high <= 1

@@ -93,7 +93,10 @@ class Batcher:
                 absent = codes < 0 if field.gaps else None
             if absent is not None and self.on_missing[field.role] != "keep" and absent.any():
                 gaps.append((field, absent))
-        in_order(lambda: self._add_groups(batch, labelled))
+        if self.levels or any(self.crossed_levels.values()):
+            in_order(lambda: self._add_groups(batch, labelled))
+        else:  # No new codes to give out, so no reason to wait.
+            self._add_groups(batch, labelled)
         return self._complete(batch, gaps, chunk.place)
 
     def _add_groups(self, batch: Batch, labelled: Sequence[tuple[int, Any]]) -> None:

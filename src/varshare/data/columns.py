@@ -3,7 +3,7 @@
 NumPy's numbers and dates are settled on the spot. All else needs Arrow, which loads on demand.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -44,12 +44,13 @@ class Notes:
 
 
 def choose_column(
-    name: str, values: Any, wanted: Kind, reading: Reading, in_table: bool = False
+    names: Sequence[str], values: Any, wanted: Kind, reading: Reading, in_table: bool = False
 ) -> Column:
-    """Read a NumPy or Arrow array as the kind that is wanted, or as the kind that it looks like.
+    """Read a column, or a matrix of numbers, as the kind that is wanted or that it looks like.
 
     The columns of a table are also watched for numbers that look like codes.
     """
+    name = names[0]
     if not isinstance(values, np.ndarray):
         return _choose_arrow(name, values, wanted, reading, in_table)
     letter = values.dtype.kind
@@ -59,8 +60,8 @@ def choose_column(
             if codes and letter in "iu":  # As floats, long identifiers would run together.
                 return _choose_arrow(name, values, "group", reading, in_table)
             return Column(without_codes(values, codes), "group", "groups")
-        watched = in_table and values.ndim == 1 and letter != "b"
-        watch = CodeWatch([name], wanted != "number") if watched else None
+        may_be_groups = wanted != "number" and values.ndim == 1
+        watch = CodeWatch(names, may_be_groups) if in_table and letter != "b" else None
         convert = partial(_watched, codes, watch) if codes or watch else None
         return Column(values, "number", "number", convert, watch or ())
     if letter in "mM":

@@ -11,6 +11,8 @@ from varshare.errors import VarshareError
 
 # Longer columns cost more to copy into a matrix than to take one by one.
 MOST_COPIED_ROWS = 10_000
+# Shorter ones stay in the cache anyway.
+FEWEST_INTERLEAVED_ROWS = 20_000
 _CLASSES = {
     "pandas table": ("DataFrame",),
     "pandas column": ("Series", "Index", "Categorical"),
@@ -91,6 +93,24 @@ def plain_matrix(table: Any, positions: Sequence[int]) -> Any:
     return None
 
 
+def interleaved(columns: Sequence[Any]) -> Any:
+    """The row-major matrix whose neighbouring columns these are, if so: one by one, each would
+    drag all the others through the cache."""
+    first = columns[0] if len(columns) > 2 else None
+    if type(first) is not np.ndarray or first.ndim != 1 or first.dtype.kind != "f":
+        return None
+    if first.flags.contiguous or len(first) < FEWEST_INTERLEAVED_ROWS:
+        return None
+    start, layout = first.ctypes.data, (first.dtype, first.shape, first.strides)
+    for place, column in enumerate(columns):
+        if type(column) is not np.ndarray or (column.dtype, column.shape, column.strides) != layout:
+            return None
+        if column.ctypes.data != start + place * first.itemsize or column.base is not first.base:
+            return None
+    shape, strides = (len(first), len(columns)), (first.strides[0], first.itemsize)
+    return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
+
+
 def as_array(values: Any, name: str) -> Any:
     """A NumPy array of any type and shape, or an Arrow array."""
     if type(values) is np.ndarray:
@@ -104,7 +124,7 @@ def as_array(values: Any, name: str) -> Any:
             return _from_pandas_extension(getattr(values, "array", values))
         case "pyarrow column":
             return _from_arrow(values)
-        case "polars column" if values.dtype.is_object():
+        case "polars column" if values.dtype.base_type().__name__ == "Object":
             return _from_sequence(values.to_list(), name)
         case "polars column" if values.dtype.is_float() or values.dtype.is_integer():
             if values.n_chunks() == 1 and not values.null_count():

@@ -156,6 +156,8 @@ def read_only(array: Any) -> Any:
 
 
 def label_text(label: Any) -> str:
+    if isinstance(label, bytes):
+        return label.decode(errors="backslashreplace")
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 

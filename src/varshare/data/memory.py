@@ -1,6 +1,6 @@
 """A source for data that is in memory: frames, dicts, lists and arrays."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -71,7 +71,7 @@ class MemorySource:
                 self._add(name, role, [column_name], column, as_groups, reading)
             return
         wanted = "group" if grouped else self._kinds.get((name, names[0]), role.kind)
-        column = choose_column(names[0], values, wanted, reading, self._is_table)
+        column = choose_column(names, values, wanted, reading, self._is_table)
         field = Field(name, names, column.kind, column.read_as)
         alone = column.kind == "group" and column.convert is None and not self._kinds
         if alone and (own := own_codes(column.values)):
@@ -80,9 +80,8 @@ class MemorySource:
         self.fields.append(field)
         self._columns.append(column)
 
-    def chunks(self, rows: int) -> Iterator[Chunk]:
-        for start in range(0, self.rows, rows):
-            yield self.chunk(start, min(start + rows, self.rows))
+    def chunks(self, rows: int) -> list[Chunk]:
+        return [self.chunk(row, min(row + rows, self.rows)) for row in range(0, self.rows, rows)]
 
     def chunk(self, start: int, stop: int) -> Chunk:
         place = partial(_place, start, self._whereabouts)
@@ -149,7 +148,10 @@ def _select(
     columns = [(str(available[position]), table[available[position]]) for position in positions]
     if isinstance(table, Mapping):
         holders += columns
-    return [_named(name, values) for name, values in columns]
+    named = [_named(name, values) for name, values in columns]
+    if (matrix := containers.interleaved([values for _, values in named])) is not None:
+        return [([name for name, _ in columns], matrix)]
+    return named
 
 
 def _named(name: str, given: Any) -> Named:

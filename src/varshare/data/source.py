@@ -1,6 +1,6 @@
 """What an estimator asks of a source, and what every source gives back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypedDict
 
@@ -78,7 +78,7 @@ class Source(Protocol):
     def paths(self) -> Sequence[Path]:
         """The files that are read, if any."""
 
-    def chunks(self, rows: int) -> Iterator[Chunk]:
+    def chunks(self, rows: int) -> Iterable[Chunk]:
         """Every row once, in chunks of about `rows` rows."""
 
     def notes(self) -> Sequence[str]:

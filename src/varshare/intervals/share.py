@@ -137,7 +137,8 @@ def _odds_at(deviate: float, estimate: float, terms: tuple[float, ...]) -> float
         high_gap = _deviate(estimate, max(math.exp(high) - shift, 0.0), terms) - deviate
         if high_gap <= 0 or high > math.log(LARGEST_ODDS):
             break
-        low, low_gap, high, stride = high, high_gap, high + stride, 2 * stride
+        low, low_gap = high, high_gap
+        high, stride = min(high + stride, math.log(2 * LARGEST_ODDS)), 2 * stride
     for _ in range(100 if high_gap < 0 else 0):
         trial = high - high_gap * (high - low) / (high_gap - low_gap)
         gap = _deviate(estimate, max(math.exp(trial) - shift, 0.0), terms) - deviate

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import chain, count, islice
 from typing import Any, TypeVar
 
@@ -14,20 +14,23 @@ InOrder = Callable[[Callable[[], Any]], Any]
 
 
 def fold_in_lanes(
-    items: Iterator[Item], step: Callable[[State | None, int, Item, InOrder], State | None]
+    items: Iterable[Item], step: Callable[[State | None, int, Item, InOrder], State | None]
 ) -> list[State]:
     """Deal the items out to one lane per thread, and return each lane's state.
 
-    `step(state, index, item, in_order)` returns the lane's next state. It must call
-    `in_order(action)` once, which runs the actions of all the lanes in the order of their items.
+    `step(state, index, item, in_order)` returns the lane's next state. Either every step
+    calls `in_order(action)` once, which runs the actions in the order of their items, or none does.
+    Lanes take turns at a stream, but never wait for the items of a list.
     The error raised is that of the earliest item that failed.
     """
-    first = list(islice(items, 2))
-    if len(first) < 2:
-        states = [step(None, 0, item, _at_once) for item in first]
+    if not isinstance(items, list):
+        stream = iter(items)
+        items = list(islice(stream, 2))
+        if len(items) == 2:
+            items = chain(iter(items), stream)
+    if isinstance(items, list) and len(items) < 2:
+        states = [step(None, 0, item, _at_once) for item in items]
     else:
-        items = chain(iter(first), items)
-        del first
         states = _Lanes(items, step, thread_count()).run()
     return [state for state in states if state is not None]
 
@@ -43,7 +46,7 @@ class _Abandoned(Exception):
 class _Lanes:
     # Lanes wait for each other, so they cannot share a pool with other calls.
 
-    def __init__(self, items: Iterator[Any], step: Callable[..., Any], lanes: int) -> None:
+    def __init__(self, items: Any, step: Callable[..., Any], lanes: int) -> None:
         self.items, self.step = items, step
         self.states: list[Any] = [None] * lanes
         self.changed = threading.Condition()
@@ -73,14 +76,18 @@ class _Lanes:
 
         try:
             for index in count(lane, len(self.states)):
-                item = self.in_turn("next item", index, lambda: next(self.items, None))
-                if item is None:
+                if (item := self.item(index)) is None:
                     return
                 self.states[lane] = self.step(self.states[lane], index, item, in_order)
         except _Abandoned:
             pass
         except BaseException as error:
             self.fail(index if isinstance(error, Exception) else -1, error)
+
+    def item(self, index: int) -> Any:
+        if isinstance(self.items, list):
+            return self.items[index] if index < min(len(self.items), self.failed_at) else None
+        return self.in_turn("next item", index, lambda: next(self.items, None))
 
     def in_turn(self, gate: str, index: int, action: Callable[[], Any]) -> Any:
         with self.changed:

@@ -2,20 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.runtime.compiled import kernel, summing_kernel
-from varshare.runtime.threads import single_threaded_blas
 
 # An origin need only lie among the values, so it is the mean of this many rows.
 ORIGIN_ROWS = 64
 # A row-major matrix is turned in pieces of this many rows, which stay in the nearest cache.
 TURNED_ROWS = 64
-# Below this, BLAS keeps to one thread anyway, and saying so would cost more than the product.
-THREADED_CELLS = 1 << 15
 
 
 @summing_kernel
@@ -96,8 +92,3 @@ def table_sum(first: Floats, second: Floats) -> Floats:
     total = with_rows(first, len(second))
     total[: len(second)] += second
     return total
-
-
-def own_thread(matrix: Floats) -> AbstractContextManager[None]:
-    """For products with a batch's matrix, since every core has a batch already."""
-    return single_threaded_blas() if matrix.size > THREADED_CELLS else nullcontext()

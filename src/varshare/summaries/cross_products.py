@@ -8,7 +8,8 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.data.batch import Groups
-from varshare.summaries.centring import add_by_level, deviations, own_thread, table_sum
+from varshare.summaries.centring import add_by_level, deviations, table_sum
+from varshare.summaries.row_products import row_products
 
 
 class Columns(NamedTuple):
@@ -82,11 +83,10 @@ class CrossProducts:
             summary = summary.about(summary.origin, unit)
         summary.unit = unit
         weighed = values if mass is None else values * mass
-        with own_thread(values):
-            # A matrix times itself takes half the work, which pays for one needless row.
-            whole = mass is None and len(summary.squares) == 1
-            summary.sums += np.dot(values if whole else weighed[:first], values.T)[:first]
-            summary.squares += np.vecdot(weighed[first:], values[first:])
+        # A matrix times itself takes half the work, which pays for one needless row.
+        whole = mass is None and len(summary.squares) == 1
+        summary.sums += row_products(values if whole else weighed[:first], values)[:first]
+        summary.squares += np.einsum("or,or->o", weighed[first:], values[first:])
         for j, (codes, size) in enumerate(categories):
             summary.levels[j] = add_by_level(summary.levels[j], codes, size, weighed)
         if len(categories) > 1:

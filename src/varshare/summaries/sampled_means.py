@@ -11,6 +11,7 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Batch
+from varshare.summaries.row_products import row_products
 
 
 @dataclass
@@ -39,7 +40,7 @@ class SampledMeans:
             return SampledMeans(totals, by_cluster, True, float(squared))
         if batch.weights is not None:
             rows *= batch.weights
-        return SampledMeans(totals, np.einsum("ir,jr->ij", weighed, rows), False)
+        return SampledMeans(totals, row_products(weighed, rows), False)
 
     def merge(self, other: "SampledMeans") -> "SampledMeans":
         narrow, wide = sorted((self.spread, other.spread), key=lambda spread: spread.shape[1])

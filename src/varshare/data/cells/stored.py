@@ -48,7 +48,7 @@ def from_objects(values: NDArray[Any]) -> Any:
         return None
     if pa.types.is_temporal(array.type) and len({*map(type, values[~absent_objects(values)])}) > 1:
         return None  # Arrow would cut a datetime among dates to its day, or take 5 for a date.
-    return array if is_scalar(array.type) else None
+    return array if is_scalar(array.type) and not pa.types.is_binary(array.type) else None
 
 
 def absent_objects(values: NDArray[Any]) -> NDArray[np.bool_]:

@@ -9,8 +9,9 @@ from varshare.arrays import Floats
 from varshare.data.batch import Batch, Groups
 from varshare.data.levels import read_only
 from varshare.errors import VarshareError, option
-from varshare.summaries.centring import deviations, own_thread
+from varshare.summaries.centring import deviations
 from varshare.summaries.cross_products import Columns, CrossProducts
+from varshare.summaries.row_products import own_thread
 
 # Sums of differences must stay finite.
 LARGEST_UNIT = 2.0**900

@@ -8,7 +8,8 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.estimators.fit.rows import FittedRows
-from varshare.summaries.centring import add_by_level, own_thread, table_sum
+from varshare.summaries.centring import add_by_level, table_sum
+from varshare.summaries.row_products import row_products
 from varshare.summaries.sampled_means import SampledMeans
 
 # The probes. With one predictor, u is that predictor and LAST its highest orthogonal polynomial.
@@ -53,9 +54,8 @@ class CheckSums:
         np.multiply(probes[:E2], e * np.sqrt(rows.inflation), out=scores[:E2])
         scores[-2], scores[-1] = probes[E2] * probes[LAST], probes[LAST]
         weighed = probes if batch.mass is None else probes * batch.mass
-        with own_thread(probes):
-            products = np.dot(weighed, probes.T)
-            along = np.dot(rows.orthonormal, weighed[TESTED].T)
+        products = row_products(weighed, probes)
+        along = row_products(rows.orthonormal, weighed[TESTED])
         levels = products[:1, TESTED].copy()
         if rows.level is not None:
             size, before = len(rows.solution.gram.mass), summary.levels if summary else None

@@ -43,6 +43,8 @@ CORRELATED = 100
 # Residuals this small beside the outcome's own size are the rounding of its values.
 EXACT = 4e-16
 FEWEST_WIDE_ROWS = 128
+# The second pass holds about this many further values for each row.
+WORKING_ROWS = 16
 
 
 class Rung(NamedTuple):
@@ -71,7 +73,7 @@ def fit_degrees(table: Table, basis: Basis, request: Request) -> list[Rung]:
     passes: Sequence[SecondPass | None] = [None]
     exposures = np.zeros((1, 0))
     if request.leave_out or close or table.has("weights") or table.has("cluster"):
-        _narrow_batches(table, len(whole.whitening))
+        _narrow_batches(table, len(whole.whitening) + WORKING_ROWS)
         projectors = list(map(Projector, solutions))
         summary = table.fold(partial(SecondPasses.add, projectors=projectors, request=request))
         passes, exposures = summary.fits, summary.exposures

@@ -8,7 +8,7 @@ from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch
 from varshare.estimators.fit.basis import deviations_in
 from varshare.estimators.fit.solve import Solution
-from varshare.summaries.centring import own_thread
+from varshare.summaries.row_products import own_thread
 
 # A leverage this near 1 is 1: the row sets a coefficient by itself, and its residual is rounding.
 ALONE = 1e-9

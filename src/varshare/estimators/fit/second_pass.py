@@ -12,7 +12,7 @@ from varshare.estimators.fit.check_sums import CheckSums
 from varshare.estimators.fit.held_out import HeldOutClusters
 from varshare.estimators.fit.residual_sums import ResidualSums
 from varshare.estimators.fit.rows import FittedRows, Projector
-from varshare.summaries.centring import own_thread
+from varshare.summaries.row_products import row_products
 from varshare.summaries.sampled_means import SampledMeans
 
 
@@ -63,8 +63,7 @@ class SecondPasses:
         if values is None or not noises:
             return SecondPasses(fits, np.zeros((1, 0)))
         weighed = np.array([values[0], *leverages]) * (1.0 if batch.mass is None else batch.mass)
-        with own_thread(weighed):
-            exposures = np.dot(noises, weighed.T)
+        exposures = row_products(np.array(noises), weighed)
         return SecondPasses(fits, exposures + summary.exposures if summary else exposures)
 
     def merge(self, other: "SecondPasses") -> "SecondPasses":

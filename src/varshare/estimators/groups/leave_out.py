@@ -60,7 +60,9 @@ def sampling_of(pooled: Pooled) -> Sampling:
     covariance = -pooled.skewed / (signal * noise) ** 0.5 / noise / (1 - singles)
     measured = np.array([units, squares, cross, covariance, null_mean, null_variance])
     terms = np.where(np.isnan(measured), [*normal[:3], 0 * units, *normal[4:6]], measured)
-    return Sampling._make([*terms, *normal[6:]])
+    # Only rows that share a group show the noise, so only they count as degrees of freedom.
+    sharing = 1 - singles
+    return Sampling._make([units * sharing, *terms[1:], pooled.jump, 1 / sharing])
 
 
 def _nan_if_zero(values: Any) -> Any:
