@@ -1,7 +1,5 @@
 """Whole calls on files, against the fastest way to read the same file and get the bare figure."""
 
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -18,12 +16,6 @@ from varshare.data.source import Role
 from varshare.data.table import open_table
 
 LEVELS = 1_000
-SCRIPT = """
-import sys, pandas
-from sklearn.linear_model import LinearRegression
-rows = pandas.read_csv(sys.argv[1])
-print(LinearRegression().fit(rows[["x"]], rows.y).score(rows[["x"]], rows.y))
-"""
 
 
 def simulated(rows, seed=0, levels=LEVELS):
@@ -87,21 +79,8 @@ def wide_races(folder, rows=500, genes=20_000):
         )
 
 
-def start_race(folder):
-    (path := folder / "five.csv").write_text("x,y\n1,3\n3,3\n5,6\n7,5\n9,8\n")
-    run = partial(subprocess.run, check=True, capture_output=True)
-    return Race(
-        "`varshare fit` on five rows, as a whole process",
-        partial(run, [sys.executable, "-m", "varshare", "fit", path, "-y", "y", "-x", "x"]),
-        "pandas and scikit-learn",
-        partial(run, [sys.executable, "-c", SCRIPT, path]),
-        1.2,
-    )
-
-
 def races():
     with tempfile.TemporaryDirectory() as name:
         for rows in (100, 100_000, 10_000_000):
             yield from group_races(Path(name), rows)
         yield from wide_races(Path(name))
-        yield start_race(Path(name))

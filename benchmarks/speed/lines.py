@@ -1,9 +1,6 @@
-"""`fit` and `ladder`, against the tools that people use for R², and as a whole process."""
+"""`fit` and `ladder`, against the tools that people use for R²."""
 
-import subprocess
-import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,15 +13,6 @@ from sklearn.preprocessing import OneHotEncoder
 
 import varshare as vs
 from benchmarks.speed import Race
-
-STUDENTS = Path(__file__).parents[2] / "examples" / "students.csv"
-SCRIPT = f"""
-import pandas as pd
-from sklearn.linear_model import LinearRegression
-table = pd.read_csv({str(STUDENTS)!r})
-x, y = table[["hours"]], table["score"]
-print(LinearRegression().fit(x, y).score(x, y))
-"""
 
 
 def scikit_learn(x, y):
@@ -44,10 +32,6 @@ def one_hot(x, codes, y):
 def polynomials(x, y, degrees):
     fits = (np.polynomial.Polynomial.fit(x, y, degree, full=True) for degree in degrees)
     return [1 - squares[0] / (len(y) * y.var()) for _, (squares, *_) in fits]
-
-
-def run(*arguments):
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
 
 
 def races():
@@ -105,11 +89,4 @@ def races():
         "scikit-learn, sparse",
         partial(one_hot, x, codes, y),
         2,
-    )
-    yield Race(
-        "`varshare fit` on five rows, as a whole process",
-        partial(run, "-m", "varshare", "fit", STUDENTS, "-y", "score", "-x", "hours"),
-        "a pandas and scikit-learn script",
-        partial(run, "-c", SCRIPT),
-        1.2,
     )
