@@ -28,7 +28,7 @@ def test_clipping_does_not_collapse_the_interval():
     assert (result.share, result.interval.low) == (0, 0)
     assert result.raw < 0
     assert result.interval.high > 0.4
-    assert "no more than chance allows" in str(result)
+    assert "do not rule out a share of 0" in str(result)
 
 
 def test_single_row_groups_borrow_a_variance_and_are_counted():
@@ -143,3 +143,16 @@ def test_interval_stays_finite_when_one_weight_dwarfs_the_rest(seed):
     rng = np.random.default_rng(seed)
     result = vs.groups(y=rng.normal(size=80), x=np.arange(80) % 4, weights=rng.lognormal(0, 6, 80))
     assert 0 <= result.interval.low <= result.share <= result.interval.high <= 1
+
+
+def test_interval_covers_when_only_a_few_rows_share_a_group():
+    rng, x = np.random.default_rng(0), np.r_[np.arange(60), 0, 1]
+    results = [vs.groups(y=rng.normal(size=62), x=x) for _ in range(400)]
+    assert np.mean([result.interval.low == 0 for result in results]) > 0.9
+    assert any("rests on the 4 that share one" in note for note in results[0].notes)
+
+
+def test_sentence_gives_the_f_test_for_a_paper():
+    a, b = [1, 2, 6, 4], [7, 9, 5]
+    f, p = stats.f_oneway(a, b)
+    assert f"F(1, 5) = {f:.3g}, p = {p:.2g}" in str(vs.groups(y=a + b, x=list("aaaabbb")))

@@ -82,6 +82,12 @@ def groups(
     raw = estimate.raw
 
     anova, notes = classical(pooled), _notes(table, estimate)
+    if pooled.single_mass > pooled.mass / 2:
+        notes.append(
+            f"Most rows have their own {_quoted(table)}, so the answer rests on the "
+            f"{pooled.rows - pooled.singles:,.0f} that share one. Use explain, which also compares "
+            "nearby values."
+        )
     f, p_value = (anova.f, float(anova.p_value)) if pooled.within and not cells else (None, None)
     interval = classical_interval = None
     if confidence_level is not None:
@@ -105,6 +111,7 @@ def groups(
         n_groups=int(pooled.groups),
         classical_interval=classical_interval,
         total_sd=math.sqrt(estimate.total) * moments.unit,
+        _degrees=(float(anova.df_between), anova.df_within),
         method=METHOD + (CLUSTERED if cells else ""),
         **provenance("groups", table, notes, confidence_level),
     )

@@ -61,7 +61,7 @@ def sampling_of(pooled: Pooled) -> Sampling:
     measured = np.array([units, squares, cross, covariance, null_mean, null_variance])
     terms = np.where(np.isnan(measured), [*normal[:3], 0 * units, *normal[4:6]], measured)
     # Only rows that share a group show the noise, so only they count as degrees of freedom.
-    sharing = 1 - singles
+    sharing = np.maximum(1 - singles, 1 / units)
     return Sampling._make([units * sharing, *terms[1:], pooled.jump, 1 / sharing])
 
 

@@ -29,6 +29,8 @@ class GroupsResult(Result):
     """The noncentral-F interval, which takes the groups' sizes as fixed and the noise as normal."""
     total_sd: float
     """The outcome's standard deviation."""
+    _degrees: tuple[float, float]
+    """F's, between and within the groups."""
 
     def _sentences(self) -> Sequence[str]:
         (y,), x = self._names("y"), self._names("x")
@@ -44,15 +46,23 @@ class GroupsResult(Result):
             )
         if self.interval is not None and self.interval.low == 0:
             sentences.append(
-                "The groups differ no more than chance allows, though the share could be as large "
-                f"as {words.percent(self.interval.high)}."
+                "These rows do not rule out a share of 0, nor one as large as "
+                f"{words.percent(self.interval.high)}."
             )
         plain = f"The plain formula (η²) gives {words.percent(self.eta_squared)}"
         plain += f" for these {self.n_groups:,} groups"
         inflated = words.percent(self.eta_squared) != words.percent(self.share)
         if inflated and self.eta_squared > self.share:
             plain += ", because it counts chance differences between them too"
-        return [*sentences, plain + "."]
+        sentences.append(plain + ".")
+        if self.f is not None and self.p_value is not None:
+            degrees = ", ".join(f"{round(each, 1):.15g}" for each in self._degrees)
+            p = "< 0.001" if self.p_value < 0.001 else f"= {self.p_value:.2g}"
+            sentences.append(
+                f"The classical analysis of variance gives F({degrees}) = {words.number(self.f)}, "
+                f"p {p} and ω² = {words.percent(self.omega_squared)}."
+            )
+        return sentences
 
     def _chart(self, at: Any = None) -> Chart:
         y = self._axis(self._names("y")[0])
