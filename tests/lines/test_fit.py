@@ -211,3 +211,24 @@ def test_chart_gives_both_totals(line):
     titles = [panel.title for panel in line._chart().panels]
     assert titles[0].endswith("total 18")
     assert titles[1].endswith("total 3.6")
+
+
+def test_rounding_is_not_printed_as_an_intercept_or_a_slope():
+    x = np.array([1.0, 2, 3, 4, 7])
+    through_zero = vs.fit(y=0.1 * x, x=x)
+    assert "The line is y = 0.1 × x." in str(through_zero)
+    level = vs.fit(y=[1, 2, 3, 2, 1], x=[0.1, 0.2, 0.3, 0.4, 0.5])
+    assert (level.share, level.r) == (0, 0)
+    assert "y = 0 × x + 1.8" in str(level)
+    for result in (through_zero, level):
+        assert "e-" not in str(result) + result.working()
+
+
+def test_fit_that_is_worse_than_the_mean_says_so_in_words():
+    result = vs.fit(y=[101, 99, 100, 99, 101], x=HOURS, intercept=False)
+    assert "predicts y worse than always guessing the mean (R² = -3030)." in str(result)
+
+
+def test_line_in_a_date_names_its_unit():
+    result = vs.fit(y=SCORES, x=pd.date_range("2020-01-01", periods=5))
+    assert "seconds since 1970" in str(result)

@@ -42,6 +42,8 @@ SMALL_CELLS = 1 << 16
 CORRELATED = 100
 # Residuals this small beside the outcome's own size are the rounding of its values.
 EXACT = 4e-16
+# So is a share this small: the square of a correlation of 1e-15.
+NO_SHARE = 1e-30
 FEWEST_WIDE_ROWS = 128
 # The second pass holds about this many further values for each row.
 WORKING_ROWS = 16
@@ -125,6 +127,7 @@ def _finish(
         solution = replace(solution, measured=np.array([residual]))
     shares = linear_shares(solution, second.sums if second else None, level)
     share, adjusted = float(shares.r_squared[0]), float(shares.adjusted[0])
+    share *= abs(share) > NO_SHARE
     named, redundant = coefficients(table, solution, curve, degree, request.intercept)
     notes, interval, leave_one_out = [], None, None
     checks: dict[str, Check] = {}

@@ -10,6 +10,7 @@ from varshare.arrays import Floats
 from varshare.data.batch import Batch
 from varshare.data.table import Table
 from varshare.errors import VarshareError, option
+from varshare.estimators import refusals
 from varshare.present import words
 
 # Far above any degree that means something, and low enough for the basis to keep its digits.
@@ -72,13 +73,14 @@ def measure(table: Table, degree: int) -> Extents:
 def unsupported(table: Table, degree: int, highest: int) -> VarshareError:
     """For a degree above the highest that the distinct values of x allow."""
     if highest < 1:
+        refusals.require_rows(table, 2)
         return VarshareError(
             f"All {words.count(table.n, 'row')} have the same {quoted(table)}, so no line can be "
             "fitted. Choose a predictor that varies."
         )
     return VarshareError(
-        f"{quoted(table, 'number')} has too few distinct values for a polynomial of degree "
-        f"{degree}: one of degree {highest} can already reach any height at each of them. "
+        f"There are too few distinct values of {quoted(table, 'number')} for a polynomial of "
+        f"degree {degree}: one of degree {highest} can already reach any height at each of them. "
         f"Use a degree of {highest} or less."
     )
 

@@ -1,5 +1,6 @@
 """The answer of `fit`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -18,7 +19,10 @@ from varshare.present.charts import Chart
 from varshare.present.steps import Steps, share_text
 
 MOST_COEFFICIENTS_SHOWN = 20
+# An intercept this small beside the outcome is rounding, and is not written in the equation.
+ROUNDING = 1e-14
 SHAPES = {1: "straight line", 2: "quadratic", 3: "cubic", 4: "quartic", 5: "quintic"}
+CLOCKS = {"date": "with dates in seconds since 1970", "time": "with times in seconds"}
 NOT_POINTS = "R² is a share of the variation around the mean, not a share of the points."
 
 
@@ -27,8 +31,10 @@ def shape_name(degree: int) -> str:
 
 
 def correlation_sentence(r: float, x: str, y: str) -> str:
-    trend = f"{y} {'rises' if r > 0 else 'falls'} with {x}" if r else "no rise or fall"
-    return f"The correlation is r = {r + 0.0:+.3g} ({trend}); R² is its square, and has no sign."
+    if not r:
+        return f"The correlation is r = 0: {y} neither rises nor falls with {x}."
+    trend = f"{y} {'rises' if r > 0 else 'falls'} with {x}"
+    return f"The correlation is r = {r:+.3g} ({trend}); R² is its square, and has no sign."
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -97,36 +103,35 @@ class FitResult(Result):
 
     def _equation(self, digits: int = 4) -> str:
         """For example 'score = 0.6 × hours + 2', with the highest power first."""
-        terms = [
-            f"{'−' if value < 0 else '+'} {abs(value):.{digits}g}"
-            + ("" if index == 0 and self._curve.basis.intercept else f" × {name}")
-            for index, (name, value) in enumerate(self.coefficients.items())
-            if value is not None
-        ]
+        terms, size = [], abs(self._mean) + math.sqrt(self.ss_total / self._mass)
+        for index, (name, value) in enumerate(self.coefficients.items()):
+            is_constant = index == 0 and self._curve.basis.intercept
+            if value is None or (is_constant and abs(value) < ROUNDING * size < math.inf):
+                continue
+            value *= is_constant or self.r != 0
+            term = f"{'−' if value < 0 else '+'} {abs(value):.{digits}g}"
+            terms.append(term if is_constant else f"{term} × {name}")
         text = " ".join(reversed(terms))
         return f"{self._names('y')[0]} = {'−' * text.startswith('−')}{text[2:]}"
 
     def _title(self) -> str:
-        return (
-            f"A {self._shape} in {words.listing(self._names('x'))} explains "
-            f"{words.percent(self.share)} of the variance in {self._names('y')[0]}"
-        )
+        (y,), fit = self._names("y"), f"A {self._shape} in {words.listing(self._names('x'))}"
+        if self.share < 0:
+            return f"{fit} predicts {y} worse than always guessing the mean"
+        return f"{fit} explains {words.percent(self.share)} of the variance in {y}"
 
     def _sentences(self) -> Sequence[str]:
         (y,), x = self._names("y"), self._names("x")
-        sentences = [
-            f"{self._title()} (R² = {share_text(self.share)}), and leaves "
-            f"{words.percent(self.unexplained)} unexplained.",
-            NOT_POINTS,
-        ]
+        left = f", and leaves {words.percent(self.unexplained)} unexplained" * (self.share >= 0)
+        sentences = [f"{self._title()} (R² = {share_text(self.share)}){left}.", NOT_POINTS]
         if not self._curve.basis.intercept:
-            worse = ", and here the mean predicts better than the fit" * (self.share < 0)
             sentences.append(
-                f"The comparison is still with the mean{worse}. Software that compares with 0 "
+                f"The comparison is still with the mean. Software that compares with 0 "
                 f"instead reports {share_text(self.uncentered)} (uncentered)."
             )
         if self._is_simple and self.degree == 1:
-            sentences.append(f"The line is {self._equation(6)}.")
+            unit = CLOCKS.get(self.columns[x[0]])
+            sentences.append(f"The line is {self._equation(6)}{f', {unit}' if unit else ''}.")
         if self.r is not None:
             sentences.append(correlation_sentence(self.r, x[0], y))
         if self.adjusted is not None:

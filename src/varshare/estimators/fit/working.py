@@ -59,7 +59,7 @@ def working(fit: "FitResult") -> Steps:
     total, residual = figure(fit.ss_total), figure(fit.ss_residual)
     steps: list[Step] = [
         [
-            f"Call {y} y. Its mean is ȳ = {figure(fit._mean * mass, spread)} / {figure(mass)} = "
+            f"{_mean_of(y, 'y')} ȳ = {figure(fit._mean * mass, spread)} / {figure(mass)} = "
             f"{figure(fit._mean, spread)}.{weighed}"
         ],
         [
@@ -75,10 +75,11 @@ def working(fit: "FitResult") -> Steps:
         sxx, sxy = float(gram.xx[0, 0]) * x_unit * x_unit, float(gram.xy[0, 0]) * x_unit * y_unit
         across, x_text = shown["x"] - x_mean, figure(x_mean, math.sqrt(sxx / mass))
         intercept, slope = (value or 0.0 for value in fit.coefficients.values())
+        sxy, slope = (sxy, slope) if fit.r else (0.0, 0.0)  # What is left of them is rounding.
         columns = {"x − x̄": across, "(x − x̄)²": across**2, "(x − x̄)(y − ȳ)": across * gaps}
         steps.append(
             [
-                f"Call {fit._names('x')[0]} x. Its mean is x̄ = {x_text}. Find the line.",
+                f"{_mean_of(fit._names('x')[0], 'x')} x̄ = {x_text}. Find the line.",
                 table(shown | columns, {"(x − x̄)²": sxx, "(x − x̄)(y − ȳ)": sxy}),
                 f"Sxx = {figure(sxx)} and Sxy = {figure(sxy)}",
                 f"slope = Sxy / Sxx = {figure(sxy)} / {figure(sxx)} = {figure(slope)}",
@@ -137,3 +138,7 @@ def correlation_step(r: float, sxx: float, syy: float, sxy: float) -> list[str]:
 
 def _factor(text: str) -> str:
     return f"({text})" if text.startswith("-") else text
+
+
+def _mean_of(name: str, letter: str) -> str:
+    return f"The mean of {name} is" if name == letter else f"Call {name} {letter}. Its mean is"
