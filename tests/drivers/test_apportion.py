@@ -287,3 +287,11 @@ WIDE = np.random.default_rng(0).normal(size=(3, 1001))
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(vs.VarshareError, match=message):
         vs.apportion(**arguments)
+
+
+@pytest.mark.parametrize("x", [["a"], ["a", "b"], ["a", "b", "c"]])
+def test_correlation_matrix_without_n_is_not_taken_for_rows(x):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 4)), columns=list("yabc"))
+    with pytest.raises(vs.VarshareError, match="Say how many rows"):
+        vs.apportion(rows.corr(), "y", x)
+    assert vs.apportion(rows / rows.abs().max(), "y", x).n == 30

@@ -14,6 +14,8 @@ from varshare.intervals.share import Sampling, share_interval
 
 # Correlations that were computed in single precision, or printed to six digits, are this far off.
 ROUNDING = 2e-6
+# Only a table this short is read again to see whether it is a matrix that lacks its n.
+MOST_UNANNOUNCED = 60
 
 
 def sample_of_correlations(
@@ -30,6 +32,21 @@ def sample_of_correlations(
     if confidence_level is not None:
         interval = share_interval(full.adjusted, Sampling.normal(n, full.chance), confidence_level)
     return Sample(game_of(matrix, blocks, n)[0], int(n), given, full, interval, None)
+
+
+def refuse_correlations_as_rows(table: Table) -> None:
+    """Call it after a pass. Taken for rows, a matrix would give a plausible wrong answer."""
+    grouped = any(field.kind == "group" for field in table.fields)
+    if grouped or table.on_cluster or table.n > MOST_UNANNOUNCED:
+        return
+    try:
+        matrix = _read(table)
+    except VarshareError:
+        return
+    if (np.abs(matrix - np.rint(matrix)) > ROUNDING).any():
+        raise VarshareError(
+            f"The data is a correlation matrix. Say how many rows it came from with {option('n')}."
+        )
 
 
 def _fitted(matrix: Floats, columns: int, n: int) -> Fitted:

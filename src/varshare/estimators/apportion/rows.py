@@ -1,5 +1,6 @@
 """A sample that comes as rows. Every pass streams."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from varshare.data.batch import Batch
 from varshare.data.table import Table
 from varshare.errors import VarshareError
 from varshare.estimators import refusals
+from varshare.estimators.apportion.correlations import refuse_correlations_as_rows
 from varshare.estimators.apportion.game import DEPENDENT
 from varshare.estimators.apportion.sample import Fitted, Sample, game_of
 from varshare.estimators.fit.adjusted import LinearShares, fit_outcomes
@@ -23,6 +25,8 @@ from varshare.summaries.unit_squares import UnitSquares
 BASIS = Basis(("given", "x"))
 # Where pure noise would be fitted this well, the adjustment magnifies errors past any meaning.
 MOST_CHANCE = 0.99
+# A column of correlations has a spread below this, and a standardised outcome does not.
+MOST_SPREAD = 0.9
 # Forms are evaluated on this many cells at a time, which stay in cache.
 PIECE_CELLS, FEWEST_PIECE_ROWS = 1 << 16, 128
 
@@ -33,6 +37,8 @@ def sample_of_rows(
     plain, given = not (table.has("weights") or table.has("cluster")), Fitted()
     level = None if table.has("given") else confidence_level
     solution, shares = fit_outcomes(table.fold, BASIS, plain, level)
+    if plain and math.sqrt(solution.total[0] / table.n) * solution.outcome_unit[0] < MOST_SPREAD:
+        refuse_correlations_as_rows(table)
     _require_estimate(table, solution, shares)
     if table.has("given"):
         given = _fitted(fit_outcomes(table.fold, Basis(("given",)), plain, None)[1])
