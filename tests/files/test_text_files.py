@@ -157,3 +157,15 @@ def test_reading_a_file_does_not_import_pandas(save):
         "sys.exit('pandas' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("remark", ["(3 rows affected)", "Source: the school, 2024"])
+def test_closing_remark_below_an_empty_line_is_skipped(read, save, remark, end):
+    rows = ["g,x,y", "a,1,3", "b,3,3", "c,5,6"]
+    found = read(save(end.join([*rows, "", remark])), y="number")
+    assert found.values["y"] == [3, 3, 6]
+    assert "as a comment" in found.notes
+    for ragged in ([remark], ["", "d,7"]):
+        with pytest.raises(VarshareError, match="where the header has 3"):
+            read(save(end.join(rows + ragged)), y="number")

@@ -76,3 +76,10 @@ def test_summary_of_a_streamed_file_is_left_out(read, save, small_blocks, ending
 def test_subtotals_in_a_streamed_file_are_refused(read, save, small_blocks):
     with pytest.raises(VarshareError, match="subtotals"):
         read(save("g,y\n" + "a,1\na,2\nSubtotal,3\n" * 200), y="number", g="group")
+
+
+def test_first_row_that_sums_the_rest_is_left_out_whatever_its_label(save):
+    result = vs.fit(save(STUDENTS.replace("Al,", "Whole class,25,25\nAl,")), "y", "x")
+    assert (result.share, result.n) == (pytest.approx(0.8), 5)
+    assert any("total or average: row 1 " in note for note in result.notes)
+    assert vs.fit(save(STUDENTS.replace("Al,", "Giant,30,40\nAl,")), "y", "x").n == 6

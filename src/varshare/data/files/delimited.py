@@ -30,6 +30,7 @@ SEPARATORS = "\t;,|"
 HEAD_BYTES, HEAD_ROWS, SNIFFED_CHARACTERS = 1 << 18, 20, 2000
 # A block should stay in cache, yet dwarf the Python work on it, which grows with the columns.
 SMALLEST_BLOCK, LARGEST_BLOCK, BLOCK_BYTES_PER_COLUMN = 1 << 20, 4 << 20, 1500
+FOOTER_BYTES = 4096
 FOOTNOTE = r"(?i)\s*(?:#|```|\*|(?:sources?|notes?)\s*:)"
 
 
@@ -145,7 +146,7 @@ class DelimitedReader(Reader):
 
         def on_misfit(row: Any) -> str:
             misfits.append(row)
-            return "skip" if self._is_blank(row) or self._is_footnote(row) else "error"
+            return "skip" if self._is_blank(row) or _is_footnote(row, block) else "error"
 
         # Cells are read as text. Arrow's own guess would cut or null whatever comes late.
         types = dict.fromkeys(map(str, positions), pa.string())
@@ -184,9 +185,6 @@ class DelimitedReader(Reader):
     def _is_blank(self, row: Any) -> bool:
         return not row.text.strip(AROUND_VALUES + self.separator + "\x1a")
 
-    def _is_footnote(self, row: Any) -> bool:
-        return bool(row.actual_columns == 1 and re.match(FOOTNOTE, row.text))
-
     def _ragged(self, row: Any, block: Block) -> RowFault:
         cells = f"{row.actual_columns:,} cell{'s' * (row.actual_columns != 1)}"
         return RowFault(
@@ -195,6 +193,16 @@ class DelimitedReader(Reader):
             f"that row, or if {self.separator!r} is not the separator, pass {option('sep')}",
             block.one_line_each,
         )
+
+
+def _is_footnote(row: Any, block: Block) -> bool:
+    """A marked line of one cell. Below an empty line at the file's end, either sign is enough."""
+    marked, prose = bool(re.match(FOOTNOTE, row.text)), row.actual_columns == 1
+    if marked and prose:
+        return True
+    below = re.split(rb"\n\r?\n", block.text[-FOOTER_BYTES:], maxsplit=1)[1:] if block.last else []
+    closing = any(row.text.encode() in text.splitlines() for text in below)
+    return closing and (marked or (prose and " " in row.text))
 
 
 def _given_separator(given: str | None) -> str | None:

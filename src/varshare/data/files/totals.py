@@ -61,7 +61,7 @@ def summary_rows(rows: Rows) -> list[int]:
     rows = rows._replace(used=rows.used[:MOST_COLUMNS_CHECKED])
     if len(rows.used[0]) < 3:
         return []
-    return (_labelled(rows) if rows.everything else []) or _unlabelled(rows)
+    return (_labelled(rows) if rows.everything else []) or _unlabelled(rows) or _leading(rows)
 
 
 def _numbers(text: Any, mark: str) -> Floats:
@@ -201,6 +201,15 @@ def _unlabelled(rows: Rows) -> list[int]:
     own = [_is_own_label(text, row) for text in rows.used]
     agrees = summed | _is_mean(last, means) | (np.isnan(last) & own)
     return [row] if summed.any() and agrees.all() else []
+
+
+def _leading(rows: Rows) -> list[int]:
+    """Official tables often open with the whole, as a nation stands above its regions."""
+    tops = ([_size(c, rows.mark) for c in text[:TAIL_ROWS].to_pylist()] for text in rows.used)
+    if rows.earlier or not any(_towers(np.array(top[::-1])) for top in tops):
+        return []
+    found = _unlabelled(rows._replace(used=[text[::-1] for text in rows.used]))
+    return [len(rows.used[0]) - 1 - row for row in found]
 
 
 def _is_own_label(text: Any, row: int) -> bool:
