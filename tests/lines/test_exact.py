@@ -153,3 +153,9 @@ def test_infinite_variance_is_refused(arguments):
 def test_bad_population_is_refused(arguments, message):
     with pytest.raises(vs.VarshareError, match=message):
         vs.exact(**arguments)
+
+
+def test_distribution_or_density_may_come_first_unnamed():
+    assert vs.exact(stats.norm(), mean=lambda x: x, variance=3).share == pytest.approx(0.25)
+    triangle = vs.exact(lambda x, y: 2, x=(0, 1), y=(0, lambda x: x))
+    assert triangle.share == pytest.approx(0.25)

@@ -122,3 +122,9 @@ def test_command_takes_negative_values_and_two_degrees_of_freedom(cli):
     run = cli("from-summary", "--f", 9, "--df", 3, "--df", 27, "--json")
     assert json.loads(run.out) == vs.from_summary(f=9, df=(3, 27)).to_dict()
     assert cli("from-summary", "--sxx", 1, "--syy", 1, "--sxy", 2).status == 2
+
+
+def test_command_takes_degrees_of_freedom_as_they_are_printed(cli):
+    run = cli("from-summary", "--f", 6, "--df", "2,3", "--json")
+    assert json.loads(run.out)["share"] == pytest.approx(12 / 15)
+    assert cli("from-summary", "--f", 6, "--df", "two").status == 2

@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -77,3 +78,15 @@ def test_infinite_variance_gets_a_note():
 def test_bad_simulator_is_refused(draw_y, options, message):
     with pytest.raises(vs.VarshareError, match=message):
         vs.simulate(lambda *_: 0, draw_y, **{"n": 10} | options)
+
+
+def test_function_with_other_arguments_is_told_how_it_is_called():
+    with pytest.raises(vs.VarshareError, match=r"draw_x\(rng\)"):
+        vs.simulate(lambda: 1, lambda x, rng: x)
+    with pytest.raises(vs.VarshareError, match=r"draw_y\(x, rng\)"):
+        vs.simulate(lambda rng: 1, lambda x: x)
+
+
+def test_result_of_lambdas_pickles():
+    result = vs.simulate(lambda rng: rng.normal(), lambda x, rng: x + rng.normal(), n=1e2)
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()

@@ -58,3 +58,9 @@ def test_version(cli):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_an_example(cli, command):
     assert f"  varshare {command} " in cli(command, "--help").out.split("Example")[1]
+
+
+def test_second_column_without_its_option_gets_a_hint(cli, penguins):
+    run = cli("groups", penguins, "-y", "body_mass_g", "-x", "species", "sex")
+    assert run.status == 2
+    assert "-x sex" in run.err

@@ -243,3 +243,9 @@ def test_twins_in_neighbouring_rows_are_not_kept():
     table.batch_rows = 1001
     matching = table.fold(partial(Matching.add, adjustment=None))
     assert len(matching.left_over().pair) == 10  # Five batches end within a pair.
+
+
+def test_two_arrays_take_zygosity_as_a_plain_list():
+    pairs, kinds = np.random.default_rng(0).normal(size=(20, 2)), ["MZ", "DZ"] * 10
+    apart = vs.twins(y=[pairs[:, 0], pairs[:, 1]], zygosity=kinds)
+    assert apart.correlations == pytest.approx(vs.twins(y=pairs, zygosity=kinds).correlations)

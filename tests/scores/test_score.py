@@ -210,3 +210,9 @@ def test_refused_batch_leaves_the_scorer_as_it_was():
     assert (scorer.result().share, scorer.result().n) == (pytest.approx(0.8), 5)
     with pytest.raises(vs.VarshareError, match="no rows"):
         vs.Scorer().result()
+
+
+def test_comparison_with_a_baseline_does_not_speak_of_variance():
+    sentence = str(vs.compare(y=Y, a=P, b=P + 1, baseline=0)).splitlines()[0]
+    assert "baseline 0" in sentence
+    assert "variance" not in sentence

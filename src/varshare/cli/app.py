@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -57,6 +58,7 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
         def run(**given: Any) -> None:
             output = {name: given.pop(name) for name in OUTPUT}
             drawing = {"at": at} if (at := given.pop("at", None)) else {}
+            _check_strays(given.get("files", ()))
             _check_outputs(output["plot"], output["report"], drawing, given.get("files", ()))
             unset = [name for name in added if given.get(name) is None]
             if given.pop("no_interval", False):
@@ -79,6 +81,16 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
         return function
 
     return register
+
+
+def _check_strays(files: Sequence[str]) -> None:
+    """In `-x age sex`, the second column is taken for a further file."""
+    for word in files[1:]:
+        if word.isidentifier() and not Path(word).exists():
+            raise VarshareError(
+                f"There is no file {word!r}. If it is a column, put its own option before it, as "
+                f"in -x age -x {word}."
+            )
 
 
 def _check_outputs(

@@ -7,12 +7,20 @@ from typer import Option
 import varshare
 from varshare.cli.app import command
 from varshare.cli.options import DESIGN, INTERVAL, READING, Files, Outcome, Predictors
+from varshare.errors import VarshareError
 
 Working = Annotated[bool, Option("--working", help="Show the steps, with your numbers.")]
 
 
 def _statistic(text: str, *flags: str) -> Any:
     return Option(*flags, metavar="NUMBER", help=text)
+
+
+def _degrees(given: list[str]) -> list[float]:
+    try:
+        return [float(each) for each in ",".join(given).split(",")]
+    except ValueError:
+        raise VarshareError(f"--df is {' '.join(given)!r}. Write it as in --df 2,27.") from None
 
 
 class _WithWorking:
@@ -77,7 +85,7 @@ def from_summary(
     ss_explained: Annotated[float | None, _statistic("The explained sum of squares.")] = None,
     ss_total: Annotated[float | None, _statistic("The total sum of squares.")] = None,
     f: Annotated[float | None, _statistic("The F ratio.", "--f", "-f")] = None,
-    df: Annotated[list[float] | None, _statistic("F's degrees of freedom: --df 2 --df 27.")] = None,
+    df: Annotated[list[str] | None, _statistic("F's degrees of freedom, as in --df 2,27.")] = None,
     n: Annotated[int | None, _statistic("The rows, for an interval.", "--n", "-n")] = None,
     predictors: Annotated[int | None, _statistic("How many were fitted; 1 by default.")] = None,
     claimed: Annotated[str | None, _statistic("An answer to check, such as 0.2 or 80%.")] = None,
@@ -100,7 +108,7 @@ def from_summary(
         ss_explained=ss_explained,
         ss_total=ss_total,
         f=f,
-        df=df or None,
+        df=_degrees(df) if df else None,
         n=n,
         predictors=predictors,
         claimed=claimed,

@@ -1,8 +1,9 @@
 """The share for a simulator: draw X, draw Y twice for it, and compare the two."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -77,16 +78,12 @@ def simulate(
     True
     """
     check_level(confidence_level)
-    if not isinstance(n, Integral) or not FEWEST_PAIRS <= n <= MOST_PAIRS:
+    if not isinstance(n, Real) or not FEWEST_PAIRS <= n <= MOST_PAIRS or n % 1:
         raise VarshareError(
             f"n is {n!r}, but it must be a whole number from {FEWEST_PAIRS} to {MOST_PAIRS:,}."
         )
-    for name, function in (("draw_x", draw_x), ("draw_y", draw_y)):
-        if not callable(function):
-            raise VarshareError(
-                f"{name} is a {type(function).__name__}, but it must be a function. "
-                "They are called as draw_x(rng) and draw_y(x, rng)."
-            )
+    _require_function("draw_x", draw_x, ["rng", "n"] if vectorized else ["rng"])
+    _require_function("draw_y", draw_y, ["x", "rng"])
     draws = _draw(draw_x, draw_y, int(n), vectorized, np.random.default_rng(rng))
     if draws.min() == draws.max():
         raise refusals.constant_outcome("Y", draws[0, 0], draws.size)
@@ -105,7 +102,8 @@ def simulate(
             "The two draws always agreed. If Y has noise of its own, check that draw_y takes it "
             "from the rng that it is given, and does not reset a seed."
         )
-    arguments = {"draw_x": draw_x, "draw_y": draw_y, "n": n, "vectorized": vectorized, "rng": rng}
+    # The functions are not kept, so that the result can be pickled.
+    arguments = {"draw_x": ..., "draw_y": ..., "n": n, "vectorized": vectorized, "rng": rng}
     return SimulateResult(
         share=pairs.share,
         unexplained=pairs.unexplained,
@@ -122,6 +120,18 @@ def simulate(
         _draws=draws,
         _origin=Origin("simulate", arguments),
     )
+
+
+def _require_function(name: str, function: Any, arguments: list[str]) -> None:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except ValueError:  # Some compiled functions do not say what they take.
+        pass
+    except TypeError:
+        raise VarshareError(
+            f"{name} must be a function that can be called as {name}({', '.join(arguments)}), "
+            "where rng is a NumPy generator to draw from."
+        ) from None
 
 
 def _draw(

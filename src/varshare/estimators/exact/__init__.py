@@ -148,6 +148,10 @@ def exact(
 
 def _population(table: Any, x: Any, y: Any, mean: Any, variance: Any, density: Any) -> Population:
     conditional = mean is not None or variance is not None
+    if conditional and x is None:  # The distribution or the density may come first, unnamed.
+        table, x = None, table
+    elif callable(table) and density is None:
+        table, density = None, table
     if (table is not None) + conditional + (density is not None) != 1:
         raise VarshareError(
             "Describe the population in exactly one way: a table of probabilities; a distribution "

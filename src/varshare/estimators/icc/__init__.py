@@ -159,6 +159,6 @@ def _undefined_notes(forms: dict[str, Form]) -> list[str]:
         )
     if unbounded := [n for n, form in forms.items() if form.raw is None and n not in undefined]:
         notes.append(
-            f"The subjects' means do not differ, so {words.listing(unbounded)} has no raw value."
+            f"The subjects' means do not differ, so there is no raw {words.listing(unbounded)}."
         )
     return notes

@@ -37,12 +37,19 @@ class CompareResult(Result):
         (y,), a, b = self._names("y"), self.a._subject, self.b._subject
         gap, direction = _points(abs(self.share)), "more" if self.share >= 0 else "less"
         finding = f"{a} explains {gap} points {direction} of the variance in {y} than {b}"
+        if baseline := self.a._baseline:
+            finding = (
+                f"Of the squared error that the baseline {baseline} leaves in {y}, {a} removes "
+                f"{gap} points {direction} than {b}"
+            )
         if self.interval is None or self.confidence_level is None:
             return [finding + "."]
         low, high = self.interval.low, self.interval.high
         limits = f"{a} minus {b}: {_points(low)} to {_points(high)}"
         verdict = "The data do not show which is better."
-        if low > 0 or high < 0:
+        if low == high == 0:
+            verdict = "They miss by the same amount on every row."
+        elif low > 0 or high < 0:
             verdict = f"{a if low > 0 else b} is the better one, by more than chance allows."
         return [
             f"{finding} ({words.level(self.confidence_level)} interval for {limits}).",

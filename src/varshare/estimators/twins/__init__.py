@@ -73,7 +73,7 @@ def twins(
     check_level(confidence_level)
     model = _checked_model(model, zygosity, told=identical is not None or fraternal is not None)
     if data is None and pair is None and isinstance(y, list | tuple) and len(y) == 2:
-        data, y = _two_columns(y)
+        y = _two_columns(y)
     roles = {"y": Role(y, "number", many=True, missing="keep" if pair is None else "drop")}
     optional = {
         "pair": Role(pair, "group"),
@@ -115,11 +115,11 @@ def _checked_model(model: Any, zygosity: Any, told: bool) -> str:
     return name
 
 
-def _two_columns(y: Any) -> tuple[Any, Any]:
+def _two_columns(y: Any) -> Any:
     """`y=[first, second]`, as a table."""
     if any(isinstance(each, str) or not hasattr(each, "__len__") for each in y):
-        return None, y
-    return {"y0": y[0], "y1": y[1]}, ["y0", "y1"]
+        return y
+    return {"y0": y[0], "y1": y[1]}
 
 
 def _require_layout(table: Table) -> None:
