@@ -52,8 +52,10 @@ LINK_HINT = -7.0
 def search(grower: Grower, start: Fit) -> Fit:
     fit = _best_found(grower, start)
     caution = np.clip(CAUTION_SLOPE * np.log(fit.rows.size / FEWEST_ROWS), 0, MOST_CAUTION)
-    if fit.score > start.score + caution:
-        return fit
+    return fit if fit.score > start.score + caution else _without_new_shapes(fit, start)
+
+
+def _without_new_shapes(fit: Fit, start: Fit) -> Fit:
     known = {block.basis for block in start.blocks}
     new = (block for block in fit.blocks if block.basis not in known)
     doubtful = [block for block in new if is_shaped(block) and block.term.kind != "link"]
@@ -78,6 +80,9 @@ def _best_found(grower: Grower, start: Fit) -> Fit:
     # Shapes are placed with the noisiest rows weighted down, and then fitted with all alike.
     weighted = fit.on(replace(fit.rows, precision=precision), fit.group_variance).tuned()
     found = _with_rivals(grower.on(weighted.rows), weighted)
+    # Uneven noise makes chance shapes both likelier and larger, so the caution doubles.
+    if found.score < Fit.empty(weighted.rows, fit.group_variance).score + 2 * MOST_CAUTION:
+        return _without_new_shapes(fit, start)
     has_rival = any(block.term.kind in ("index", "box") for block in found.blocks)
     if not has_rival or found.score < weighted.score + WORTH_A_CHANGE:
         return fit
