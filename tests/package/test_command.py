@@ -64,3 +64,7 @@ def test_second_column_without_its_option_gets_a_hint(cli, penguins):
     run = cli("groups", penguins, "-y", "body_mass_g", "-x", "species", "sex")
     assert run.status == 2
     assert "-x sex" in run.err
+
+
+def test_negative_seed_is_refused(cli, penguins):
+    assert cli("apportion", penguins, "-y", "body_mass_g", "-x", "sex", "--rng", -1).status == 2

@@ -216,3 +216,11 @@ def test_comparison_with_a_baseline_does_not_speak_of_variance():
     sentence = str(vs.compare(y=Y, a=P, b=P + 1, baseline=0)).splitlines()[0]
     assert "baseline 0" in sentence
     assert "variance" not in sentence
+
+
+@pytest.mark.parametrize("unit", [1e-150, 1e150])
+def test_each_output_keeps_its_interval_whatever_the_others_units(unit):
+    result = vs.score(y=np.c_[Y, Y * unit], prediction=np.c_[P, P * unit])
+    alone = vs.score(y=Y, prediction=P)
+    for part in result.parts.values():
+        assert astuple(part.interval) == pytest.approx(astuple(alone.interval))

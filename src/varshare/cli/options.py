@@ -28,7 +28,9 @@ SHARED: dict[str, Any] = {
     "counts": _one("COLUMN", "How often each row occurred."),
     "cluster": _one("COLUMN", "Marks rows that belong together."),
     "at": _several("VALUE", "A value of X at which the chart shows the spread of Y."),
-    "rng": Annotated[int | None, Option(metavar="SEED", help="Another seed than the fixed one.")],
+    "rng": Annotated[
+        int | None, Option(metavar="SEED", min=0, help="Another seed than the fixed one.")
+    ],
     "confidence_level": Annotated[
         float | None, Option(metavar="LEVEL", help="Of the intervals; 0.95 by default.")
     ],

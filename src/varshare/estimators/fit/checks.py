@@ -161,8 +161,8 @@ def _outlier(table: Table, sums: CheckSums, sample: _Sample) -> _Finding:
     f = _f_test(part, 1, sample.spare - 1) * mass / sample.n / row.scale
     p_value = min(sample.n * float(fdtrc(1, sample.spare - 1, f)), 1.0)
     note = (
-        f"One point dominates: without the outlier {_located(table, row)}, "
-        f"{words.percent(part)} of what is left unexplained would go. Check it for a mistake."
+        f"One point dominates: leaving out the outlier {_located(table, row)} would remove "
+        f"{words.percent(part)} of what is unexplained. Check it for a mistake."
     )
     return _Finding(
         Check(f, p_value, p_value < ALARM / 2 and part >= DOMINANT_RESIDUAL), part, note

@@ -8,6 +8,7 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.data.batch import Batch
 from varshare.data.levels import read_only
+from varshare.data.scan import unit_of
 from varshare.intervals.ratio import LossRatio
 from varshare.intervals.tails import yes_no_jump
 from varshare.summaries.error_moments import ErrorMoments
@@ -28,14 +29,16 @@ class Outputs(NamedTuple):
         unit = max(units for role, units in batch.units.items() if role not in DESIGN_ROLES)
         rows = zip(ys, batch.columns(prediction), baselines(batch, baseline, len(ys)), strict=True)
         mass, squared_mass = batch.mass, batch.squared_mass
-        return Outputs(
-            [
+        moments = []
+        for y, p, b in rows:
+            if len(ys) > 1:  # Outputs share no unit.
+                unit = max(unit_of(column) for column in (y, p, b) if column is not None)
+            moments.append(
                 ErrorMoments.of(
                     y, p, mass, unit, detailed=True, squared_mass=squared_mass, baseline=b
                 )
-                for y, p, b in rows
-            ]
-        )
+            )
+        return Outputs(moments)
 
     def merge(self, other: "Outputs") -> "Outputs":
         return Outputs([a.merge(b) for a, b in zip(self.moments, other.moments, strict=True)])
