@@ -181,3 +181,37 @@ def test_batches_of_very_different_size_of_number_merge(monkeypatch):
     monkeypatch.setattr("varshare.data.table.FEWEST_BATCH_ROWS", 2)
     split = vs.groups(y=y, x=g), vs.score(y=y, prediction=y / 2)
     assert [r.interval.high for r in split] == pytest.approx([r.interval.high for r in whole])
+
+
+STUDENTS = {"x": [1, 3, 5, 7, 9], "y": [3, 3, 6, 5, 8], "z": [1, 0, 0, 1, 1]}
+
+
+@pytest.mark.parametrize("holder", [list, np.array, pd.Series, pl.Series])
+def test_list_of_columns_is_one_predictor_each(holder):
+    result = vs.fit(y=STUDENTS["y"], x=[holder(STUDENTS["x"]), holder(STUDENTS["z"])])
+    assert result.share == pytest.approx(0.80202, abs=1e-5)
+    assert list(result.coefficients) == ["intercept", "x0", "x1"]
+
+
+def test_labels_beside_a_table_are_not_taken_for_names():
+    labels = list("aabbb")
+    assert vs.groups(STUDENTS, "y", labels).raw == vs.groups(y=STUDENTS["y"], x=labels).raw
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_pattern_skips_the_columns_that_are_named_outright(tmp_path, in_file):
+    data = pd.DataFrame(STUDENTS)
+    if in_file:
+        data.to_csv(data := tmp_path / "students.csv", index=False)
+    assert list(vs.apportion(data, "y", "*").parts) == ["x", "z"]
+    assert vs.screen(data, "*", "z", categorical="*z").names == ("x", "y")
+
+
+def test_counts_that_are_all_zero_are_named():
+    with pytest.raises(vs.VarshareError, match="count of 0"):
+        vs.fit(STUDENTS, "y", "x", counts=[0] * 5)
+
+
+def test_interval_unpacks_into_its_limits():
+    interval = vs.fit(STUDENTS, "y", "x").interval
+    assert [*interval] == [interval.low, interval.high]

@@ -169,3 +169,8 @@ def test_closing_remark_below_an_empty_line_is_skipped(read, save, remark, end):
     for ragged in ([remark], ["", "d,7"]):
         with pytest.raises(VarshareError, match="where the header has 3"):
             read(save(end.join(rows + ragged)), y="number")
+
+
+def test_numbers_written_as_excel_formulas_are_numbers(read, save):
+    found = read(save('g,y\na,="53.5"\nb,="-2"\nc,="7.25"\n'), y="either")
+    assert found.values["y"] == [53.5, -2, 7.25]

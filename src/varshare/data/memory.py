@@ -40,7 +40,13 @@ class MemorySource:
         if data is not None and available is None:
             available = containers.column_names(data := containers.as_table(data))
         holders = [("data", data), *((name, role.given) for name, role in roles.items())]
-        found = {name: _find(name, role, data, available, holders) for name, role in roles.items()}
+        arguments, found, rows = [given for _, given in holders[1:]], {}, None
+        for name, role in roles.items():
+            given = role.given
+            if isinstance(given, list | tuple) and rows is not None:
+                given = _fitting(name, given, role.many, rows, data is not None)
+            found[name] = _find(name, given, role.many, data, available, holders, arguments)
+            rows = len(found[name][0][1]) if rows is None else rows
         containers.require_one_index(holders)
         named = [item for items in found.values() for item in items]
         containers.require_one_length([(names[0], len(values)) for names, values in named])
@@ -99,18 +105,37 @@ def _place(start: int, whereabouts: str, row: int) -> str:
     return f"row {start + row + 1:,}{whereabouts}"
 
 
+def _fitting(name: str, given: Sequence[Any], many: bool, rows: int, has_table: bool) -> Any:
+    """A list may hold names, labels, rows or columns. The outcome's length settles the doubts."""
+    if len(given) == rows:
+        text = has_table and rows > 2 and all(isinstance(item, str) for item in given)
+        return np.array(given, object) if text and (not many or len(set(given)) < rows) else given
+    if many and given and all(_is_column(item, rows) for item in given):
+        titles = [getattr(item, "name", None) for item in given]
+        if len({title for title in titles if title and isinstance(title, str)}) < len(given):
+            titles = [f"{name}{place}" for place in range(len(given))]
+        return dict(zip(titles, given, strict=True))
+    return given
+
+
+def _is_column(item: Any, rows: int) -> bool:
+    sized = hasattr(item, "__len__") and getattr(item, "ndim", 1) > 0
+    return sized and not isinstance(item, str) and len(item) == rows
+
+
 def _find(
     name: str,
-    role: Role,
+    given: Any,
+    many: bool,
     data: Any,
     available: Sequence[Any] | None,
     holders: list[tuple[str, Any]],
+    arguments: Sequence[Any],
 ) -> list[Named]:
     """The role's columns, each with its name; a matrix stays whole."""
-    given = role.given
     if available is not None and _are_names(given, available):
         found = _select(
-            data, available, find_columns(as_list(given), available, role.many), holders
+            data, available, find_columns(as_list(given), available, many, arguments), holders
         )
     elif isinstance(given, str):
         raise VarshareError(
@@ -123,8 +148,8 @@ def _find(
         title = getattr(given, "name", None)
         found = [_named(title if title and isinstance(title, str) else name, given)]
     width = sum(len(names) for names, _ in found)
-    if width == 0 or (width > 1 and not role.many):
-        needed = "at least one" if role.many else "exactly one"
+    if width == 0 or (width > 1 and not many):
+        needed = "at least one" if many else "exactly one"
         raise VarshareError(f"{name} has {width} columns, but this call needs {needed}.")
     return found
 

@@ -3,7 +3,8 @@
 import fnmatch
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from varshare.errors import VarshareError
@@ -19,8 +20,9 @@ def fold(name: Any) -> str:
 class Names:
     """The columns of one table, indexed so that thousands of names are found quickly."""
 
-    def __init__(self, available: Sequence[Any]) -> None:
-        self.available = available
+    def __init__(self, available: Sequence[Any], arguments: Iterable[Any] = ()) -> None:
+        """A pattern skips the columns that any of the call's `arguments` names outright."""
+        self.available, self._arguments = available, arguments
         self._exact = {name: position for position, name in enumerate(available)}
         self._folded: dict[str, list[int]] = {}
 
@@ -44,7 +46,14 @@ class Names:
             raise unknown_column(name, self.available)
         if len(found) > 1:
             self._refuse_repeats(name, found)
+            return [position for position in found if position not in self._spoken_for] or found
         return found
+
+    @cached_property
+    def _spoken_for(self) -> set[int]:
+        lists = (each if isinstance(each, list | tuple) else [each] for each in self._arguments)
+        names = {name for each in lists for name in each if isinstance(name, str)}
+        return {position for name in names for position in self.matches(name, False)}
 
     def _refuse_repeats(self, name: Any, found: list[int]) -> None:
         if fold(name) not in self._folded:  # A pattern may fit many names, but each only once.
@@ -59,9 +68,11 @@ class Names:
         )
 
 
-def find_columns(wanted: Sequence[Any], available: Sequence[Any], patterns: bool) -> list[int]:
+def find_columns(
+    wanted: Sequence[Any], available: Sequence[Any], patterns: bool, arguments: Iterable[Any] = ()
+) -> list[int]:
     """The position of each wanted column. With `patterns`, 'gene_*' stands for all that match."""
-    names = Names(available)
+    names = Names(available, arguments)
     return [position for name in wanted for position in names.find(name, patterns)]
 
 

@@ -182,7 +182,7 @@ class Table:
         return summary
 
     def _why_empty(self) -> str:
-        if self.tally.weightless:
+        if self.tally.weightless or (self.has("counts") and not self.tally.missing):
             return "Every complete row has a weight or count of 0. Give some a positive one."
         if self.tally.missing:
             names = ", ".join(map(repr, list(self.read_as())[:12]))

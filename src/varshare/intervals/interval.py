@@ -1,5 +1,6 @@
 """The interval that every result carries."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 
@@ -12,6 +13,9 @@ class Interval:
 
     low: float
     high: float
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.low, self.high))
 
 
 def check_level(confidence_level: float | None) -> None:

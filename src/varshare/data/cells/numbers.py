@@ -41,8 +41,9 @@ def _pattern(mark: str) -> str:
     lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
     whole = f"(?:[0-9]+|{grouped}{lakhs})"
     digits = f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    formula = '(?:=")?'  # Exports for Excel write ="12", and trimming takes only the last quote.
     return (
-        f"{sign}?(?:{unit}{gap})?{digits}(?:{gap}{unit})?|{unit}{gap}{sign}{digits}"
+        f"{formula}{sign}?(?:{unit}{gap})?{digits}(?:{gap}{unit})?|{unit}{gap}{sign}{digits}"
         f"|(?:{unit}{gap})?[(](?:{unit}{gap})?{digits}(?:{gap}{unit})?[)]"
         f"|{whole}[{mark}][0-9]+-"
     )

@@ -16,13 +16,15 @@ def partitions(
     """How the columns are read, going by the first partition with rows, and a task for each."""
     available = frame.columns.tolist()
 
-    def resolved(given: Any, many: bool) -> list[Any]:
+    def resolved(given: Any, many: bool, arguments: Sequence[Any] = ()) -> list[Any]:
         if not isinstance(given, str | int | list | tuple):
             raise VarshareError("With a Dask dataframe, pass the names of columns, not values.")
-        return [available[p] for p in find_columns(as_list(given), available, many)]
+        return [available[p] for p in find_columns(as_list(given), available, many, arguments)]
 
+    arguments = [role.given for role in roles.values()]
     roles = {
-        name: role._replace(given=resolved(role.given, role.many)) for name, role in roles.items()
+        name: role._replace(given=resolved(role.given, role.many, arguments))
+        for name, role in roles.items()
     }
     used = list(dict.fromkeys(name for role in roles.values() for name in role.given))
     as_groups = [n for n in resolved(as_list(reading.get("categorical")), True) if n in used]

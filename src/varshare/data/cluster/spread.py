@@ -11,7 +11,7 @@ from varshare.data.batcher import Batcher
 from varshare.data.cluster.frames import partitions
 from varshare.data.cluster.scheduler import compute, delayed
 from varshare.data.passes import Pass, Step, run_pass
-from varshare.data.source import Chunk, Reading, Role, Source
+from varshare.data.source import Chunk, Field, Reading, Role, Source
 from varshare.errors import VarshareError
 
 FAN_IN = 8
@@ -27,6 +27,7 @@ class SpreadSource:
     ) -> None:
         self._address = reading.get("scheduler")
         self.paths: Sequence[Path] = ()
+        self.fields: Sequence[Field]
         if in_files:
             from varshare.data.files import open_files
 

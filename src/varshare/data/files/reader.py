@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from varshare.arrays import Codes
 from varshare.data.files.locate import File
-from varshare.data.names import Names
+from varshare.data.names import Names, find_columns
 from varshare.data.source import Kind, Reading, Role, as_list
 from varshare.errors import VarshareError
 
@@ -52,12 +52,8 @@ class Request(NamedTuple):
                 f"{file.name} has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}. "
                 "Split it by columns, or pass the values as an array."
             )
-        index = Names(names)
-        grouped = {
-            position
-            for name in as_list(self.reading.get("categorical"))
-            for position in index.find(name, True)
-        }
+        index = Names(names, [as_list(role.given) for _, role in self.roles])
+        grouped = set(find_columns(as_list(self.reading.get("categorical")), names, True))
         if not self.roles:
             kinds: list[Kind] = ["group" if at in grouped else "either" for at in range(len(names))]
             return [Used("", name, at, kinds[at]) for at, name in enumerate(names)]

@@ -108,7 +108,7 @@ def _sum_up(y: Array, prediction: Array, mass: Array | None, unit: float) -> Err
     if rows <= MOST_ROWS_AT_ONCE:
         return ErrorMoments.of(y, prediction, mass, unit)
     step = min(max(-(-rows // thread_count()), FEWEST_ROWS), MOST_ROWS)
-    if SlicedColumn in (type(y), type(prediction), type(mass)):
+    if any(isinstance(each, SlicedColumn) for each in (y, prediction, mass)):
         step = MOST_ROWS_AT_ONCE
 
     def piece(start: int) -> ErrorMoments:
