@@ -21,6 +21,7 @@ Y = [3, 3, 6, 5, 8]
         "Total,24,26",
         "Total (5 students),5,25",
         "Average,5,5",
+        "Min,1,3\nMax,9,8\nMedian,5,5",
         ",,\nSum,25,25\nMean,5.0,5.0\nSD,3.16,2.12",
         "Total,$25.00,$25.00\nSource: the school",
     ],
@@ -57,6 +58,11 @@ def test_subtotals_are_left_out(read, save):
 def test_ordinary_last_row_stays(read, save, content):
     found = read(save(content), x="number", y="number")
     assert (len(found.values["y"]), found.notes) == (content.count("\n"), "")
+
+
+@pytest.mark.parametrize("ending", ["", "Total,25,25", "Total,24,26"])
+def test_last_pupil_called_max_stays(read, save, ending):
+    assert read(save(STUDENTS.replace("Ed", "Max") + ending), y="number").values["y"] == Y
 
 
 def test_total_can_be_kept(read, save):

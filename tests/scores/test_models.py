@@ -97,6 +97,7 @@ def test_random_model_repeats_and_stays_unfitted():
     ("options", "message"),
     [
         ({"folds": 1}, "2 or more"),
+        ({"rng": "seed"}, "Pass a whole number"),
         ({"folds": 6}, "5 rows, too few for 6 folds"),
         ({"model": Ridge}, "Pass an instance"),
         ({"model": LogisticRegression()}, "is a classifier"),

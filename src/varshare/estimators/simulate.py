@@ -18,6 +18,7 @@ from varshare.intervals.tails import few_rows_carry
 from varshare.present import words
 from varshare.present.charts import Axis, Chart, Panel, Points, Rule
 from varshare.runtime.progress import Progress
+from varshare.runtime.seeds import seeded
 
 # The draws are kept for the chart: 1.6 GB at this many pairs.
 MOST_PAIRS = 100_000_000
@@ -84,7 +85,7 @@ def simulate(
         )
     _require_function("draw_x", draw_x, ["rng", "n"] if vectorized else ["rng"])
     _require_function("draw_y", draw_y, ["x", "rng"])
-    draws = _draw(draw_x, draw_y, int(n), vectorized, np.random.default_rng(rng))
+    draws = _draw(draw_x, draw_y, int(n), vectorized, seeded(rng))
     if draws.min() == draws.max():
         raise refusals.constant_outcome("Y", draws[0, 0], draws.size)
     pairs = twins({"y": draws[0], "y′": draws[1]}, ["y", "y′"], confidence_level=confidence_level)

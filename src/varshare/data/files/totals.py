@@ -35,7 +35,7 @@ MOST_COLUMNS_CHECKED = 12
 
 _WORDS = re.compile(
     r"total|gesamt|totaal|итого|合[計计]|average|mittelwert|durchschnitt|moyenne|promedio"
-    r"|\b(?:sum|summe|avg|means?|overall|all)\b"
+    r"|\b(?:sum|summe|avg|means?|overall|all|median|m(?:in|ax)(?:imum)?)\b"
 )
 
 
@@ -103,7 +103,7 @@ def _labels(rows: Rows) -> tuple[Mask, Mask, Mask, Mask]:
     found = np.zeros((4, len(rows.used[0])), bool)
     for column in (*rows.everything[:MOST_COLUMNS_CHECKED], *rows.used):
         text = pc.utf8_lower(pc.utf8_trim(column, AROUND_VALUES + ":*.()"))
-        if not matching(text, f"{LIKE_TOTAL}|{AVERAGE}").any():
+        if not matching(text, f"{LIKE_TOTAL}|{AVERAGE}|{STATISTIC}").any():
             continue
         for marks, words in zip(found, (TOTAL, LIKE_TOTAL, AVERAGE, STATISTIC), strict=True):
             fits = matching(text, words)
@@ -116,7 +116,7 @@ def _labels(rows: Rows) -> tuple[Mask, Mask, Mask, Mask]:
 @np.errstate(all="ignore")
 def _labelled(rows: Rows) -> list[int]:
     total, like_total, average, statistic = _labels(rows)
-    if not (like_total | average).any():
+    if not (like_total | average | statistic).any():
         return []
     values = _matrix(rows.used, rows.mark)
     numeric = (values == values).any(1)
@@ -133,9 +133,25 @@ def _labelled(rows: Rows) -> list[int]:
         for row in doubtful:
             averages = average[row] & _is_mean(values[row], means)
             found[row] = (averages | _is_sum(values[row], sums)).any()
+    if rows.earlier is None:
+        found |= _order_statistics(values, statistic & (index > data[-1]), values[data])
     if (found & edge).any():
-        found |= edge & (average | statistic)
+        # One such label next to the data is as likely a last pupil, Max, or a last state, SD.
+        beside_data = np.isin(index, (data[0] - 1, data[-1] + 1))
+        several = (edge & statistic).sum() > 1
+        found |= edge & (average | (statistic & (several | ~beside_data)))
     return np.flatnonzero(found).tolist()
+
+
+def _order_statistics(values: Floats, labelled: Mask, body: Floats) -> Mask:
+    """The labelled rows, if two of them hold the least, the middle or the greatest of each column.
+
+    One could be chance, as where the tallest pupil is called Max.
+    """
+    numeric = (body == body).any(0)
+    marks = np.nanquantile(body[:, numeric], [0, 0.5, 1], axis=0)
+    fits = np.isclose(values[labelled][:, None, numeric], marks, ROUNDING, 0).all(2)
+    return labelled & (fits.any(0).sum() >= 2 <= fits.any(1).sum())
 
 
 def _subtotals(values: Floats, labelled: Mask, counted: Mask) -> Mask:

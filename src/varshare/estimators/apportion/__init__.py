@@ -18,6 +18,7 @@ from varshare.estimators.apportion.split import Split, split_share
 from varshare.estimators.result import clip, provenance
 from varshare.intervals.interval import Interval, check_level
 from varshare.present import words
+from varshare.runtime.seeds import seeded
 from varshare.runtime.threads import single_threaded_blas
 
 __all__ = ["ApportionResult", "apportion"]
@@ -81,7 +82,7 @@ def apportion(
     if confidence_level is not None and n is None:
         from varshare.estimators.apportion.check import missed_relation
 
-        notes += missed_relation(table, sample.full, np.random.default_rng(rng))
+        notes += missed_relation(table, sample.full, seeded(rng))
     bundles = {"x": x} if data is not None and columns_of(data, x) is not x else {}
     known = provenance("apportion", table, notes, confidence_level, n=n, rng=rng, **bundles)
     known["n"] = sample.n

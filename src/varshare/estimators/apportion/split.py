@@ -12,6 +12,7 @@ from varshare.estimators.apportion.ends import Ends, ends
 from varshare.estimators.apportion.game import Game
 from varshare.estimators.apportion.influence import Estimates, limits_of
 from varshare.estimators.apportion.sample import Sample
+from varshare.runtime.seeds import seeded
 
 # Each further player doubles the time. Past these limits, sampling is much the faster.
 MOST_EXACT_PLAYERS, MOST_EXACT_WORK = 28, 1e11
@@ -51,7 +52,7 @@ def split_share(
     each = np.array([raw, values[1], ranks, *chance, chance.loads - game.loads])
     together = [*each[:2].sum(axis=1), found.rank, *each[3:] @ ranks / max(ranks.sum(), 1)]
     estimates = Estimates._make(np.column_stack([each[:, order], together]))
-    limits = limits_of(sample, order, estimates, np.random.default_rng(rng), confidence_level)
+    limits = limits_of(sample, order, estimates, seeded(rng), confidence_level)
     limits = limits[np.append(np.argsort(order), -1)] + np.array([-error, error])
     return Split(found, lmg, raw, limits.clip(0, 1), error)
 
@@ -65,7 +66,7 @@ def _shapley(game: Game, found: Ends, order: Codes, rng: Any) -> tuple[Floats, f
     if len(order) <= MOST_EXACT_PLAYERS and subsets.work(ordered.widths) <= MOST_EXACT_WORK:
         values, error = subsets.exact(ordered, total), 0.0
     else:
-        values, error = orders.sampled(ordered, total, np.random.default_rng(rng))
+        values, error = orders.sampled(ordered, total, seeded(rng))
     return values[:, np.argsort(order)] * (ranks > 0), error
 
 

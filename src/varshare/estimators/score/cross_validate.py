@@ -19,6 +19,7 @@ from varshare.estimators.score.result import ScoreResult
 from varshare.estimators.user_model import UserModel, rows_of
 from varshare.intervals.interval import check_level
 from varshare.runtime.progress import Progress
+from varshare.runtime.seeds import seeded
 
 METHOD = (
     "One minus the ratio of the squared out-of-fold errors, pooled over {folds} shuffled "
@@ -60,7 +61,7 @@ def cross_validate(
     check_level(confidence_level)
     if not isinstance(folds, Integral) or folds < 2:
         raise VarshareError(f"folds is {folds!r}, but it must be a whole number of 2 or more.")
-    generator = np.random.default_rng(rng)
+    generator = seeded(rng)
     learner = UserModel(
         LinearRegression() if model is None else model, int(generator.integers(2**31))
     )

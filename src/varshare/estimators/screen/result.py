@@ -22,7 +22,7 @@ FALSE_DISCOVERY_RATE = 0.05
 FEWEST_FOR_HISTOGRAM = 21
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class ScreenResult(Result):
     """Each figure is an array in the order of `names`, with NaN where it is undefined.
 
@@ -42,6 +42,9 @@ class ScreenResult(Result):
     parts: Mapping[str, Any]
     """In the components design, a `Part` for each factor and for the residual."""
     design: str
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ScreenResult) and self.to_dict() == other.to_dict()
 
     def to_table(self) -> Any:
         """An Arrow table with one row per outcome, and nulls where a figure is undefined."""
