@@ -26,7 +26,8 @@ ROUGH_SLOPE, SMOOTH_SLOPE = 1.0, 5.0
 # A term that missed its fee by less than this may still be real.
 NEAR_MISS = 2.0
 # Limits on the columns of a fit, which bound time and memory.
-MOST_SHAPE_COLUMNS, MOST_COLUMNS, MOST_CELLS = 700, 1600, 12_000_000
+MOST_COLUMNS, MOST_CELLS = 1600, 12_000_000
+MOST_SHAPE_COLUMNS, MOST_SHAPE_CELLS = 700, 5_000_000
 
 
 class Refusal(NamedTuple):
@@ -43,7 +44,8 @@ class Grower:
         self.rows, self.axes, self.absorbed, self.progress = rows, axes, absorbed, progress
         self.proposer, self.rounds = Proposer(rows, axes, absorbed), 0
         levels = sum(axes.level_counts[c] for c in axes.categories if c != absorbed)
-        wanted = sum(map(len, axes.line_sets)) + levels + MOST_SHAPE_COLUMNS
+        shapes = min(MOST_SHAPE_COLUMNS, MOST_SHAPE_CELLS // rows.points.rows)
+        wanted = sum(map(len, axes.line_sets)) + levels + shapes
         self.most_columns = min(wanted, MOST_COLUMNS, MOST_CELLS // rows.points.rows)
         self.refused: dict[tuple[Term, range], Refusal] = {}
 

@@ -20,7 +20,8 @@ from varshare.estimators.explain.learning.search import ranked_axes, shaped_free
 # limit, and for a rough fit, which has probably left some signal. Lower ones would follow noise.
 SURE, PLAUSIBLE = 3.2, 2.2
 # A fit is rough if its shapes use this many degrees of freedom, and one for each so many rows.
-ROUGH, ROWS_PER_ROUGH = 8.0, 100
+# Past the last figure it raises the upper limit, however many rows there are.
+ROUGH, ROWS_PER_ROUGH, ALWAYS_ROUGH = 8.0, 100, 30.0
 # Neighbours are far apart in four dimensions or more. Where waves in so many have needed this much
 # freedom, this part of what is left may be signal though no neighbours show it.
 INTRICATE, INTRICATE_DOUBT = 60.0, 0.18
@@ -48,7 +49,7 @@ def leftover(axes: Axes, held: HeldOut) -> Leftover:
     credit = max(1 - ((PLAUSIBLE if is_rough else SURE) / max(shared.score, 1e-9)) ** 2, 0.0)
     counted = min(credit * (near + shared.closer / 2), held.remaining)
     possible = 1.5 * near + 2 * shared.closer if shared.score > PLAUSIBLE else 0.0
-    if is_rough:
+    if is_rough or roughness > ALWAYS_ROUGH:
         # A smoother's squared bias is of the order of its variance times its dimension. And the
         # nearest neighbours, which find the least steepness, measure a blurred edge best.
         blurred = min((each.steep for each in found if each.steep), default=0.0)
