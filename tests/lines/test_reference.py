@@ -1,5 +1,5 @@
 import numpy as np
-import pandas as pd
+import pyarrow.csv
 import pytest
 
 import varshare as vs
@@ -10,7 +10,7 @@ DIAGNOSED = ["mtcars_linear", "anscombe_1", "anscombe_2", "anscombe_3"]
 
 
 def nist_fit(case):
-    table = pd.read_csv(case["path"], float_precision="round_trip")
+    table = pyarrow.csv.read_csv(case["path"]).to_pandas()
     options = {"degree": case["degree"], "intercept": case["intercept"]}
     return table, vs.fit(case["path"], "y", list(table.columns[1:]), **options)
 
@@ -38,7 +38,7 @@ def test_nist_coefficients_are_no_worse_than_numpys(nist, name):
 
 
 def test_filips_powers_as_plain_columns_keep_their_fit(nist):
-    table = pd.read_csv(nist["Filip"]["path"], float_precision="round_trip")
+    table = pyarrow.csv.read_csv(nist["Filip"]["path"]).to_pandas()
     fit = vs.fit(y=table.y, x=np.vander(table.x, 11)[:, :-1])
     assert fit.share == pytest.approx(float(nist["Filip"]["r_squared"]), rel=1e-9)
 

@@ -129,6 +129,8 @@ def as_array(values: Any, name: str) -> Any:
         case "polars column" if values.dtype.is_float() or values.dtype.is_integer():
             if values.n_chunks() == 1 and not values.null_count():
                 return values.to_numpy()
+        case "polars column" if values.dtype.base_type().__name__ != "String":
+            return values.to_arrow()  # Older versions mislabel these types in a stream.
     if hasattr(values, "__arrow_c_stream__"):
         import pyarrow as pa
 

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -22,6 +22,8 @@ def check_output(
     name = repr(os.fspath(path))
     try:
         target = Path(path).expanduser()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            target.stat()  # From Python 3.14 on, the checks below hide an impossible name.
         if target.is_dir():
             raise VarshareError(f"{name} is a folder. Name a file to write to.")
         if target.exists() and any(Path(p).exists() and target.samefile(p) for p in inputs):

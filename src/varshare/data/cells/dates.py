@@ -107,7 +107,10 @@ def _seconds(fields: dict[str, Floats]) -> Floats:
         )
         year = year + np.select([year < FIRST_SHORT_YEAR, year < 100], [2000, 1900])
         months = (12 * (year - 1970) + month - 1).astype(np.int64).view("M8[M]")
-        first, following = (start.astype("M8[D]").view(np.int64) for start in (months, months + 1))
+        first, following = (
+            start.astype("M8[D]").view(np.int64)
+            for start in (months, months + np.timedelta64(1, "M"))
+        )
         exists &= (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
         exists &= hour <= 24
         seconds += (first + day - 1) * arrow.SECONDS_PER_DAY

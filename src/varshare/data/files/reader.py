@@ -1,5 +1,6 @@
 """What is asked of each format's reader, and what it gives back."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -95,7 +96,7 @@ class RowFault(Exception):
 Job = Callable[[], Run]
 
 
-class Reader:
+class Reader(ABC):
     """One open file. Making it finds the header and the used columns."""
 
     used: list[Used]
@@ -111,9 +112,9 @@ class Reader:
     def __init__(self, file: File, request: Request) -> None:
         self.file = file
 
+    @abstractmethod
     def jobs(self) -> Iterator[Job]:
         """One for each run, in order, and at least one. They are done on several threads."""
-        raise NotImplementedError
 
     def parts(self) -> list[File]:
         """Pieces of the file that can be read on their own."""
