@@ -55,7 +55,8 @@ def look_up(codes: Codes, indices: Codes, found: Codes) -> None:
 
 @kernel
 def _home(low: Any, high: Any, mask: Any) -> Any:
-    return _mix(low + high * ODD_A) & mask
+    word = low + high * ODD_A
+    return ((word ^ (word >> u64(32))) * ODD_B >> u64(32)) & mask
 
 
 @kernel

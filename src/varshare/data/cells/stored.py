@@ -16,7 +16,8 @@ from varshare.data.cells.labels import LabelText
 from varshare.data.cells.missing import given_spellings, missing_codes, without_codes
 from varshare.data.cells.numbers import NumberText
 from varshare.data.cells.text import Cells, Place, sample
-from varshare.data.levels import label_text
+from varshare.data.levels import label_text, read_only
+from varshare.data.scan import integer_range
 from varshare.data.source import Kind, Raw, Reading
 from varshare.errors import VarshareError
 
@@ -161,8 +162,7 @@ def _full_span(values: Any) -> range | None:
 def _ends(values: Any) -> tuple[int, int] | None:
     if values.null_count or not len(values) or not pa.types.is_signed_integer(values.type):
         return None
-    integers = arrow.numbers(values)
-    return int(integers.min()), int(integers.max())
+    return integer_range(read_only(arrow.numbers(values)))
 
 
 def _stored_labels(
@@ -184,9 +184,8 @@ def _stored_labels(
         return pc.if_else(arrow.from_mask(numbers == numbers), array, pa.nulls(1, array.type)[0])
     if span and (ends := _ends(values)) and all(end in span for end in ends):
         # As positions in a dictionary, they need no hashing.
-        positions = arrow.from_integers(
-            np.subtract(arrow.numbers(values), span.start, dtype=np.int64)
-        )
+        integers = arrow.numbers(values).astype(np.int64, copy=False)
+        positions = arrow.from_integers(integers - span.start if span.start else integers)
         return pa.DictionaryArray.from_arrays(
             positions, arrow.from_integers(np.arange(span.start, span.stop)), safe=False
         )
