@@ -134,7 +134,8 @@ _COLUMN_WISE = ("ColumnTransformer", "FunctionTransformer")
 
 
 def rows_of(inputs: Any, rows: Codes) -> Any:
-    return inputs.take(rows, axis=0) if hasattr(inputs, "iloc") else inputs[rows]
+    by_column = isinstance(inputs, np.ndarray) and inputs.ndim == 2 and inputs.flags.f_contiguous
+    return inputs.T.take(rows, axis=1).T if by_column else inputs.take(rows, axis=0)
 
 
 def _own_columns(table: Table, batch: Batch, roles: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
