@@ -150,8 +150,8 @@ def _order_statistics(values: Floats, labelled: Mask, body: Floats) -> Mask:
     """
     numeric = (body == body).any(0)
     marks = np.nanquantile(body[:, numeric], [0, 0.5, 1], axis=0)
-    fits = np.isclose(values[labelled][:, None, numeric], marks, ROUNDING, 0).all(2)
-    return labelled & (fits.any(0).sum() >= 2 <= fits.any(1).sum())
+    fits: Any = np.isclose(values[labelled][:, None, numeric], marks, ROUNDING, 0).all(2)
+    return labelled & bool(min(fits.any(0).sum(), fits.any(1).sum()) >= 2)
 
 
 def _subtotals(values: Floats, labelled: Mask, counted: Mask) -> Mask:
