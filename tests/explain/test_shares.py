@@ -115,3 +115,9 @@ def test_column_order_and_signs_leave_the_answer_unchanged():
     x = np.column_stack(list(x.values()))
     first, second = vs.explain(y=y, x=x), vs.explain(y=-y, x=-x[:, ::-1])
     assert second.share == pytest.approx(first.share, abs=1e-6)
+
+
+def test_small_samples_of_noise_seldom_get_a_lower_limit_above_zero():
+    rng = np.random.default_rng(1)
+    samples = ((rng.normal(size=(30, 3)), rng.normal(size=30)) for _ in range(300))
+    assert np.mean([vs.explain(y=y, x=x).interval.low == 0 for x, y in samples]) >= 0.9

@@ -22,6 +22,7 @@ from varshare.estimators.explain.suspects import screened
 from varshare.estimators.result import clip, provenance
 from varshare.estimators.user_model import UserModel
 from varshare.intervals.interval import check_level
+from varshare.runtime.seeds import seeded
 from varshare.runtime.threads import single_threaded_blas
 
 __all__ = ["ExplainResult", "explain"]
@@ -92,7 +93,7 @@ def explain_table(
     table: Table, model: Any, confidence_level: float | None, rng: Any
 ) -> ExplainResult:
     """`explain` on a table that is open, with the roles `y`, `x` and perhaps `given`."""
-    generator = np.random.default_rng(rng)
+    generator = seeded(rng)
     held = _held_rows(table, generator)
     columns = screened(
         Sample.of(held, table.n, generator, model is not None), table, model is not None

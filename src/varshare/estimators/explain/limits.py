@@ -16,6 +16,9 @@ from varshare.intervals.share import Sampling, share_interval
 
 # The formulas take the blocks as fixed. Choosing them adds about this much to the variance.
 SELECTION = 1.2
+# The lower limit is at most this many times what it would be with the search's fees charged. So
+# the fees decide whether it is above 0, but do not widen an interval that clearly is.
+FEE_RELIEF = 3.0
 
 
 def _added_freedom(full: Lesson, base: Lesson | None) -> float:
@@ -78,8 +81,10 @@ def limits(found: Estimate, confidence_level: float, opening: float) -> tuple[In
         for block in full.fit.blocks
         if base is None or all(block.basis is not b.basis for b in base.fit.blocks)
     )
-    error = found.after + full.held.error(full.held.unit_out) - full.remaining
-    error *= 1 + 2 * fees / full.fit.degrees * found.sample.part
+    charge = 1 + 2 * fees / full.fit.degrees * found.sample.part
+    error = charge * (found.after + full.held.error(full.held.unit_out) - full.remaining)
+    if low > 0:  # In a small sample the search can find a shape in pure noise.
+        low = min(low, FEE_RELIEF * around(charge * found.after, confidence_level).low)
     sure = around(max(error, found.after), max(2 * confidence_level - 1, 1e-6)).low
     high += opening * max(min(found.before / found.total, 1.0) - high, 0.0)
     return Interval(float(low), float(high)), float(min(sure, clip(found.raw)))

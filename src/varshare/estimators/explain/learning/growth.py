@@ -69,7 +69,8 @@ class Grower:
             if (basis := term.basis(self.axes, fit.rows.points, range(0), room)) is not None:
                 columns = fit.rows.weighted(basis.columns(fit.rows.points))
                 block = Block(term, basis, columns, np.ones(len(columns)), 0.0)
-                fit = fit.adding(block, 0.3 * len(columns) / np.vdot(columns, columns))
+                if size := np.vdot(columns, columns):
+                    fit = fit.adding(block, 0.3 * len(columns) / size)
         return fit
 
     def grow(self, fit: Fit) -> Fit:
