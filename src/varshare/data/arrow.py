@@ -101,11 +101,6 @@ def _packed(mask: Mask) -> Any:
     return pa.py_buffer(np.packbits(mask, bitorder="little"))
 
 
-def from_floats(values: Floats) -> Any:
-    values = np.ascontiguousarray(values, np.float64)
-    return pa.Array.from_buffers(pa.float64(), len(values), [None, pa.py_buffer(values)])
-
-
 def from_times(values: NDArray[Any]) -> Any:
     """NumPy's dates or durations, with null for NaT."""
     letter, (unit, step) = values.dtype.kind, np.datetime_data(values.dtype)

@@ -13,8 +13,6 @@ MARGIN = 0.1
 # An axis may be eased by asinh((z − centre) / scale), which spreads crowded values smoothly.
 EASING_SCALES = np.array([50.0, 1.0, 0.4, 0.1, 0.01])
 QUANTILES = np.linspace(0, 1, 33)
-# Where no easing follows the ranks this closely, the ranks themselves are mixed in.
-EVEN_ENOUGH = 0.97
 # A category with no more levels than this also gets a 0/1 axis per level, for rules and indices.
 MOST_SWITCHES = 12
 # With more predictors than this, their leading principal components become axes too.
