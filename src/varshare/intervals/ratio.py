@@ -3,9 +3,12 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from varshare.intervals.interval import Interval
-from varshare.intervals.quantiles import student
+from varshare.intervals.quantiles import degrees_of, student
 from varshare.intervals.share import cautious_variance, rare_error_reach
+from varshare.summaries.sampled_means import SampledMeans
 
 
 class LossRatio(NamedTuple):
@@ -19,11 +22,19 @@ class LossRatio(NamedTuple):
     """As in `Sampling`."""
     unit_size: float = 1.0
 
+    @staticmethod
+    def from_means(means: SampledMeans, jump: float = 0.0) -> "LossRatio":
+        """From the sampled means of the loss and the reference loss."""
+        loss, reference = means.means
+        gradient = np.array([1, -loss / reference]) / reference
+        variance = max(float(gradient @ means.covariance @ gradient), 0.0)
+        return LossRatio(float(loss / reference), variance, means.units, jump, means.unit_size)
+
 
 def score_interval(loss: LossRatio, confidence_level: float) -> Interval:
     """Limits for 1 − ratio. They are set on a log scale, since the ratio is positive and skewed."""
     ratio, units, rows = loss.ratio, loss.units, loss.units * loss.unit_size
-    critical = student(confidence_level, math.floor(units * (1 + 1e-9)) - 1)
+    critical = student(confidence_level, degrees_of(units))
     measured = loss.variance / ratio / ratio if ratio else 0.0
     # Normal rows give 4·share/n. The second term is what estimating the mean adds at a share of 0.
     relative = cautious_variance(measured, 4 * max(1 - ratio, 0.0) / rows, units) + 2 / rows**2
@@ -49,6 +60,6 @@ def with_shared_training(loss: LossRatio, overfit: float) -> LossRatio:
 def difference_interval(difference: LossRatio, confidence_level: float) -> Interval:
     """Limits for a ratio whose loss is a paired difference, and so may have either sign."""
     units = difference.units
-    critical = student(confidence_level, math.floor(units * (1 + 1e-9)) - 1)
+    critical = student(confidence_level, degrees_of(units))
     reach = critical * math.sqrt(cautious_variance(difference.variance, 0.0, units))
     return Interval(difference.ratio - reach, difference.ratio + reach)

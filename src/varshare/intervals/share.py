@@ -17,7 +17,7 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.intervals.interval import Interval
-from varshare.intervals.quantiles import student
+from varshare.intervals.quantiles import degrees_of, student
 from varshare.runtime.compiled import kernel
 from varshare.summaries.sampled_means import SampledMeans
 
@@ -78,7 +78,7 @@ def share_interval(raw: float, sampling: Sampling, confidence_level: float) -> I
 def share_limits(raws: Floats, samplings: Floats, confidence_level: float) -> Floats:
     """`share_interval` for many estimates: a row of `Sampling` fields in, (low, high) out."""
     critical, limits = np.empty(len(raws)), np.empty((len(raws), 2))
-    degrees = np.floor(samplings[:, 0] * (1 + 1e-9)) - 1
+    degrees = degrees_of(samplings[:, 0])
     if len(raws) == 1:
         critical[0] = student(confidence_level, degrees[0])
     else:

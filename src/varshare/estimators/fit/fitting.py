@@ -180,12 +180,8 @@ def _interval(shares: LinearShares, second: SecondPass, level: float) -> Interva
     if second.losses is None:
         return Interval(low, high)
     # Through the origin the share has no floor, so it is treated as that of given predictions.
-    means, adjusted = second.losses, float(shares.adjusted[0])
-    contrast = np.array([1, -means.means[0] / means.means[1]]) / means.means[1]
-    variance = float(contrast @ means.covariance @ contrast)
-    limits = score_interval(
-        LossRatio(1 - adjusted, variance, means.units, 0.0, means.unit_size), level
-    )
+    adjusted = float(shares.adjusted[0])
+    limits = score_interval(LossRatio.from_means(second.losses)._replace(ratio=1 - adjusted), level)
     # But a fitted share near 0 may hide a real one, which only the usual upper limit allows for.
     return Interval(limits.low, max(limits.high, high + min(adjusted, 0.0)))
 

@@ -11,10 +11,10 @@ from varshare.errors import VarshareError
 from varshare.estimators.result import Result, provenance
 from varshare.estimators.score import scoring
 from varshare.estimators.score.chart import chart
-from varshare.estimators.score.outputs import Outputs, gain_ratio, paired_losses, ratio_of
+from varshare.estimators.score.outputs import Outputs, gain_ratio, paired_losses
 from varshare.estimators.score.result import ScoreResult
 from varshare.intervals.interval import check_level
-from varshare.intervals.ratio import difference_interval
+from varshare.intervals.ratio import LossRatio, difference_interval
 from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts import Chart
@@ -143,7 +143,7 @@ def compare(
         gain = gain_ratio(a_sums, b_sums, both.squared_gains)
         if table.has("cluster"):
             gains = partial(paired_losses, summary=a_sums, output=0, baseline=constant)
-            gain = ratio_of(table.summarise(partial(gains, role="b", less="a")))
+            gain = LossRatio.from_means(table.summarise(partial(gains, role="b", less="a")))
         interval = difference_interval(gain, confidence_level)
     read = table.notes()
     notes = [note for note in dict.fromkeys(first.notes + second.notes) if note not in read]

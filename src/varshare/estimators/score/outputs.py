@@ -110,11 +110,3 @@ def paired_losses(
     if less is not None:
         loss -= ((y - batch.columns(less)[output]) / size) ** 2
     return SampledMeans.of(np.array([loss, gap * gap]) * (sums.mass / summary.total), batch)
-
-
-def ratio_of(means: SampledMeans, jump: float = 0.0) -> LossRatio:
-    """The ratio of the two means of `paired_losses`."""
-    loss, reference = means.means
-    gradient = np.array([1, -loss / reference]) / reference
-    variance = max(float(gradient @ means.covariance @ gradient), 0.0)
-    return LossRatio(float(loss / reference), variance, means.units, jump, means.unit_size)

@@ -17,7 +17,6 @@ from varshare.estimators.score.outputs import (
     Outputs,
     loss_ratio,
     paired_losses,
-    ratio_of,
     split_loss,
 )
 from varshare.estimators.score.result import ScoreResult
@@ -126,7 +125,7 @@ def score_table(
             losses = partial(
                 paired_losses, summary=summary, output=output, baseline=constant, role=role
             )
-            ratios[output] = ratio_of(table.summarise(losses), ratios[output].jump)
+            ratios[output] = LossRatio.from_means(table.summarise(losses), ratios[output].jump)
         refusals.require_clusters(table, ratios[0].units)
     if overfit:
         ratios = [with_shared_training(ratio, overfit) for ratio in ratios]
