@@ -94,7 +94,7 @@ def small_batches(monkeypatch):
 @pytest.mark.parametrize("name", ["groups clustered", "fit", "fit from sums", "icc", "screen"])
 @pytest.mark.usefixtures("small_batches")
 def test_rows_that_go_to_disk_give_the_same(name, sales, monkeypatch):
-    monkeypatch.setattr("varshare.data.segments.store.MOST_BYTES", 2_000)
+    monkeypatch.setattr("varshare.data.spill.MOST_BYTES", 2_000)
     assert_each_is_as_alone(CALLS[name](sales, by="region"), CALLS[name], sales)
 
 

@@ -55,6 +55,53 @@ def _add_four(typing_context: Any, array: Any, index: Any, terms: Any) -> Any:
     return types.void(array, types.intp, types.UniTuple(types.float64, 4)), generate
 
 
+def _places_of(typing_context: Any, array: Any, index: Any, byte: Any) -> Any:
+    """A bit for each of the 64 bytes from `index` on that equals `byte`, the first one lowest."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = ir.VectorType(ir.IntType(8), 64)
+        address = _address(context, builder, signature, arguments)
+        found = builder.load(builder.bitcast(address, shape.as_pointer()), align=1)
+        one = builder.insert_element(shape(ir.Undefined), arguments[2], cgutils.int32_t(0))
+        wanted = builder.shuffle_vector(one, one, ir.VectorType(cgutils.int32_t, 64)(None))
+        return builder.bitcast(builder.icmp_unsigned("==", found, wanted), ir.IntType(64))
+
+    return types.uint64(array, types.intp, types.uint8), generate
+
+
+def _trailing_zeros(typing_context: Any, word: Any) -> Any:
+    """The place of the lowest bit that is set, or 64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.intp(types.uint64), generate
+
+
+def _folded_product(typing_context: Any, first: Any, second: Any) -> Any:
+    """The exclusive or of the two halves of a product of 128 bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(word, wide) for word in arguments))
+        return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), ir.IntType(64))
+
+    return types.uint64(types.uint64, types.uint64), generate
+
+
+def _multiply_add(typing_context: Any, first: Any, second: Any, term: Any) -> Any:
+    """first × second + term, rounded once."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+places_of: Any = intrinsic(_places_of)
+trailing_zeros: Any = intrinsic(_trailing_zeros)
+folded_product: Any = intrinsic(_folded_product)
+multiply_add: Any = intrinsic(_multiply_add)
 add_four: Any = intrinsic(_add_four)
 prefetch: Any = intrinsic(_prefetch)
 load_word: Any = intrinsic(_load_word)

@@ -10,6 +10,7 @@ import numpy as np
 
 from varshare.calls.common.segments.segmenter import Segmenter, Turn
 from varshare.data.segments.coding import BY
+from varshare.data.spill import closing_spills
 from varshare.results.base import Result
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def segmented(call: Callable[Arguments, Kind]) -> SegmentedCall[Arguments, Kind]
     run: Callable[..., Result] = call
 
     @wraps(call)
+    @closing_spills()
     def with_by(*args: Any, by: Any = None, **kwargs: Any) -> Result:
         if by is None:
             return run(*args, **kwargs)
