@@ -16,6 +16,8 @@ from varshare.cli.options import OUTPUT, SHARED
 from varshare.cli.typed_values import EXAMPLE, typed_table
 from varshare.errors import VarshareError
 
+FORMS = ("apa", "markdown", "latex")
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -65,6 +67,7 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
             drawing = {"at": at} if (at := given.pop("at", None)) else {}
             files = given.get("files") or ()
             _check_strays(files)
+            _check_form(output["form"], output["as_json"], given.get("working", False))
             _check_outputs(output["plot"], output["report"], output["title"], drawing, files)
             if "files" in given and not files:
                 given |= typed_table({name: given[name] for name in columns})
@@ -126,6 +129,16 @@ def _check_strays(files: Sequence[str]) -> None:
             )
 
 
+def _check_form(form: str | None, as_json: bool | None, working: bool) -> None:
+    if form is None:
+        return
+    if form.lower() not in FORMS:
+        raise VarshareError(f"--format is {form!r}. Choose apa, markdown or latex, or pass --json.")
+    if as_json or working:
+        other = "--json" if as_json else "--working"
+        raise VarshareError(f"--format and {other} each decide what is printed. Pass one.")
+
+
 def _check_outputs(
     plot: str | None,
     report: str | None,
@@ -152,6 +165,7 @@ def _deliver(
     result: Any,
     drawing: dict[str, Any],
     as_json: bool | None,
+    form: str | None,
     plot: str | None,
     report: str | None,
     title: str | None,
@@ -160,7 +174,16 @@ def _deliver(
         result.save_plot(plot, **drawing)
     if report is not None:
         result.report(report, title=title, **drawing)
-    print_answer(json.dumps(result.to_dict(), allow_nan=False) if as_json else str(result))
+    if form is None:
+        print_answer(json.dumps(result.to_dict(), allow_nan=False) if as_json else str(result))
+        return
+    from varshare.present.text import printable
+    from varshare.results.notes import is_serious
+
+    print_answer(getattr(result, f"to_{form.lower()}")())
+    for note in result.notes:  # These are for the author, and stay out of what is pasted.
+        if not is_serious(note):
+            print(f"Note: {printable(note)}", file=sys.stderr)
 
 
 def print_answer(answer: str) -> None:

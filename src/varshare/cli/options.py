@@ -78,6 +78,12 @@ READING = (
 
 OUTPUT: dict[str, Any] = {
     "as_json": Annotated[bool | None, Option("--json", help="Print one JSON object.")],
+    "form": Annotated[
+        str | None,
+        Option(
+            "--format", metavar="apa|markdown|latex", help="A sentence and a table for a paper."
+        ),
+    ],
     "plot": _one("FILE", "Draw a chart: .png, .svg or .pdf."),
     "report": _one("FILE", "Write a self-contained .html page."),
     "title": _one("TEXT", "The page's title."),

@@ -14,6 +14,11 @@ class Grid:
     """Whether the last column holds phrases."""
 
 
+def worded(columns: int, names: int, ends_in_words: bool) -> list[bool]:
+    """For each column, whether it holds words, which are set flush left."""
+    return [j < names or (ends_in_words and j == columns - 1) for j in range(columns)]
+
+
 @dataclass(frozen=True)
 class Answer:
     """Every string is plain text and may hold users' names; each renderer escapes it."""

@@ -1,8 +1,9 @@
 """An answer as plain text for a terminal."""
 
 import re
+from collections.abc import Sequence
 
-from varshare.present.answer import Answer, Grid
+from varshare.present.answer import Answer, Grid, worded
 
 # Control codes and direction overrides in a name could redraw the terminal or reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -15,10 +16,13 @@ def printable(text: str) -> str:
 
 def render_grid(grid: Grid) -> str:
     rows = [[printable(cell) for cell in row] for row in (grid.header, *grid.rows)]
+    return aligned(rows, worded(len(grid.header), 1, grid.ends_in_words))
+
+
+def aligned(rows: Sequence[Sequence[str]], flush_left: Sequence[bool]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    worded = {0, len(widths) - 1} if grid.ends_in_words else {0}
     lines = (
-        [(cell.ljust if j in worded else cell.rjust)(widths[j]) for j, cell in enumerate(row)]
+        [(cell.ljust if flush_left[j] else cell.rjust)(widths[j]) for j, cell in enumerate(row)]
         for row in rows
     )
     return "\n".join("  ".join(line).rstrip() for line in lines)

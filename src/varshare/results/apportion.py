@@ -11,6 +11,8 @@ from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts.description import Chart, Share
 from varshare.present.charts.shares import shares_chart
+from varshare.present.paper import apa
+from varshare.present.paper.description import CI, Bounded, Paper, Row, Table
 from varshare.results.base import Part, Result, clip
 from varshare.results.notes import notes_on
 
@@ -67,6 +69,30 @@ class ApportionResult(Result):
                 f"{words.with_interval(part.interval, self.confidence_level)}."
             )
         return sentences
+
+    def _paper(self) -> Paper:
+        y, given = self._names("y")[0], self.given_share is not None
+        whole = f"the variance in {y}"
+        if given:
+            whole = f"the total variance in {y} beyond {apa.listing(self._names('given'))}"
+        symbol = apa.R_SQUARED_CHANGE if given else apa.R_SQUARED
+        rows: list[Row] = [
+            [name, Bounded(p.share), p.interval, *map(Bounded, (p.lmg, p.alone, p.unique))]
+            for name, p in self._ranked()
+        ]
+        header = ("Predictor", "Share", CI, "LMG", "Alone", "Unique")
+        note = (
+            "LMG = the gain in ",
+            apa.R_SQUARED,
+            " from a predictor, averaged over every order of entry; share = LMG adjusted for "
+            "chance; alone and unique = the gain when it enters first and last.",
+        )
+        return Paper(
+            finding=f"{apa.explained(list(self.parts), self.share, whole)} in a linear model",
+            statistics=[apa.share(symbol, self.r_squared)],
+            estimate=apa.share(("adjusted ", symbol), self.share, self.interval),
+            tables=[Table(f"Relative Importance of the Predictors of {y}", header, rows, note)],
+        )
 
     def _grids(self) -> Sequence[Grid]:
         level, percent = self.confidence_level, words.percent

@@ -13,6 +13,7 @@ from varshare.data.sealed import RowsNotKept, SealedTable
 from varshare.data.table import Table
 from varshare.errors import VarshareError, option
 from varshare.inference.interval import Interval
+from varshare.notes import serious
 from varshare.present import text, words
 from varshare.present.answer import Answer, Grid
 from varshare.present.charts.description import (
@@ -25,10 +26,13 @@ from varshare.present.charts.description import (
     column_axis,
 )
 from varshare.present.charts.shares import shares_chart
+from varshare.present.paper import apa
+from varshare.present.paper.description import Paper
 from varshare.present.report import Section
 from varshare.results.gaps import among_complete, gaps_notes, many_lost
 from varshare.results.notes import arranged
 from varshare.results.origin import Origin
+from varshare.results.paper import completed, written
 from varshare.results.reporting import report_of
 from varshare.runtime.output import PathLike, writing
 
@@ -117,6 +121,10 @@ class Result:
 
     def _grids(self) -> Sequence[Grid]:
         return []
+
+    def _paper(self) -> Paper:
+        """The finding as a paper reports it. The rows, design and warnings are added for all."""
+        return Paper(finding=self._title(), estimate=apa.share("share", self.share, self.interval))
 
     def _chart(self) -> Chart:
         """Bars, unless a kind of result has more to show. `plot` passes on its keyword options."""
@@ -261,6 +269,23 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Every public field as plain Python, ready for JSON. Nothing is rounded."""
         return plain(self)  # type: ignore[no-any-return]
+
+    def to_apa(self) -> str:
+        """A paragraph and its tables in APA style, as plain text, with any serious note."""
+        return self._written("plain")
+
+    def to_markdown(self) -> str:
+        """`to_apa()` in Markdown, with its italics."""
+        return self._written("markdown")
+
+    def to_latex(self) -> str:
+        """`to_apa()` in LaTeX. A comment on its first line names the packages that it needs."""
+        return self._written("latex")
+
+    def _written(self, form: str) -> str:
+        notes = [*map(serious, self._caveats), *self._answer().notes]
+        paper = completed(self._paper(), self._origin, self.n, self.n_dropped, notes)
+        return written(paper, self.confidence_level, form)
 
     def to_table(self) -> Any:
         """An Arrow table: one row per part where there are parts, and otherwise a single row."""

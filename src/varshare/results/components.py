@@ -9,6 +9,8 @@ from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts.description import Chart, Share
 from varshare.present.charts.shares import shares_chart
+from varshare.present.paper import apa
+from varshare.present.paper.description import CI, Bounded, Paper, Row, Table
 from varshare.results.base import Part, Result
 
 RESIDUAL, INTERCEPT = "residual", "(intercept)"
@@ -69,6 +71,35 @@ class ComponentsResult(Result):
                 "into yes or no."
             )
         return sentences
+
+    def _paper(self) -> Paper:
+        factors = [name for name in self.parts if name != RESIDUAL]
+        finding = apa.explained(factors, self.share, self._variance())
+        further = []
+        if fixed := [name for name in factors if self.parts[name].n_levels is None]:
+            marginal = apa.share(
+                ("marginal ", apa.R_SQUARED), self.marginal, self.marginal_interval
+            )
+            alone = f"The fixed part ({apa.listing(fixed, 'terms')}) explained"
+            further.append(apa.sentence(f"{alone} {words.percent(self.marginal)}", marginal))
+        rows: list[Row] = [
+            [
+                name + " (fixed)" * (name in fixed),
+                f"{part.n_levels:,}" if part.n_levels else None,
+                apa.number(part.variance),
+                Bounded(part.share),
+                part.interval,
+            ]
+            for name, part in self.parts.items()
+        ]
+        header = ("Source", "Levels", "Variance", "Share", CI)
+        return Paper(
+            finding=f"{finding} in a mixed model" if self.scale == "observed" else finding,
+            estimate=apa.share(apa.CONDITIONAL_R_SQUARED, self.share, self.interval),
+            further=further,
+            tables=[Table(f"Variance Components of {self._names('y')[0]}", header, rows)],
+            meaning=f"Shares are of {self._variance()}.",
+        )
 
     def _grids(self) -> Sequence[Grid]:
         columns = 4 if self.confidence_level is None else 5

@@ -13,6 +13,8 @@ from varshare.models.populations.population import JointTable, Population, numbe
 from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts.description import GREY, Axis, Band, Chart, Layer, Line, Panel, Points
+from varshare.present.paper import apa
+from varshare.present.paper.description import Bounded, Paper, Row, Table
 from varshare.present.steps import figure
 from varshare.results.base import Result
 
@@ -55,6 +57,19 @@ class ExactResult(Result):
             line = f"{figure(self.slope)}x {sign} {intercept}"
             sentences.append(f"The best line, {line}, explains {words.percent(self.linear)}.")
         return sentences
+
+    def _paper(self) -> Paper:
+        shares = [("Mean of Y given X", self.share), ("Best straight line", self.linear)]
+        rows: list[Row] = [
+            [name, Bounded(share)]
+            for name, share in (*shares, *self.scores.items())
+            if share is not None
+        ]
+        return Paper(
+            finding=f"In the population, {apa.explained(['X'], self.share, 'the variance in Y')}",
+            estimate=apa.share(apa.ETA_SQUARED, self.share),
+            tables=[Table("Exact Shares of the Variance in Y", ("Prediction", "Share"), rows)],
+        )
 
     def _grids(self) -> Sequence[Grid]:
         rows = [[name, words.percent(share)] for name, share in self.scores.items()]

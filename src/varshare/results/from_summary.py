@@ -1,9 +1,11 @@
 """The answer of `from_summary`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from varshare.present import words
+from varshare.present.paper import apa
+from varshare.present.paper.description import Paper
 from varshare.present.steps import Steps, figure, numbered, share_text
 from varshare.results.base import Result
 from varshare.results.claims import Claim
@@ -13,6 +15,7 @@ from varshare.results.r_squared import (
     correlation_sentence,
     correlation_step,
     factor,
+    line_paper,
 )
 
 
@@ -79,6 +82,23 @@ class SummaryResult(Result):
 
     def _title(self) -> str:
         return f"The fit explains {words.percent(self.share)} of the variance"
+
+    def _paper(self) -> Paper:
+        given, is_partial = self._given, False
+        if "f" in given:
+            is_partial = (self.n or 0) > round(given["df1"] + given["df2"] + 1)
+        whole = "the variance" + " that the other terms left" * is_partial
+        terms = given.get("df1") or self._origin.arguments["predictors"] or 1
+        degrees = None if self.n is None else (terms, given.get("df2", self.n - terms - 1))
+        paper = line_paper(
+            f"The fit explained {words.percent(self.share)} of {whole}",
+            (self.share, self.unexplained, self.adjusted),
+            self.interval,
+            degrees,
+            ("partial ", apa.R_SQUARED) if is_partial else apa.R_SQUARED,
+        )
+        normal = ["The interval assumes normal data."] * (self.interval is not None)
+        return replace(paper, further=normal)
 
     def _sentences(self) -> Sequence[str]:
         sentences = [] if self.claim is None else [self.claim.verdict]

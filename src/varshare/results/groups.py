@@ -17,6 +17,8 @@ from varshare.present import words
 from varshare.present.charts.axes import outcome_axis
 from varshare.present.charts.description import Chart
 from varshare.present.charts.spread import groups_chart
+from varshare.present.paper import apa
+from varshare.present.paper.description import Paper
 from varshare.results.base import Result
 
 METHOD = (
@@ -78,6 +80,22 @@ class GroupsResult(Result):
                 f"p {p} and ω² = {words.percent(self.omega_squared)}."
             )
         return sentences
+
+    def _paper(self) -> Paper:
+        whole = f"the variance in {self._names('y')[0]}"
+        # A caveat says that the rows are not independent, as the F test needs them to be.
+        test = apa.f_test(None if self._caveats else self.f, *self._degrees, self.p_value)
+        plain = apa.share(apa.ETA_SQUARED, self.eta_squared)
+        omega = apa.share(apa.OMEGA_SQUARED, self.omega_squared)
+        return Paper(
+            finding=apa.explained(self._names("x"), self.share, whole),
+            statistics=test,
+            estimate=apa.share(apa.CORRECTED_ETA_SQUARED, self.share, self.interval),
+            further=[
+                (f"For the {self.n_groups:,} groups, uncorrected ", plain, " and ", omega, ".")
+            ],
+            meaning=f"The estimate is the share of {whole} that lies between the groups.",
+        )
 
     def _chart(self, at: Any = None) -> Chart:
         rows = self._sample()

@@ -14,6 +14,8 @@ from varshare.models.mixed.ratings import Ratings
 from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts.description import Axis, Chart, Layer, Line, Panel, Points
+from varshare.present.paper import apa
+from varshare.present.paper.description import CI, Bounded, Paper, Row, Table
 from varshare.results.base import Part, Result
 from varshare.summaries.scale import row_units
 
@@ -31,6 +33,11 @@ class Form(Part):
     df1: int | None
     df2: int | None
     p_value: float | None
+
+
+def _cited(form: str) -> str:
+    """'ICC(2,1)' for ICC2, and 'ICC(2,k)' for ICC2k."""
+    return f"ICC({form[3]},{form[4:] or 1})"
 
 
 def with_means(singles: Mapping[str, Intraclass], k: float) -> dict[str, Form]:
@@ -102,6 +109,38 @@ class IccResult(Result):
             f"rating. {mean}",
             advice,
         ]
+
+    def _paper(self) -> Paper:
+        whole = f"the variance in {self._outcome()}"
+        whole += ", on the latent scale" * (self.scale == "latent")
+        name, model = "ICC1", "one-way random effects"
+        if self.n_raters is not None:
+            name, model = "ICC2", "two-way random effects"
+        own = self.forms[name]
+        rows: list[Row] = [
+            [
+                f"{_cited(form)}: {each.meaning}",
+                Bounded(each.share),
+                each.interval,
+                None if each.f is None else apa.number(each.f),
+                apa.degrees(each.df1, each.df2) if each.df1 and each.df2 else None,
+                None if each.p_value is None else apa.p_value(each.p_value),
+            ]
+            for form, each in self.forms.items()
+        ]
+        header = ("Form", "ICC", CI, apa.F, apa.DF, apa.P)
+        return Paper(
+            finding=apa.explained(["Differences between subjects"], self.share, whole),
+            statistics=apa.f_test(own.f, own.df1 or 0, own.df2 or 0, own.p_value),
+            estimate=apa.share(_cited(name), self.share, self.interval),
+            sample=(apa.size(self.n_subjects), " subjects"),
+            further=[
+                f"That is the absolute agreement of a single rating under {model}"
+                + ("." if self.n_raters is None else f", with {self.n_raters:,} raters.")
+            ],
+            tables=[Table("Intraclass Correlations", header, rows)],
+            meaning=f"ICC = intraclass correlation, in Shrout and Fleiss's forms, for {whole}.",
+        )
 
     def _grids(self) -> Sequence[Grid]:
         columns = 2 if self.confidence_level is None else 3

@@ -1,7 +1,7 @@
 """The answer of `ladder`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ import numpy as np
 from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts.description import Axis, Chart, Layer, Line, Panel, Points, Rule
+from varshare.present.paper import apa
+from varshare.present.paper.description import CI, Bounded, Paper, Row, Table
 from varshare.present.steps import share_text
 from varshare.results.base import Result
 from varshare.results.fit.equation import Equation, shape_name
@@ -63,6 +65,27 @@ class LadderResult(Result):
                 f"{words.percent(best.adjusted)}{self._with_interval()}."
             )
         return sentences
+
+    def _paper(self) -> Paper:
+        rows: list[Row] = [
+            [
+                f"{fit.degree}{' (chosen)' * (fit is self.best)}",
+                Bounded(fit.share),
+                Bounded(fit.adjusted),
+                fit.interval,
+                Bounded(fit.leave_one_out),
+            ]
+            for fit in self.fits
+        ]
+        left_out = ("leave-one-out ", apa.R_SQUARED)
+        header = ("Degree", apa.R_SQUARED, apa.ADJUSTED_R_SQUARED, CI, left_out)
+        best = self.best._paper()  # noqa: SLF001
+        return replace(
+            best,
+            statistics=[] if self._caveats else best.statistics,
+            further=[f"Its degree was chosen on the same rows, among 1 to {len(self.fits)}."],
+            tables=[Table(f"Polynomial Fits of {self._names('y')[0]}", header, rows)],
+        )
 
     def _grids(self) -> Sequence[Grid]:
         rows = [

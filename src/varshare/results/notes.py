@@ -1,5 +1,6 @@
 """Notes that several kinds of result share, and the order in which all are given."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -11,6 +12,17 @@ from varshare.present import words
 
 def gravity(note: str) -> Gravity:
     return note.gravity if isinstance(note, Note) else Gravity.ORDINARY
+
+
+def is_serious(note: str) -> bool:
+    return gravity(note) == Gravity.SERIOUS
+
+
+def without_options(note: str) -> str:
+    """Up to the sentence that names an option, which is for whoever ran the call."""
+    found = re.search(r" --[a-z][a-z-]* (?:(?! --).)*? in Python\)", note)
+    end = note.rfind(". ", 0, found.start() + 1) if found else -1
+    return note if end < 0 else note[: end + 1]
 
 
 def topic(note: str) -> str:

@@ -13,12 +13,20 @@ import numpy as np
 import varshare
 from varshare.data.sealed import SealedTable
 from varshare.data.table import Table
+from varshare.present import words
 
 PYTHON_ONLY_CALLS, PYTHON_ONLY_OPTIONS = {"cross_validate"}, {"multioutput"}
 # A longer value is no longer something to read or retype, so a variable stands in for it.
 MOST_CHARACTERS = 20_000
 OMITTED = "\0"
 """Among a call's arguments, it marks a role of the table that the user did not pass."""
+DESIGN_SENTENCES = {
+    "weights": "Rows were weighted by {}.",
+    "counts": "Each row was repeated as often as {} says.",
+    "cluster": "Rows with the same {} were treated as a cluster.",
+    "strata": "Sampling was within strata of {}.",
+    "time": "The rows were a series, ordered by {}.",
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,14 @@ class _Variable(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+def design_sentences(origin: Origin) -> list[str]:
+    return [
+        sentence.format(words.listing(names))
+        for role, sentence in DESIGN_SENTENCES.items()
+        if origin.table is not None and (names := origin.table.names(role))
+    ]
 
 
 def reproduction(origin: Origin, confidence_level: float | None) -> str:

@@ -1,9 +1,16 @@
 """What `fit` and `from_summary` both say of R² and the correlation."""
 
+from scipy.special import fdtrc
+
+from varshare.inference.interval import Interval
 from varshare.present import words
+from varshare.present.paper import apa
+from varshare.present.paper.description import Paper, Phrase
 from varshare.present.steps import figure, share_text
 
 NOT_POINTS = "R² is a share of the variation around the mean, not a share of the points."
+# A fit that leaves less than this is exact, and has no F.
+ROUNDING = 1e-24
 
 
 def correlation_sentence(r: float, x: str, y: str) -> str:
@@ -11,6 +18,25 @@ def correlation_sentence(r: float, x: str, y: str) -> str:
         return f"The correlation is r = 0: {y} neither rises nor falls with {x}."
     trend = f"{y} {'rises' if r > 0 else 'falls'} with {x}"
     return f"The correlation is r = {r:+.3g} ({trend}); R² is its square, and has no sign."
+
+
+def line_paper(
+    finding: str,
+    shares: tuple[float, float, float | None],
+    interval: Interval | None,
+    degrees: tuple[float, float] | None,
+    symbol: Phrase = apa.R_SQUARED,
+) -> Paper:
+    """`shares` are R², what it leaves, and adjusted R². `degrees` are F's, if that test holds."""
+    share, unexplained, adjusted = shares
+    if adjusted is None:
+        return Paper(finding=finding, estimate=apa.share(symbol, share))
+    statistics = [apa.share(symbol, share)]
+    if degrees is not None and degrees[0] > 0 and unexplained > ROUNDING:
+        f = max(share, 0.0) / degrees[0] / (unexplained / degrees[1])
+        statistics += apa.f_test(f, *degrees, float(fdtrc(*degrees, f)))
+    estimate = apa.share(("adjusted ", symbol), adjusted, interval)
+    return Paper(finding=finding, statistics=statistics, estimate=estimate)
 
 
 def closing_line(share: float, unexplained: float) -> str:

@@ -6,13 +6,12 @@ from typing import Any
 
 import varshare
 from varshare.inference.interval import Interval
-from varshare.notes import Gravity
 from varshare.present import words
 from varshare.present.answer import Answer, Grid
 from varshare.present.charts.description import Series, Shares
 from varshare.present.report import Report, Section
-from varshare.results.notes import gravity
-from varshare.results.origin import Origin, reproduction
+from varshare.results.notes import is_serious, without_options
+from varshare.results.origin import Origin, design_sentences, reproduction
 from varshare.results.terms import INTERVAL_LINES, Glossary, is_technical
 
 DIGITS = 4
@@ -48,13 +47,6 @@ LABELS = {
     "total_sd": "SD of the outcome",
     "rmse": "root mean squared error",
 }
-DESIGN_SENTENCES = {
-    "weights": "Rows were weighted by {}.",
-    "counts": "Each row was repeated as often as {} says.",
-    "cluster": "Rows with the same {} were treated as a cluster.",
-    "strata": "Sampling was within strata of {}.",
-    "time": "The rows were a series, ordered by {}.",
-}
 
 
 def report_of(
@@ -69,14 +61,14 @@ def report_of(
     finding, *rest = answer.sentences
     # A terminal prints a caveat among the sentences. A page has a box for it.
     notes = [*(note for note in result.notes if note in rest), *answer.notes]
-    warnings = [note for note in notes if gravity(note) == Gravity.SERIOUS]
+    warnings = list(filter(is_serious, notes))
     lead, moved = _divided(Section(sentences=[each for each in rest if each not in notes]))
     kept, technical = zip(*map(_divided, sections), strict=True)
     figures = list(_figures(getattr(result, "overall", result)))
     closing = Section(
         "For statisticians",
         sentences=[each for part in (moved, *technical) for each in part.sentences]
-        + [note for note in warnings if _without_options(note) != note],
+        + [note for note in warnings if without_options(note) != note],
         grids=[grid for part in technical for grid in part.grids]
         + [Grid(("figure", "value"), figures)] * bool(figures),
     )
@@ -91,7 +83,7 @@ def report_of(
         title=title,
         lead=explained(lead, *warnings),
         reminder=NOT_A_CAUSE,
-        warnings=list(map(_without_options, warnings)),
+        warnings=list(map(without_options, warnings)),
         sections=list(map(explained, kept)),
         working=working,
         notes=[note for note in notes if note not in warnings],
@@ -101,12 +93,6 @@ def report_of(
         command=reproduction(origin, level),
         signature=f"Made with varshare {varshare.__version__}.",
     )
-
-
-def _without_options(note: str) -> str:
-    """Up to the sentence that names an option, which is for whoever ran the call."""
-    before, is_option, _ = note.partition(" --")
-    return before[: before.rindex(". ") + 1] if is_option and ". " in before else note
 
 
 def _divided(section: Section) -> tuple[Section, Section]:
@@ -160,10 +146,7 @@ def _methods(
         opening += f" from {words.count(n, 'row')}"
     if n_dropped:
         opening += f", after leaving out {n_dropped:,} with a missing value"
-    sentences = [f"{opening}.", f"Method: {method}"]
-    for role, sentence in DESIGN_SENTENCES.items():
-        if origin.table is not None and (names := origin.table.names(role)):
-            sentences.append(sentence.format(words.listing(names)))
+    sentences = [f"{opening}.", f"Method: {method}", *design_sentences(origin)]
     if confidence_level is not None:
         sentences.append(f"The confidence level is {words.level(confidence_level)}.")
     return " ".join(sentences)

@@ -12,6 +12,8 @@ from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts.description import Axis, Chart, Histogram, Panel, Share
 from varshare.present.charts.shares import shares_panel
+from varshare.present.paper import apa
+from varshare.present.paper.description import CI, Bounded, Paper, Phrase, Row, Table
 from varshare.present.table_files import save_table
 from varshare.results.base import Result
 from varshare.runtime.output import PathLike
@@ -20,6 +22,11 @@ TOP_ROWS = 10
 FALSE_DISCOVERY_RATE = 0.05
 # Fewer outcomes than this have no distribution to speak of.
 FEWEST_FOR_HISTOGRAM = 21
+SYMBOLS = {
+    "groups": apa.CORRECTED_ETA_SQUARED,
+    "linear": apa.ADJUSTED_R_SQUARED,
+    "components": apa.CONDITIONAL_R_SQUARED,
+}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -97,6 +104,39 @@ class ScreenResult(Result):
             f"Outcomes that are explained beyond chance, at a false discovery rate of "
             f"{FALSE_DISCOVERY_RATE:.0%}: {found:,}.",
         ]
+
+    def _paper(self) -> Paper:
+        defined = words.count(int(np.count_nonzero(~np.isnan(self.raw))), "outcome")
+        found = np.count_nonzero(self.q_value <= FALSE_DISCOVERY_RATE)
+        average, top = float(np.clip(np.nanmean(self.raw), 0, 1)), self._top()
+        whole, symbol = "the variance", SYMBOLS[self.design]
+        if self._table.has("given"):
+            whole += f" that is left after {apa.listing(self._names('given'))}"
+        x = list(self.parts)[:-1] or self._names("x")
+        rows: list[Row] = [
+            [
+                self.names[i],
+                f"{self.n_used[i]:,}",
+                Bounded(self.share[i]),
+                self._interval_of(i),
+                apa.p_value(self.p_value[i]),
+                apa.p_value(self.q_value[i]),
+            ]
+            for i in top
+        ]
+        header = ("Outcome", apa.GROUP_N, symbol, CI, apa.P, apa.Q)
+        note: Phrase = (apa.Q, " = the lowest false discovery rate at which the outcome passes.")
+        if len(top) < len(self.names):
+            note = (note, " The intervals do not allow for having picked the largest.")
+        return Paper(
+            finding=f"{apa.explained(x, average, whole)}, on average across {defined}",
+            estimate=apa.share(("mean ", symbol), average),
+            further=[
+                f"The share exceeded chance for {found:,} of them, at a false discovery rate of "
+                f"{FALSE_DISCOVERY_RATE:.0%}."
+            ],
+            tables=[Table("Outcomes With the Largest Shares", header, rows, note)],
+        )
 
     def _grids(self) -> Sequence[Grid]:
         top, level = self._top(), self.confidence_level

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from varshare.data.sealed import SealedTable
 from varshare.present import words
 from varshare.present.charts.description import Axis, Chart, Panel, Points, Rule
+from varshare.present.paper import apa
+from varshare.present.paper.description import Paper
 from varshare.results.base import Result
 
 
@@ -27,6 +29,13 @@ class SimulateResult(Result):
             f"{words.number(self.remaining_variance)} remains on average once X is known.",
             f"X was drawn {self.n:,} times, with two values of Y for each.",
         ]
+
+    def _paper(self) -> Paper:
+        return Paper(
+            finding=f"In a simulation, {apa.explained(['X'], self.share, 'the variance in Y')}",
+            estimate=apa.share(apa.ETA_SQUARED, self.share, self.interval),
+            further=["Each draw of X had two values of Y."],
+        )
 
     def _chart(self) -> Chart:
         first, second = self._sample(self._draws).columns("y")

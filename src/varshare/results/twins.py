@@ -11,6 +11,8 @@ from varshare.models.twins.kin import TWINS, Kin
 from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts.description import Axis, Chart, Panel, Points, Rule
+from varshare.present.paper import apa
+from varshare.present.paper.description import CI, Bounded, Paper, Row, Symbol, Table
 from varshare.results.base import Part, Result
 from varshare.summaries.pair_matching import People
 from varshare.summaries.pair_moments import Pairs
@@ -74,12 +76,14 @@ class TwinsResult(Result):
     """The place in `_kin` of each code of the zygosity."""
     _kin: Sequence[Kin] = field(compare=False)
 
-    def _sentences(self) -> Sequence[str]:
+    def _variance(self) -> str:
         variance = f"the variance in {words.listing(self._names('y'))}"
         if given := self._names("given"):
             variance += f" that is left after {words.listing(given)}"
-        if self.scale == "liability":
-            variance += ", on the liability scale"
+        return variance + ", on the liability scale" * (self.scale == "liability")
+
+    def _sentences(self) -> Sequence[str]:
+        variance = self._variance()
         amount = f"{words.percent(self.share)} of {variance}{self._with_interval()}"
         if self.pairs is None or self.correlations is None:
             return [
@@ -117,6 +121,40 @@ class TwinsResult(Result):
             "share their environment equally, that mating "
             "is random, and that genes and environment add up independently.",
         ]
+
+    def _paper(self) -> Paper:
+        variance, sample = self._variance(), (apa.size(self.n_pairs), " pairs")
+        if self.pairs is None or self.correlations is None:
+            return Paper(
+                finding=apa.explained(
+                    ["What the two of a pair have in common"], self.share, variance
+                ),
+                estimate=apa.share("ICC", self.share, self.interval),
+                sample=sample,
+                meaning="ICC = intraclass correlation.",
+            )
+        source, letter = "genes", "H" if self.model == "ADE" else "h"
+        part: TwinsResult | TwinPart = self
+        if self.model == "CE":
+            source, letter, part = "shared environment", "c", self.parts["C"]
+        correlations = [
+            (
+                apa.share(apa.R, self.correlations[k.name]),
+                f" in {self.pairs[k.name]:,} {_pairs_of(k)}",
+            )
+            for k in self._kin
+        ]
+        rows: list[Row] = [
+            [SOURCES[name], Bounded(each.share), each.interval] for name, each in self.parts.items()
+        ]
+        return Paper(
+            finding=f"In the {self.model} model, {apa.explained([source], part.share, variance)}",
+            estimate=apa.share(Symbol(letter, "2"), part.share, part.interval),
+            sample=sample,
+            further=[("The correlations were ", apa.joined(correlations, "; "), ".")],
+            tables=[Table(f"Estimates of the {self.model} Model", ("Source", "Share", CI), rows)],
+            meaning=f"Shares are of {variance}.",
+        )
 
     def _grids(self) -> Sequence[Grid]:
         if self.models is None:

@@ -18,6 +18,9 @@ from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts.description import GREY, Chart, Share
 from varshare.present.charts.shares import shares_chart
+from varshare.present.paper import apa
+from varshare.present.paper.description import CI, Bounded, Paper, Row
+from varshare.present.paper.description import Table as PaperTable
 from varshare.results.base import Part, Result
 from varshare.results.drivers.directions import CYCLES, amount, labels_of, shape_of, value_text
 
@@ -93,6 +96,25 @@ class HeadroomResult(Result):
         if self.share and self.offset + sum(p.share for p in self.parts.values()) < self.share / 2:
             sentences.append("Most of the gap could not be traced to single predictors.")
         return sentences
+
+    def _paper(self) -> Paper:
+        (y,), (prediction,), x = self._names("y"), self._names("prediction"), self._names("x")
+        rows: list[Row] = [
+            [f"The predictions ({prediction})", Bounded(self.model), None],
+            ["A perfect model", Bounded(self.ceiling), self.ceiling_interval],
+            ["The gain", Bounded(self.share), self.interval],
+        ]
+        for name, part in self.parts.items():
+            rows.append([f"Gain from {name}", Bounded(part.share), part.interval])
+        return Paper(
+            finding=f"Beyond {prediction}, a perfect model of {apa.listing(x)} would explain a "
+            f"further {words.percent(self.share)} of the variance in {y}",
+            estimate=apa.share(apa.R_SQUARED_CHANGE, self.share, self.interval),
+            further=[f"Caution: {self._sentences()[0]}"] * self.too_good,
+            tables=[
+                PaperTable(f"Room for a Better Model of {y}", ("Source", apa.R_SQUARED, CI), rows)
+            ],
+        )
 
     def _grids(self) -> Sequence[Grid]:
         level = self.confidence_level

@@ -8,6 +8,8 @@ from varshare.present import words
 from varshare.present.answer import Answer, Grid
 from varshare.present.charts.description import GREY, Chart, Share
 from varshare.present.charts.shares import shares_chart
+from varshare.present.paper import apa
+from varshare.present.paper.description import CI, Bounded, Paper, Row, Table
 from varshare.present.report import Section
 from varshare.results.base import Part
 from varshare.results.explain.chart import shapes_chart
@@ -95,6 +97,25 @@ class DriversResult(ExplainResult):
             f"other, which accounts for {words.percent(each.share)}."
             for each in self.interactions[:MOST_PAIRS]
         ]
+
+    def _paper(self) -> Paper:
+        paper = super()._paper()
+        rows: list[Row] = [
+            [name, Bounded(p.share), p.interval, Bounded(p.alone), Bounded(p.unique), p.direction]
+            for name, p in self.parts.items()
+        ]
+        table = Table(
+            f"Shapley Effects of the Predictors of {self._names('y')[0]}",
+            ("Predictor", "Share", CI, "Alone", "Unique", "Direction"),
+            rows,
+            "Share = a predictor's gain, averaged over every order of entry; alone and unique = "
+            "its gain when it enters first and last.",
+            ends_in_words=True,
+        )
+        named = [f"{name} ({words.percent(part.share)})" for name, part in self._leading()]
+        largest = f"By Shapley effects, {apa.listing(named)} explained the most."
+        further = [*paper.further, *[largest] * (len(self.parts) > 1 and bool(named))]
+        return replace(paper, further=further, tables=[table] if rows else [])
 
     def _shown(self) -> tuple[list[tuple[str, Driver]], list[Driver]]:
         parts = list(self.parts.items())

@@ -16,6 +16,8 @@ from varshare.models.smoother.sample.columns import numbers_of
 from varshare.models.smoother.sample.drawing import Sample
 from varshare.present import words
 from varshare.present.charts.description import Chart
+from varshare.present.paper import apa
+from varshare.present.paper.description import Paper, Phrase
 from varshare.results.base import Result, clip, provenance
 from varshare.results.explain import notes
 from varshare.results.explain.chart import Drawing, explain_chart
@@ -85,6 +87,26 @@ class ExplainResult(Result):
             f"{words.number(before)} to {words.number(after)}."
         )
         return sentences + self._about_the_line()
+
+    def _paper(self) -> Paper:
+        y, given = self._names("y")[0], self._used("given")
+        whole = f"the variance in {y}"
+        symbol: Phrase = apa.NONPARAMETRIC_R_SQUARED
+        further: list[Phrase] = []
+        if given:
+            whole = f"the total variance in {y} beyond {apa.listing(given)}"
+            symbol = ("nonparametric ", apa.R_SQUARED_CHANGE)
+            further.append(f"{apa.explained(given, self.given_share, 'it')} first.")
+        if not self.resolved:
+            further.append(
+                "The rows were too few to show the whole relation, so the estimate may be low."
+            )
+        return Paper(
+            finding=apa.explained(self._used("x") or self._names("x"), self.share, whole),
+            estimate=apa.share(symbol, self.share, self.interval),
+            further=further,
+            meaning=f"Estimates are bias-corrected shares of {whole}, for a relation of any shape.",
+        )
 
     def _amount(self) -> str:
         amount = words.percent(self.share)

@@ -1,7 +1,7 @@
 """The answer of `fit`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -15,6 +15,9 @@ from varshare.models.linear.regression import Regression
 from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts.description import Chart
+from varshare.present.paper import apa
+from varshare.present.paper.description import Paper
+from varshare.present.paper.description import Table as PaperTable
 from varshare.present.steps import Steps, share_text
 from varshare.results.base import Result, provenance
 from varshare.results.fit.chart import fit_chart
@@ -22,7 +25,7 @@ from varshare.results.fit.equation import Equation
 from varshare.results.fit.new_rows import new_rows
 from varshare.results.fit.notes import fit_notes
 from varshare.results.fit.working import working
-from varshare.results.r_squared import NOT_POINTS, correlation_sentence
+from varshare.results.r_squared import NOT_POINTS, correlation_sentence, line_paper
 
 METHOD = (
     "Least squares, with R² = 1 − Σ(y − fitted)² / Σ(y − ȳ)². The adjusted value divides each sum "
@@ -55,6 +58,8 @@ class FitResult(Result):
     """1 − Σ residual² / Σy², which some software calls R² when there is no intercept."""
     checks: Mapping[str, Check]
     _equation: Equation = field(compare=False)
+    _degrees: tuple[float, float] | None = None
+    """Those of the classical F test, where it holds."""
 
     @property
     def residuals(self) -> Floats:
@@ -112,6 +117,20 @@ class FitResult(Result):
             )
         return sentences
 
+    def _paper(self) -> Paper:
+        fit = self._equation
+        finding = f"A {fit.shape} in {apa.listing(fit.x)}"
+        if self.share < 0:
+            finding += f" predicted {fit.y} worse than its mean did"
+        else:
+            finding += f" explained {words.percent(self.share)} of the variance in {fit.y}"
+        shares = self.share, self.unexplained, self.adjusted
+        paper = line_paper(finding, shares, self.interval, None if self._caveats else self._degrees)
+        rows = [[name, apa.number(value)] for name, value in self.coefficients.items()]
+        note = (apa.B, " = unstandardized coefficient.")
+        table = PaperTable(f"Regression Coefficients for {fit.y}", ["Term", apa.B], rows, note)
+        return replace(paper, tables=[table])
+
     def _grids(self) -> Sequence[Grid]:
         if self._equation.is_line:
             return []
@@ -128,6 +147,7 @@ def fit_result(
 ) -> FitResult:
     findings = fit.diagnostics._asdict() if fit.diagnostics else {}
     notes = fit_notes(table, fit, equation.redundant)
+    is_classical = intercept and not any(map(table.has, ("weights", "cluster", "strata")))
     return FitResult(
         share=fit.r_squared,
         unexplained=fit.unexplained,
@@ -144,5 +164,6 @@ def fit_result(
         checks={name: finding.check for name, finding in findings.items()},
         method=METHOD + CLUSTERED * SamplingDesign.of(table).clustered,
         _equation=equation,
+        _degrees=(fit.shares.model_df, fit.shares.residual_df) if is_classical else None,
         **provenance("fit", table, notes, level, degree=fit.degree, intercept=intercept),
     )

@@ -11,6 +11,8 @@ from varshare.models.predictions.scores import Loss, Score, average_score, outpu
 from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts.description import Chart
+from varshare.present.paper import apa
+from varshare.present.paper.description import CI, Bounded, Paper, Phrase, Row, Statistic, Table
 from varshare.results.base import Part, Provenance, Result
 from varshare.results.notes import few_rows_note
 from varshare.results.score.chart import DrawnScore, scores_chart
@@ -66,6 +68,28 @@ class ScoreResult(Result):
             *self._cures(),
         ]
 
+    def _paper(self) -> Paper:
+        outcomes, subject, baseline = self._predictions[:3]
+        y = apa.listing(outcomes, "outcomes") + ", on average" * bool(self.parts)
+        reference, figure = f"the baseline {baseline}" if baseline else "the mean", self.share
+        finding = f"{subject} explained {words.percent(figure)} of the variance in {y}"
+        if figure < 0:
+            finding = f"{subject} had a larger squared error than {reference} in predicting {y}"
+        elif baseline:
+            removed = f"{words.percent(figure)} of the squared error"
+            finding = f"{subject} removed {removed} that {reference} left in {y}"
+        rows: list[Row] = [
+            [name, Bounded(part.share), part.interval] for name, part in self.parts.items()
+        ]
+        table = Table("Variance Explained in Each Outcome", ("Outcome", apa.R_SQUARED, CI), rows)
+        return Paper(
+            finding=finding,
+            statistics=[] if self.rmse is None else [Statistic("RMSE", apa.number(self.rmse))],
+            estimate=apa.share(apa.R_SQUARED, self.share, self.interval),
+            tables=[table] if rows else [],
+            meaning=_meaning(baseline),
+        )
+
     def _chart(self, x: Any = None, others: Any = None) -> Chart:
         return scores_chart(self._title(), _drawn(self, *as_list(others)), self._most_rows(), x)
 
@@ -116,6 +140,27 @@ class CompareResult(Result):
             verdict,
         ]
 
+    def _paper(self) -> Paper:
+        first, second = _drawn(self.a, self.b)
+        (y,), a, baseline = first.predictions[:3]
+        whole = f"the variance in {y}"
+        if baseline:
+            whole = f"the squared error that the baseline {baseline} left in {y}"
+        gap = (
+            f"{_points(abs(self.share))} percentage points {'more' if self.share >= 0 else 'less'}"
+        )
+        rows: list[Row] = [
+            [each.predictions.subject, Bounded(each.share), each.interval]
+            for each in (first, second)
+        ]
+        rows.append(["Difference", Bounded(self.share), self.interval])
+        return Paper(
+            finding=f"{a} explained {gap} of {whole} than {second.predictions.subject}",
+            estimate=apa.share(apa.R_SQUARED_CHANGE, self.share, self.interval),
+            tables=[Table(f"Predictions of {y}", ("Prediction", apa.R_SQUARED, CI), rows)],
+            meaning=_meaning(baseline),
+        )
+
     def _chart(self, x: Any = None, others: Any = None) -> Chart:
         scores = _drawn(self.a, self.b, *as_list(others))
         return scores_chart(self._title(), scores, self._most_rows(), x)
@@ -130,6 +175,11 @@ class CompareResult(Result):
             for each in _drawn(self.a, self.b)
         ]
         return [Grid(("prediction", "score", "interval"), rows)]
+
+
+def _meaning(baseline: str | None) -> Phrase:
+    reference = f"the baseline {baseline}" if baseline else "the mean"
+    return apa.R_SQUARED, f" = 1 − the predictions' squared error as a part of that of {reference}."
 
 
 def _points(difference: float) -> str:

@@ -10,6 +10,7 @@ from varshare.errors import VarshareError, option
 from varshare.present import words
 from varshare.present.answer import Answer, Grid
 from varshare.present.charts.description import Chart
+from varshare.present.paper.description import Paper
 from varshare.present.report import Section
 from varshare.present.table_files import save_table
 from varshare.results.base import Result
@@ -25,6 +26,7 @@ from varshare.results.segments.figures import (
     parts_of,
 )
 from varshare.results.segments.notes import left_out_notes, placed_notes
+from varshare.results.segments.paper import segments_paper
 from varshare.runtime.output import PathLike
 
 Kind = TypeVar("Kind", bound=Result, covariant=True)
@@ -132,6 +134,10 @@ class SegmentsResult(Result, Generic[Kind]):
 
     def _grids(self) -> Sequence[Grid]:
         return self._comparison.grids(list(self._labels.values()), self.part_differences)
+
+    def _paper(self) -> Paper:
+        own = {name: self.segments.get(name) for name in self._labels.values()}
+        return segments_paper(self.by, self.overall, own, self.difference)
 
     def _answer(self) -> Answer:
         left_out = [note for note in self.notes if note not in self.overall.notes]

@@ -1,0 +1,32 @@
+"""What every result adds to its own sentence for a paper: the rows, the design and the warnings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+
+from varshare.present.paper import apa
+from varshare.present.paper.description import Paper
+from varshare.present.paper.setting import set_paper
+from varshare.present.steps import Steps
+from varshare.results.notes import is_serious, without_options
+from varshare.results.origin import Origin, design_sentences
+
+
+def completed(
+    paper: Paper, origin: Origin, n: int | None, n_dropped: int, notes: Sequence[str]
+) -> Paper:
+    further = [*paper.further, *design_sentences(origin)]
+    if origin.table is not None and origin.table.segment:
+        further.append(f"The rows were those where {origin.table.segment}.")
+    if n_dropped:
+        rows = "row was" if n_dropped == 1 else "rows were"
+        further.append(f"A further {n_dropped:,} {rows} left out for a missing value.")
+    further += [f"Caution: {without_options(note)}" for note in notes if is_serious(note)]
+    sample = apa.size(n) if paper.sample is None and n is not None else paper.sample
+    return replace(paper, further=further, sample=sample)
+
+
+def written(paper: Paper, confidence_level: float | None, form: str) -> str:
+    """`form` is a module of `present.paper`."""
+    render = import_module(f"varshare.present.paper.{form}").render
+    return Steps(render(*set_paper(paper, confidence_level)))
