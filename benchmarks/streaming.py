@@ -1,7 +1,8 @@
 """Peak memory and time on large files: `python -m benchmarks.streaming`.
 
 Optional arguments: the sizes in millions of rows (10 and 100), then the calls to run. The files are
-simulated in the temporary folder, and take about 5 GB at 100 million rows. Needs Linux.
+simulated in the temporary folder, and take about 5 GB at 100 million rows. `wide` runs `drivers` on
+200 predictors instead, whose file takes 8 GB at 10 million rows. Needs Linux.
 """
 
 import re
@@ -25,6 +26,21 @@ CALLS = {
     "explain": lambda path: vs.explain(path, "y", ["x", "code", "g"]),
     "drivers": lambda path: vs.drivers(path, "y", ["x", "code", "g"]),
 }
+WIDE = {"drivers, 200 predictors": lambda path: vs.drivers(path, "y")}
+
+
+def write_wide(folder, millions):
+    import numpy as np
+    import polars as pl
+
+    (parts := folder / "parts").mkdir()
+    for part in range(10 * millions):
+        x = np.random.default_rng(part).standard_normal((201, ROWS_PER_WRITE // 10), np.float32)
+        x[0] += x[1] * x[2] + np.sin(2 * x[3]) + x[4:24].sum(axis=0) / 5
+        frame = pl.DataFrame(x, ["y", *(f"x{k}" for k in range(200))], orient="col")
+        frame.write_parquet(parts / f"{part}.parquet", compression="uncompressed")
+    frame.head(5_000).write_csv(folder / "warm.csv")
+    return {"Parquet": parts}
 
 
 def write(folder, millions):
@@ -46,9 +62,10 @@ def write(folder, millions):
 
 def measure(call, path):
     """Runs in a process of its own, so that the peak is this call's."""
-    CALLS[call](Path(path).with_name("warm.csv"))
+    run = (CALLS | WIDE)[call]
+    run(Path(path).with_name("warm.csv"))
     start = time.perf_counter()
-    CALLS[call](path)
+    run(path)
     seconds = time.perf_counter() - start
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     print(f"{seconds:.2f} s | {peak / 1024:.0f} MB")
@@ -57,10 +74,11 @@ def measure(call, path):
 def main(arguments):
     sizes = [int(argument) for argument in arguments if argument.isdecimal()] or [10, 100]
     calls = [argument for argument in arguments if argument in CALLS] or CALLS
+    writer, calls = (write_wide, WIDE) if "wide" in arguments else (write, calls)
     print("| Call | File | Million rows | Time | Peak memory |\n|---|---|---|---|---|")
     for millions in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            for form, path in write(Path(folder), millions).items():
+            for form, path in writer(Path(folder), millions).items():
                 for call in calls:
                     command = [sys.executable, "-m", __spec__.name, "--measure", call, path]
                     figures = subprocess.check_output(command, text=True).strip()

@@ -133,9 +133,6 @@ TUNING = [
         0.3,
         800,
     ),
-]
-
-HELD_BACK = [
     Ishigami("Ishigami, few rows", 0.8, 200),
     Grid(
         "largest of three",
@@ -170,4 +167,32 @@ HELD_BACK = [
         "six lines, opposed", lambda a, b, c, d, e, f: a - b + c - d / 2, chain(6, 0.7), 7, 0.4, 300
     ),
     Grid("a threshold", lambda a, b, c, d, e: (a + b - c > 0.5) * 1.0, chain(5, 0.2), 9, 0.5, 1200),
+    Grid("a fine wave", lambda a, b, c: np.sin(4 * a) + b / 1.5, chain(3, 0.5), 41, 0.7, 250),
+    Grid("a step", lambda a, b, c: (a > 0.3) + abs(b) / 1.5, chain(3, 0.4), 41, 0.8, 200),
+]
+
+HELD_BACK = [
+    Grid("a bump", lambda a, b, c: np.exp(-4 * a**2) + b / 3, chain(3, 0.6), 31, 0.7, 200),
+    Grid("a ratio", lambda a, b, c, d: a / (3 + b) + c / 6, with_twin(4, 0.6), 15, 0.5, 300),
+    Grid("a sawtooth", lambda a, b, c: a % 1.4 + b * c / 3, chain(3, 0.3), 41, 0.75, 450),
+    Grid(
+        "curves by group",
+        lambda a, b, c, d: np.sin(b + a) + abs(c) / 2,
+        chain(4, 0.4),
+        6,
+        0.55,
+        700,
+        (0,),
+    ),
+    Grid("a distance", lambda a, b, c, d: abs(a - b) + d / 2, chain(4, 0.7), 15, 0.65, 1000),
+    Grid(
+        "two saturations",
+        lambda a, b, c, d, e: np.tanh(2 * a + b) + np.minimum(c, d),
+        with_twin(5, 0.9),
+        9,
+        0.35,
+        1600,
+    ),
+    Grid("a chequerboard", lambda a, b, c: np.sign(a * b) + c**3 / 4, chain(3, 0.5), 20, 0.6, 2200),
+    Grid("random table of six", random_table(2, 6), chain(4, 0.6), 6, 0.45, 3000, (1,)),
 ]

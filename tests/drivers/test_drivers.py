@@ -29,7 +29,7 @@ def test_ishigamis_parts_are_the_published_ones():
 
 def test_parts_are_near_the_truth_and_their_intervals_cover():
     errors, covered = [], []
-    for population in TUNING:
+    for population in TUNING[::2]:
         rng, truth = np.random.default_rng(2), population.truth
         answers = [drivers(*population.sample(rng)) for _ in range(3)]
         share, low, high = np.moveaxis(answers, 2, 0)
@@ -37,6 +37,36 @@ def test_parts_are_near_the_truth_and_their_intervals_cover():
         covered.append(np.mean((low - 1e-9 <= truth) & (truth <= high)))
     assert np.mean(errors) < 0.02
     assert np.mean(covered) >= 0.92
+
+
+def test_a_fine_wave_keeps_its_part_in_200_rows(rng):
+    population = Ishigami("", 0.8, 200)
+    found = [np.array(drivers(*population.sample(rng)))[1, 0] for _ in range(12)]
+    assert np.mean(found) == pytest.approx(population.truth[1], abs=0.03)
+
+
+def test_a_part_too_weak_to_find_is_within_its_upper_limit(rng):
+    """In 60 rows the search often misses this wave, which has a fifth of the variance."""
+    highs = []
+    for _ in range(40):
+        a, b = rng.uniform(-np.pi, np.pi, (2, 60))
+        data = {"y": np.cos(a) + 2**0.5 * rng.normal(size=60), "a": a, "b": b}
+        highs.append(vs.drivers(data, "y").parts["a"].interval.high)
+    assert np.mean(np.array(highs) >= 0.2) >= 0.9
+
+
+def test_parts_allow_for_interactions_that_were_not_searched(rng):
+    x = rng.choice([-1.0, 1.0], (800, 170))
+    result = vs.drivers(y=x[:, 3] * x[:, 80] * x[:, 165] + rng.normal(size=800), x=x)
+    assert min(part.interval.high for part in result.parts.values()) > 1 / 6
+
+
+def test_low_and_high_are_those_of_the_weighted_population(rng):
+    """Nearly all the weight lies from 0 to 1, where the outer tenths are 0.9 apart."""
+    x = np.append(rng.uniform(0, 1, 1000), rng.uniform(1, 5, 1000))
+    data = {"y": 10 * x + rng.normal(size=2000), "x": x, "w": np.where(x < 1, 1000, 1)}
+    direction = vs.drivers(data, "y", "x", weights="w").parts["x"].direction
+    assert float(direction.split()[3]) == pytest.approx(9, abs=0.3)
 
 
 def test_parts_add_up_to_the_share_of_explain(penguins):

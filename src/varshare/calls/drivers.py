@@ -1,5 +1,6 @@
 """Each predictor's part of the true share, and which way it moves the outcome."""
 
+from collections import Counter
 from functools import partial
 from itertools import compress
 from typing import Any, Unpack
@@ -13,6 +14,7 @@ from varshare.calls.common.opener import Incomplete, design_options, open_call
 from varshare.calls.common.segments.decorator import segmented
 from varshare.calls.common.true_share import true_share
 from varshare.data.batch import Batch
+from varshare.data.cells.judge import is_free_text
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table
 from varshare.errors import VarshareError
@@ -27,8 +29,7 @@ from varshare.runtime.seeds import seeded
 from varshare.runtime.threads import single_threaded_blas
 
 MOST_COLUMNS = 500
-# Free text has several words, and most of its cells differ.
-TEXT_WORDS, TEXT_DISTINCT = 4, 0.5
+GLANCED_CELLS = 10_000
 
 
 @segmented
@@ -130,9 +131,7 @@ def _set_aside(table: Table, reasons: dict[str, str], held: Batch) -> list[str]:
         if name in table.names("x") and table.read_as()[name] != "date":
             reasons[name] = "a copy of the outcome"
     for place, (codes, _) in enumerate(held.groups.get("x", ())):
-        known = codes[codes >= 0][:10_000]
-        if len(distinct := np.unique(known)) > TEXT_DISTINCT * len(known):
-            labels = table.labels("x", place)
-            if np.mean([len(labels[code].split()) for code in distinct[:100]]) >= TEXT_WORDS:
-                reasons[table.names("x", "group")[place]] = "free text"
+        labels, known = table.labels("x", place), codes[codes >= 0][:GLANCED_CELLS]
+        if is_free_text(Counter(labels[code] for code in known.tolist())):
+            reasons[table.names("x", "group")[place]] = "free text"
     return list(reasons)

@@ -106,7 +106,7 @@ def read_text(cells: Cells) -> Chosen:
         if two.fits and not any(map(is_number, counts)):
             return "number", two.read_as, two
         raise cells.stray("text, but numbers are needed:", *_first_label(cells, counts))
-    if cells.wanted == "any" and _is_free_text(counts):
+    if cells.wanted == "any" and is_free_text(counts):
         return "any", "text", partial(_objects, labels)
     if not cells.in_file:
         return "group", "groups", labels.if_needed()
@@ -161,7 +161,7 @@ def _suffix_of_numbers(counts: Counter[str], needs_numbers: bool) -> str | None:
     return unit if 2 * with_unit > len(counts) else None
 
 
-def _is_free_text(counts: Counter[str]) -> bool:
+def is_free_text(counts: Counter[str]) -> bool:
     words = sum(len(cell.split()) for cell in counts) / max(len(counts), 1)
     return words >= WORDS_IN_FREE_TEXT and 2 * len(counts) > counts.total()
 

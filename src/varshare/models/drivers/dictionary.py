@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 from scipy.special import chdtri
 
 from varshare.arrays import Codes, Floats
@@ -18,7 +19,8 @@ from varshare.models.smoother.regression.scans import intraclass_scores
 
 # The cost of an order grows with the cube of the columns, and their noise with the square root.
 MOST_COLUMNS, ROWS_PER_COLUMN, PART_FOR_PAIRS = 700, 2.5, 0.4
-MOST_COSINES, MOST_PAIRED, PAIR_DEPTH = 8, 10, 4
+USUAL_COSINES, MOST_COSINES, DEPTH_ROWS = 8, 20, 4000
+MOST_PAIRED, PAIR_DEPTH = 10, 4
 # Where room is short, a category gets this many levels for each curve that a number gets.
 LEVELS_PER_CURVE = 8
 # Columns get in if chance would explain as much of the fitted mean less often than this.
@@ -36,6 +38,8 @@ class Dictionary:
     """For each column, the two features whose product it is."""
     strengths: Floats
     """What each player's curves explain of the fit alone, even if they found no room."""
+    missed: Floats
+    """The most that its leading curves explain of the residuals beyond chance."""
 
     @staticmethod
     def fit(
@@ -48,7 +52,7 @@ class Dictionary:
         is_large = np.array([n > room / 3 or are_subjects(n, data.rows) for n in sizes], bool)
         is_relied_on = np.append(reliance * data.size > RELIANCE, True)
         owners = np.where(is_large, players.size, players.of_categories)
-        kept, strengths = _leading_curves(
+        kept, strengths, missed = _leading_curves(
             data, axes, players._replace(of_categories=owners), target, reliance, room
         )
         for player, codes in zip(players.of_categories[is_large], levels[is_large], strict=True):
@@ -62,7 +66,7 @@ class Dictionary:
         features = np.vstack([np.ones(data.rows), *kept.values()])
         owners = np.repeat([GIVEN, *kept], [1, *map(len, kept.values())])
         singles = np.column_stack([np.arange(1, len(owners)), np.zeros(len(owners) - 1, np.int64)])
-        main = Dictionary(features, owners, singles, strengths)
+        main = Dictionary(features, owners, singles, strengths, missed)
         pairs = main._pairs([player for player in kept if len(kept[player])], data, target)
         fitting = np.cumsum([len(pair) for pair in pairs]) <= room - len(singles)
         return replace(main, factors=np.vstack([singles, *pairs[: fitting.sum()]]))
@@ -103,16 +107,22 @@ class Dictionary:
 
 def _leading_curves(
     data: Observations, axes: Axes, players: Players, target: Floats, reliance: Floats, room: int
-) -> tuple[dict[int, Floats], Floats]:
-    """By player, the strongest first. With `Dictionary.strengths`."""
+) -> tuple[dict[int, Floats], Floats, Floats]:
+    """By player, the strongest first. With `Dictionary.strengths` and `missed`."""
     weight, at = data.weight / data.size, axes.coordinates(data.predictors)
     ranked: list[tuple[float, int, Floats]] = []
-    strengths = np.zeros(players.size + 1)
+    strengths, missed = np.zeros((2, players.size + 1))
+    residual = data.y - data.mean(data.y) - target
+    noise = data.mean(residual**2) / data.size
     # Another player can stand in only if it follows the fit, or a curve that the fit relies on.
     followed = [target]
     for player in (GIVEN, *np.argsort(-reliance, kind="stable").tolist()):
         is_relied_on = player == GIVEN or reliance[player] * data.size > RELIANCE
-        curves = _orthonormal(_curves(at, axes, players, player, data.size), weight, room)
+        own = np.flatnonzero(players.of_axes == player).tolist()
+        depths = {axis: _depth(at.cosines[axis], target, data) for axis in own}
+        levels = at.levels[players.of_categories == player]
+        curves = _orthonormal(_curves(at, axes, depths, levels), weight, room)
+        missed[player] = np.cumsum(np.square(curves @ (weight * residual)) - noise).max(initial=0)
         gains = np.square(curves @ (weight * followed).T)
         chances = (np.square(followed) @ weight - gains.sum(axis=0)) / data.size
         if is_relied_on or _stands_out(gains, chances) or _stands_out(gains[:1], chances):
@@ -125,22 +135,30 @@ def _leading_curves(
     rates = [LEVELS_PER_CURVE if each[1] in players.of_categories else 1 for each in ranked]
     widths = _allotted([len(each[2]) for each in ranked], rates, room * (1 - PART_FOR_PAIRS))
     kept = {each[1]: each[2][:width] for each, width in zip(ranked, widths, strict=True)}
-    return kept, strengths[:GIVEN]
+    return kept, strengths[:GIVEN], missed[:GIVEN]
 
 
-def _curves(
-    at: Coordinates, axes: Axes, players: Players, player: int, rows: float
-) -> list[Floats]:
+def _depth(cosine: Floats, target: Floats, data: Observations) -> int:
+    """An axis gets more cosines than usual where Schwarz's criterion finds finer waves."""
+    usual, rows = int(np.clip(np.sqrt(data.size) / 4, 3, USUAL_COSINES)), slice(DEPTH_ROWS)
+    weight = data.weight[rows] / data.weight[rows].sum()
+    waves = chebvander(cosine[rows], MOST_COSINES).T
+    forms = whitening((waves * weight) @ waves.T)
+    gains = np.square(forms @ (waves @ (weight * target[rows])))[usual + 1 :]
+    size = 1 / (weight @ weight)
+    return usual + int(np.append(0, np.cumsum(gains - np.log(size) / size)).argmax())
+
+
+def _curves(at: Coordinates, axes: Axes, depths: dict[int, int], levels: Codes) -> list[Floats]:
     """The smoothest of each of its columns come first, since products take only the first few."""
-    own = np.flatnonzero(players.of_axes == player)
-    depth = int(np.clip(np.sqrt(rows) / 4, 3, MOST_COSINES))
-    waves: list[tuple[float, Floats]] = [
-        (frequency, np.cos(frequency * np.arccos(at.cosines[axis])))
-        for axis in own
-        for frequency in range(1, min(depth + 1, axes.distinct[axis]))
-    ]
-    waves += [(PAIR_DEPTH + 0.5, at.lines[axis]) for axis in own if axes.distinct[axis] > depth + 1]
-    for codes in at.levels[players.of_categories == player]:
+    waves: list[tuple[float, Floats]] = []
+    for axis, depth in depths.items():
+        waves += enumerate(
+            chebvander(at.cosines[axis], min(depth, axes.distinct[axis] - 1)).T[1:], 1
+        )
+        if axes.distinct[axis] > depth + 1:
+            waves.append((PAIR_DEPTH + 0.5, at.lines[axis]))
+    for codes in levels:
         waves += [(level + 1, codes == level) for level in range(codes.max())]
     return [values for _, values in sorted(waves, key=lambda each: each[0])]
 

@@ -44,6 +44,11 @@ class Effects(NamedTuple):
     """How much of the fit turns on it."""
     null_scale: Floats
     """About what chance would give it if it had no part."""
+    missed: Floats
+    """What it explains of the fit's residuals, beyond chance. Only upper limits count that."""
+    unexplained: float
+    unsearched: float
+    """The most that interactions which were not searched could add to any one part."""
     untraced: float
     effective_n: float
     interactions: dict[tuple[int, int], float]
@@ -57,9 +62,12 @@ class Effects(NamedTuple):
         critical = student(confidence_level, max(degrees_of_freedom(self.effective_n), 1))
         is_used = self.reliance * self.effective_n > 1
         variance = self.variance + is_used * (UNTRACED_DOUBT * self.untraced / 2) ** 2
-        root = np.sqrt(shares + self.null_scale)
-        reach = critical * np.sqrt(variance + self.null_scale**2) / (2 * root)
-        ends = np.array([np.maximum(root - reach, 0), root + reach]) ** 2 - self.null_scale
+        variance += self.null_scale**2
+        of_missed = 4 * self.missed * self.unexplained / self.effective_n
+        roots = np.sqrt(np.array([shares, shares + self.missed]) + self.null_scale)
+        reaches = critical * np.sqrt([variance, variance + of_missed]) / (2 * roots)
+        ends = np.maximum(roots + [[-1], [1]] * reaches, 0) ** 2 - self.null_scale
+        ends[1] += self.unsearched
         # No part is surer than their sum. A gap, unlike a share, can pass 1.
         most = (np.inf, np.inf) if whole is None else (whole.low, max(whole.high, 1.0))
         return np.clip(ends.T, 0.0, most)  # type: ignore[no-any-return]
@@ -82,7 +90,7 @@ def shapley_effects(found: Estimate, batch: Batch, players: Players) -> Effects:
         left = reliance(remainder, np.flatnonzero(relied_on * data.size > 1))
         # What turns on a player is lost in the sampling error, unless it passes this.
         if (used := left > max(RELIANCE / data.size, left.sum() / 200)).any():
-            fixes = projection.likeness(dictionary.owners[1:])[1]
+            fixes = projection.likeness[1]
             gains = merged(gains, remainder_gains(remainder, projection.residual, used, fixes))
     return summarised(found, batch, projection, dictionary, gains, relied_on)
 
@@ -102,11 +110,10 @@ def project(
                 players.of_categories,
             )
         )
+    data = replace(data, y=data.y - start)
     dictionary = Dictionary.fit(data, axes, players, fitted, relied_on)
     codes = None if absorbed is None else data.predictors.levels[absorbed]
-    return Projection(
-        dictionary, replace(data, y=data.y - start), fitted, players.size, codes
-    ), dictionary
+    return Projection(dictionary, data, fitted, players.size, codes), dictionary
 
 
 def _largest_given(data: Observations, players: Players) -> int | None:
@@ -138,24 +145,31 @@ def summarised(
         {(min(pair), max(pair)) for pair in projection.members.tolist() if GIVEN not in pair}
     )
     sets: list[Any] = [np.isin(projection.members, pair).all(axis=1) for pair in pairs]
-    likeness, fixes = projection.likeness(dictionary.owners[1:])
+    likeness, fixes = projection.likeness
     # Players that found no room get parts by their strengths, which is in doubt by all it moves.
     unheard = dictionary.strengths * ~np.isin(np.arange(len(shapley)), dictionary.owners)
     shifts = (unheard * shapley.sum() - unheard.sum() * shapley) / (dictionary.strengths.sum() or 1)
+    unexplained = found.after / found.total
     return Effects(
         shapley + shifts,
         (gains.alone + unheard) / total,
         gains.unique / total,
-        means.covariance + gains.simulation_variance / total**2 + shifts**2,
+        means.covariance / projection.residual_part
+        + gains.simulation_variance / total**2
+        + shifts**2,
         relied_on / total,
-        chance * max(found.after / found.total, 1 - gains.alone.max(initial=0) / total),
+        chance * max(unexplained, 1 - gains.alone.max(initial=0) / total),
+        dictionary.missed / total,
+        unexplained,
+        # An interaction is divided among two players or more.
+        0.0 if found.full.first.is_complete else unexplained / 2,
         abs(found.raw - shapley.sum()),
         means.effective_n,
         dict(zip(pairs, (projection.unique_gains(sets) / total).tolist(), strict=True))
         if pairs
         else {},
         likeness,
-        fixes.T @ projection.additive_curves(dictionary.owners[1:]),
+        fixes.T @ projection.additive_curves(),
     )
 
 

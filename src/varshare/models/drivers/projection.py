@@ -8,6 +8,7 @@ One Cholesky factor holds the nested projections of a whole order.
 """
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import permutations
 from math import factorial
 from typing import NamedTuple
@@ -52,6 +53,7 @@ class Projection:
     ) -> None:
         """The columns are taken within the levels of `absorbed`, a large given category."""
         self.data, self.members, self.players = data, dictionary.members, players
+        self.owners = dictionary.owners[1:]
         self.absorbed, self.weight = absorbed, data.weight / data.size
         self.columns = self.centred(dictionary.columns(dictionary.features))
         self.sd = np.sqrt(np.square(self.columns) @ self.weight + NEW_COLUMN)
@@ -94,18 +96,24 @@ class Projection:
         """What all the columns leave of the outcome."""
         return self.y - cho_solve(self.factor, self.scores[:, 0]) @ self.columns  # type: ignore[no-any-return]
 
-    def additive_curves(self, owners: Codes) -> Floats:
+    @property
+    def residual_part(self) -> float:
+        """The part of the rows' degrees of freedom that the columns leave, as in HC1 errors."""
+        return max(1 - len(self.columns) / self.data.size, 0.1)
+
+    def additive_curves(self) -> Floats:
         """Players by rows: each one's curve, in the best sum of curves for the fitted mean."""
-        mains = slice(len(owners))
+        owners, mains = self.owners, slice(len(self.owners))
         gram = self.gram[mains, mains] + STEADYING / 10 * np.eye(len(owners))
         coefficients = np.linalg.solve(gram, self.scores[mains, 1])
         return (coefficients * (owners == np.arange(self.players)[:, None])) @ self.columns[mains]  # type: ignore[no-any-return]
 
-    def likeness(self, owners: Codes) -> tuple[Floats, Mask]:
+    @cached_property
+    def likeness(self) -> tuple[Floats, Mask]:
         """Players by players: the most that the second explains of any one curve of the first, and
-        whether it all but fixes the first. `owners` are those of the leading columns."""
-        belongs = owners == np.arange(self.players)[:, None]
-        explained = belongs @ np.square(self.gram[: len(owners), : len(owners)])
+        whether it all but fixes the first."""
+        belongs, mains = self.owners == np.arange(self.players)[:, None], slice(len(self.owners))
+        explained = belongs @ np.square(self.gram[mains, mains])
         explained -= belongs.sum(axis=1, keepdims=True) / self.data.size
         most = np.array([explained[:, own].max(axis=1, initial=0.0) for own in belongs])
         leading = belongs & (belongs.cumsum(axis=1) <= PAIR_DEPTH)

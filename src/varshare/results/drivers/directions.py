@@ -63,7 +63,11 @@ def value_text(table: Table, name: str, value: float, span: float) -> str:
 
 
 def shape_of(sample: Sample, columns: Columns, column: int, curve: Floats) -> Shape:
-    own, unit = columns.values_of(column), float(np.abs(curve).max()) or 1.0
+    # A systematic sample by weight, so that low, high and common are those of the population.
+    running = sample.data.weight[: len(curve)].cumsum()
+    rows = running.searchsorted((np.arange(len(curve)) + 0.5) * (running[-1] / len(curve)))
+    own, curve = columns.values_of(column)[rows], curve[rows]
+    unit = float(np.abs(curve).max()) or 1.0
     if column < len(columns.numbers):
         shape = shape_along(own, curve / unit, sample.columns.is_date[column])
     else:
