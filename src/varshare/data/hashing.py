@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varshare.arrays import Codes
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import kernel, subroutine
 from varshare.runtime.intrinsics import load_word, prefetch
 
 Words = NDArray[np.uint64]
@@ -20,7 +20,7 @@ ODD_A, ODD_B, ODD_C = u64(0x9E3779B97F4A7C15), u64(0xBF58476D1CE4E5B9), u64(0x94
 LOOK_AHEAD = 24  # Rows between a prefetch and its use: about one trip to memory.
 
 
-@kernel
+@subroutine
 def _mix(word: Any) -> Any:
     word = (word ^ (word >> u64(32))) * ODD_B
     word = (word ^ (word >> u64(29))) * ODD_C
@@ -53,7 +53,7 @@ def look_up(codes: Codes, indices: Codes, found: Codes) -> None:
         found[row] = codes[u64(indices[row])]
 
 
-@kernel
+@subroutine
 def _home(low: Any, high: Any, mask: Any) -> Any:
     word = low + high * ODD_A
     return ((word ^ (word >> u64(32))) * ODD_B >> u64(32)) & mask

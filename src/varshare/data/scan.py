@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from varshare.arrays import Floats
 from varshare.data.hashing import ODD_A, u64
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import kernel, subroutine
 
 INFINITY = 0x7FF << 52
 MAGNITUDE = (1 << 63) - 1
@@ -26,7 +26,7 @@ def unit_for(size: float) -> float:
     return 2.0 ** (64 * min(max((math.log2(size) + 32) // 64, -15.0), 15.0))  # type: ignore[no-any-return]
 
 
-@kernel
+@subroutine
 def _checked(checksum: Any, word: Any, key: Any) -> Any:
     # The NH hash, with a key for each place. Its 32-bit product vectorises, and so hides behind
     # the wait for memory.
@@ -35,14 +35,14 @@ def _checked(checksum: Any, word: Any, key: Any) -> Any:
 
 
 @kernel
-def _scan(values: Floats, ceiling: int | None) -> tuple[float, int]:
+def _scan(values: Floats, ceiling: int) -> tuple[float, int]:
     # Magnitudes sort as their bits do, with infinity and NaN on top, and integers vectorise.
     largest, checksum, key = 0, u64(0), ODD_A
     for i in range(len(values)):
         word: Any = np.float64(values[i]).view(np.int64)
         checksum, key = _checked(checksum, u64(word), key), key + ODD_A
         bits = word & MAGNITUDE
-        largest = max(largest, bits if ceiling is None or bits <= ceiling else 0)
+        largest = max(largest, bits if bits <= ceiling else 0)
     size: Any = np.int64(largest).view(np.float64)
     return unit_for(size) if largest < INFINITY else math.nan, checksum
 
@@ -50,7 +50,7 @@ def _scan(values: Floats, ceiling: int | None) -> tuple[float, int]:
 def scan(values: Floats, skip_nan: bool = False) -> tuple[float, int]:
     """`unit_for` the largest value, or NaN unless all are finite; and a checksum of them all."""
     flat = values if values.ndim == 1 else values.ravel(order="K")
-    return _scan(flat, INFINITY if skip_nan else None)
+    return _scan(flat, INFINITY if skip_nan else MAGNITUDE)
 
 
 def unit_of(values: Floats, skip_nan: bool = False) -> float:

@@ -14,9 +14,9 @@ import numpy as np
 from scipy.special import gammaincinv, ndtri
 
 from varshare.arrays import Floats
-from varshare.inference.roots import find_root
+from varshare.inference.roots import find_root_in_kernel
 from varshare.inference.tails import rare_error_reach, unseen_square
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import kernel, subroutine
 
 # A small sample seldom shows its tails. Until there are about PRIOR_LEVELS levels, a mean square is
 # taken to vary PRIOR_INFLATION times as much as a normal one. More of either widens the intervals.
@@ -179,8 +179,10 @@ def _invert(
 ) -> None:
     for i in range(len(above)):
         for r in range(above.shape[1]):
-            whole = below[i, r].sum()
-            estimate = min(max(above[i, r].sum() / whole, 0.0), 1.0)
+            part = whole = 0.0
+            for k in range(above.shape[2]):
+                part, whole = part + above[i, r, k], whole + below[i, r, k]
+            estimate = min(max(part / whole, 0.0), 1.0)
             for side in range(2):
                 given = (above[i, r], below[i, r], falls[i], rises[i], correlation[i], 1 - 2 * side)
                 kept = (estimate, _excess(estimate, given))
@@ -190,10 +192,12 @@ def _invert(
                 elif kept[1] >= 0:
                     limits[i, r, side] = estimate
                 else:
-                    limits[i, r, side] = find_root(_excess, given, kept, bound, 1e-15 * whole)
+                    limits[i, r, side] = find_root_in_kernel(
+                        _excess, given, kept, bound, 1e-15 * whole
+                    )
 
 
-@kernel
+@subroutine
 def _excess(ratio: float, given: Any) -> float:
     """The lower limit of ±(numerator − ratio·denominator). Above 0, it refutes the ratio."""
     above, below, falls, rises, correlation, sign = given

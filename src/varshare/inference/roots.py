@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from numba.extending import register_jitable
+from varshare.runtime.compiled import inlined
 
 # A bracket this narrow has every digit that a float can hold, or lies at 0.
 RELATIVE_WIDTH, ABSOLUTE_WIDTH = 4e-16, 1e-30
@@ -50,4 +50,4 @@ def find_root(
 
 
 # Inlined, since Numba cannot cache a kernel that passes a function to another.
-register_jitable(inline="always")(find_root)
+find_root_in_kernel = inlined(find_root)

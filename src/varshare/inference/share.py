@@ -19,7 +19,7 @@ from varshare.arrays import Floats
 from varshare.inference.design import degrees_of_freedom
 from varshare.inference.interval import Interval
 from varshare.inference.quantiles import student
-from varshare.inference.roots import find_root
+from varshare.inference.roots import find_root_in_kernel
 from varshare.inference.tails import (
     PRIOR_ROWS,
     cautious_variance,
@@ -29,7 +29,7 @@ from varshare.inference.tails import (
     with_unseen_row,
 )
 from varshare.inference.variance import MeanEstimates
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import kernel, subroutine
 
 LARGEST_ODDS = 1e15
 
@@ -147,9 +147,10 @@ def _invert(raws: Floats, all_terms: Any, critical: Floats, limits: Floats) -> N
         share = min(max(raws[i], 0.0), 1.0)
         # An estimate below 0 counts as 0, so that a freak sample cannot shrink the interval.
         estimate = min(share / (1 - share), LARGEST_ODDS)
-        low = _odds_at(critical[i], estimate, terms)
-        high = _odds_at(-critical[i], estimate, terms)
-        low, high = low / (1 + low), high / (1 + high)
+        for side in range(2):
+            odds = _odds_at((1 - 2 * side) * critical[i], estimate, terms)
+            limits[i, side] = odds / (1 + odds)
+        low, high = limits[i, 0], limits[i, 1]
         if terms.jump > 0:
             # Unseen errors matter in proportion to how much of the outcome looks certain.
             variance = ((share - low) / critical[i]) ** 2
@@ -161,7 +162,7 @@ def _invert(raws: Floats, all_terms: Any, critical: Floats, limits: Floats) -> N
         limits[i, 0], limits[i, 1] = min(low, share), max(high, share)
 
 
-@kernel
+@subroutine
 def _guard(terms: Any) -> None:
     """Change the terms in place, against a sample that has missed the tails."""
     n, rows = terms.effective_n, terms.effective_n * terms.cluster_size
@@ -173,9 +174,11 @@ def _guard(terms: Any) -> None:
     terms.null_variance = max(terms.null_variance, floor * floor)
 
 
-@kernel
-def _deviate(estimate: float, odds: float, terms: Any) -> float:
-    """How many standard deviations the estimated odds lie above the supposed ones."""
+@subroutine
+def _excess(log_odds: float, given: tuple[float, float, float, Any]) -> float:
+    """How many standard deviations the estimated odds lie above the supposed, less `deviate`."""
+    deviate, estimate, shift, terms = given
+    odds = max(math.exp(log_odds) - shift, 0.0)
     mean = odds + terms.null_mean
     fitting = terms.null_variance * max(1 - terms.null_mean, 0.01)
     chi_square = fitting + 4 * odds * terms.product
@@ -189,21 +192,15 @@ def _deviate(estimate: float, odds: float, terms: Any) -> float:
     transformed = math.expm1(power * logarithm) / power
     centre = (chi_power - 1) * chi_spread / 2
     narrowing = 1 - (1 - chi_power) * (1 - 3 * chi_power) * chi_spread / 4
-    return (transformed - centre) * mean / (math.sqrt(variance) * narrowing)  # type: ignore[no-any-return]
+    return (transformed - centre) * mean / (math.sqrt(variance) * narrowing) - deviate  # type: ignore[no-any-return]
 
 
-@kernel
-def _excess(log_odds: float, given: tuple[float, float, float, Any]) -> float:
-    deviate, estimate, shift, terms = given
-    return _deviate(estimate, max(math.exp(log_odds) - shift, 0.0), terms) - deviate
-
-
-@kernel
+@subroutine
 def _odds_at(deviate: float, estimate: float, terms: Any) -> float:
     """The odds that put the estimate at `deviate`. It is nearly straight in log(odds + shift)."""
     shift: float = terms.null_mean + math.sqrt(terms.null_variance)
     given = (deviate, estimate, shift, terms)
-    low, low_gap = math.log(shift), _deviate(estimate, 0.0, terms) - deviate
+    low, low_gap = math.log(shift), _excess(-math.inf, given)
     if low_gap <= 0:
         return 0.0
     high = math.log(max(estimate, 0.0) + shift)
@@ -215,5 +212,5 @@ def _odds_at(deviate: float, estimate: float, terms: Any) -> float:
         low, low_gap = high, high_gap
         high, stride = min(high + stride, math.log(2 * LARGEST_ODDS)), 2 * stride
     if high_gap < 0:
-        high = find_root(_excess, given, (low, low_gap), (high, high_gap), 1e-11)
+        high = find_root_in_kernel(_excess, given, (low, low_gap), (high, high_gap), 1e-11)
     return max(math.exp(high) - shift, 0.0)

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from varshare.arrays import Floats
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import subroutine
 
 # Small samples miss the tails, so their fourth moments run low. A variance is never taken below
 # its blend with this many normal rows, and is raised by TAIL_ROWS / n. More of either widens the
@@ -26,13 +25,14 @@ FARTHEST_UNSEEN, FEW_DRAWS = 15.0, 250.0
 TAIL_BEYOND_SKEW = 0.25
 
 
-@kernel
+@subroutine
 def cautious_variance(measured: float, normal: float, n: float) -> float:
     """A variance that rests on the fourth moments of `n` effective sampling units."""
     blend = (n * measured + PRIOR_ROWS * normal) / (n + PRIOR_ROWS)
     return max(measured, blend) * (1 + TAIL_ROWS / n)
 
 
+@subroutine
 def rare_error_reach(variance: Any, jump: Any, critical: float) -> Any:
     """How far a share may lie below its estimate when the errors are rare events of size `jump`.
 
@@ -73,7 +73,7 @@ def unseen_signal(powers: Sequence[Any], n: Any) -> Any:
         return unseen_square(kurtosis, n) * np.fmin(np.fmax(beyond / TAIL_BEYOND_SKEW, 0.0), 1.0)
 
 
-@kernel
+@subroutine
 def with_unseen_row(
     low: float, high: float, estimate: float, alone: float, square: float, critical: float
 ) -> tuple[float, float]:
@@ -110,6 +110,7 @@ def is_two_valued(values: Floats) -> Any:
     return ((values == low) | (values == high)).all(axis=-1)
 
 
+@subroutine
 def yes_no_jump(
     weight: float, first: float, second: float, third: float, fourth: float, total: float
 ) -> float:
@@ -127,6 +128,7 @@ def yes_no_jump(
     return float((skew * skew + 4 * variance) / total)
 
 
+@subroutine
 def _central_moments(
     weight: Any, first: Any, second: Any, third: Any, fourth: Any
 ) -> tuple[Any, Any, Any]:
@@ -135,8 +137,3 @@ def _central_moments(
     third = third / weight - mean * (3 * variance + mean * mean)
     fourth = fourth / weight - mean * (4 * third + mean * (6 * variance + mean * mean))
     return variance, third, fourth
-
-
-# Kernels call these on numbers, and plain Python on arrays.
-register_jitable(rare_error_reach)
-register_jitable(_central_moments)

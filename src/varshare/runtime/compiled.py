@@ -1,23 +1,38 @@
-"""The decorators that turn a Python loop into a cached Numba kernel."""
+"""The decorators that turn a Python loop into a cached Numba kernel.
 
+Users wait for each to compile once. docs/architecture.md says what makes that slow.
+"""
+
+import gc
 import os
 import stat
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 from varshare.errors import VarshareError
 from varshare.runtime.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, keep the machine code on disk, and run without the GIL."""
-    return _compile(function, fastmath=False)
+    """Compile on first use, keep the machine code on disk, and run without the GIL.
+
+    It counts no references, which would add a third to its compiling, so it cannot make an array.
+    """
+    return _compile(function)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """A `kernel` that can make arrays."""
+    return _compile(function, _nrt=True)
 
 
 def summing_kernel(function: Function) -> Function:
@@ -25,10 +40,20 @@ def summing_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
-def _compile(function: Function, fastmath: bool | set[str]) -> Function:
+def inlined(function: Function) -> Function:
+    """Pasted into the kernels that call it, so it can take a function. That is slow to compile."""
+    return _compile(function, inline="always")
+
+
+def subroutine(function: Function) -> Function:
+    """Compiled once for the kernels that call it. Called from Python, it is plain Python."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def _compile(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:
         return cast(Function, _refuse_without_jit)
-    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS | options)(function)
     try:
         dispatcher._cache = KernelCache(function)  # noqa: SLF001
     except RuntimeError:  # Neither the install nor the home folder is writable.
@@ -36,7 +61,20 @@ def _compile(function: Function, fastmath: bool | set[str]) -> Function:
             configured, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
             dispatcher._cache = KernelCache(function)  # noqa: SLF001
             numba.config.CACHE_DIR = configured
+    dispatcher.compile = _without_collection()(dispatcher.compile)
     return cast(Function, dispatcher)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The compiler makes millions of objects, and sweeping them takes a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _refuse_without_jit(*_: Any, **__: Any) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varshare.arrays import Floats
-from varshare.runtime.compiled import kernel, summing_kernel
+from varshare.runtime.compiled import subroutine, summing_kernel
 from varshare.summaries.powers import recentre
 from varshare.summaries.scale import Scale, beyond_rounding
 
@@ -46,13 +46,13 @@ class Fourths(NamedTuple):
     qqqq: float
 
 
-@kernel
+@subroutine
 def _gap(value: Any, origin: Any, scale: float) -> Any:
     # A kernel of its own, so that the reordering of sums cannot move the subtraction.
     return (value - origin) * scale
 
 
-@kernel
+@subroutine
 def _weight(given: Any) -> Any:
     return np.float64(given) if given >= 0 else np.nan
 

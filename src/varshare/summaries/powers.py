@@ -1,9 +1,9 @@
 """Sums of powers of deviations, re-expressed about another centre."""
 
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import subroutine
 
 
-@kernel
+@subroutine
 def recentre(
     s0: float, s1: float, s2: float, s3: float, s4: float, step: float
 ) -> tuple[float, float, float, float]:

@@ -1,6 +1,5 @@
 """The moments of a fit's signal and residuals, with those that leaving each row out needs."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +63,10 @@ def residual_moments(
     if weights is None or squared is None:
         weights = squared = counts
     sums = np.empty((len(ResidualMoments._fields), len(signal)))
-    rows = _sum(signal, residual, multiplier, leverage, inflation, counts, weights, squared, sums)
+    root = np.sqrt(inflation)
+    rows = _sum(
+        signal, residual, multiplier, leverage, inflation, root, counts, weights, squared, sums
+    )
     return LeverageSums._make(rows), ResidualMoments._make(sums)
 
 
@@ -75,15 +77,14 @@ def _sum(
     multiplier: Floats,
     leverage: Floats,
     inflation: Floats,
+    root: Floats,
     counts: Floats,
     weights: Floats,
     squared: Floats,
     sums: Floats,
 ) -> tuple[float, ...]:
-    root = np.empty(len(weights))
     squared_weight = trace = rows = interpolated_weight = interpolated_rows = 0.0
     for i in range(len(weights)):
-        root[i] = math.sqrt(inflation[i])
         squared_weight += squared[i]
         trace += weights[i] * leverage[i]
         rows += counts[i]

@@ -8,7 +8,7 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.scan import unit_for
-from varshare.runtime.compiled import summing_kernel
+from varshare.runtime.compiled import subroutine, summing_kernel
 
 # An origin need only lie among the values, so it is the mean of this many rows.
 ORIGIN_ROWS = 64
@@ -76,7 +76,7 @@ class Scale(NamedTuple):
             else:
                 width = block.shape[1]
                 stride, block = 1 if block.flags.f_contiguous else width, block.ravel("K")
-            _subtract(block, stride, origin, unit, out, first, width)
+            _subtract(block, stride, origin, unit, out, first, np.zeros(width))
             first += width
         return Scale(origin, unit), out
 
@@ -88,6 +88,7 @@ class Scale(NamedTuple):
         return values
 
 
+@subroutine
 def beyond_rounding(squares: Any, weight: Any, centre: Any) -> Any:
     """An outcome's squares about its mean, or 0 if it is constant but for rounding.
 
@@ -119,10 +120,19 @@ def from_first(matrix: Floats) -> Floats:
 
 @summing_kernel
 def _subtract(
-    values: Floats, stride: int, origin: Floats, unit: Floats, out: Floats, first: int, width: int
+    values: Floats,
+    stride: int,
+    origin: Floats,
+    unit: Floats,
+    out: Floats,
+    first: int,
+    sizes: Floats,
 ) -> None:
-    """Columns `first` on. `stride` is 1 if they lie one after another, and otherwise `width`."""
-    rows = out.shape[1]
+    """Columns `first` on. `stride` is 1 if they lie one after another, and otherwise the width.
+
+    `sizes` is a zero for each of them.
+    """
+    rows, width = out.shape[1], len(sizes)
     gap, piece = (rows, rows) if stride == 1 else (1, TURNED_ROWS)
     for j in range(width):
         if math.isnan(origin[first + j]):
@@ -130,7 +140,6 @@ def _subtract(
             for i in range(taken):
                 total += values[j * gap + i * rows // taken * stride] - anchor
             origin[first + j] = anchor + total / taken
-    sizes = np.zeros(width)
     for start in range(0, rows, piece):
         for j in range(width):
             centre, size = origin[first + j], 0.0

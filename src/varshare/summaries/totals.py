@@ -65,6 +65,8 @@ def _add_values(table: Floats, codes: Codes, values: Floats) -> None:
 def add_by_level(table: Floats | None, codes: Codes, size: int, values: Floats) -> Floats:
     """Add column i of `values` to row codes[i] of the table, which is started or grown to fit."""
     table = np.zeros((size, len(values))) if table is None else with_rows(table, size)
+    codes = codes.view()
+    codes.flags.writeable = False  # As a batch's are, so that one compilation serves.
     _add_values(table, codes, values)
     return table
 

@@ -107,11 +107,18 @@ def _labels_except(as_data: Codes, rows: Rows) -> Any:
     return rows.labels * ~np.isin(rows.records, as_data)[:, None]
 
 
-@kernel
 def _moments(numbers: Floats, groups: Codes, size: int) -> Floats:
     """For each group and column, the count, the sum and the sum of squares. Group -1 is none."""
     moments = np.zeros((size, 3, numbers.shape[1]))
-    for row in np.flatnonzero(groups >= 0):
+    _add_moments(np.ascontiguousarray(numbers), groups, moments)
+    return moments
+
+
+@kernel
+def _add_moments(numbers: Floats, groups: Codes, moments: Floats) -> None:
+    for row in range(len(groups)):
+        if groups[row] < 0:
+            continue
         sums = moments[groups[row]]
         for column in range(numbers.shape[1]):
             value = numbers[row, column]
@@ -119,7 +126,6 @@ def _moments(numbers: Floats, groups: Codes, size: int) -> Floats:
                 sums[0, column] += 1
                 sums[1, column] += value
                 sums[2, column] += value * value
-    return moments
 
 
 def _last_digit(numbers: Floats) -> Floats:

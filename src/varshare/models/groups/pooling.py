@@ -8,7 +8,7 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.inference.design import effective_n
 from varshare.inference.tails import yes_no_jump
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import kernel, subroutine
 from varshare.summaries.group_moments import (
     ANCHOR,
     COUNT,
@@ -31,8 +31,6 @@ WEIGHT, DEGREES, REMAINING, NOISE, OWN_NOISE, PAIRS, DIAGONAL = range(7)
 # Singletons borrow their variance from the smallest of the others, as the likeliest to resemble
 # them. More donors would steady the figure, at the price of that likeness.
 DONOR_DEGREES = 50
-
-_jump, _beyond_rounding = kernel(yes_no_jump), kernel(beyond_rounding)
 
 
 class Pooled(NamedTuple):
@@ -99,7 +97,7 @@ def pool_each(moments: GroupMoments, outcomes: int) -> Floats:
     return pooled
 
 
-@kernel
+@subroutine
 def size_class(rows: float) -> int:
     size, bound = 0, 1.0
     while rows > bound and size < SIZE_CLASSES - 1:
@@ -107,7 +105,7 @@ def size_class(rows: float) -> int:
     return size
 
 
-@kernel
+@subroutine
 def borrowing(weight: Floats, degrees: Floats) -> tuple[int, float]:
     """The last size class that lends to the singletons, and how much more each donor counts."""
     last, donor_weight, donor_degrees = 0, 0.0, 0.0
@@ -196,9 +194,11 @@ def _pool(sums: Floats, classes: Floats, pooled: Floats) -> None:
             noise += b * classes[NOISE, size]
             pairs += b * b * classes[PAIRS, size]
             diagonal += b * classes[DIAGONAL, size]
-        if not _beyond_rounding(between + within, weight, origin):
+        if not beyond_rounding(between + within, weight, origin):
             between = within = 0.0
-        jump = _jump(squared_weight, y1, y2, y3, y4, weight / squared_weight * (between + within))
+        jump = yes_no_jump(
+            squared_weight, y1, y2, y3, y4, weight / squared_weight * (between + within)
+        )
         totals = (
             rows, groups, weight, squared_weight, between, within, leverage, squared_leverage,
             y4, jump, signal_fourths, mixed, skewed, noise_fourths,

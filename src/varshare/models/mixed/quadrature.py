@@ -38,7 +38,9 @@ def correction(
     variances, starts = ratio * shrink, np.append(0, np.bincount(codes).cumsum())
     means, (ratios, curvatures) = np.zeros(len(codes)), np.empty((2, len(sizes)))
     rows = (chances[order], successes[order], trials[order])
-    _integrate(starts, *rows, scores, variances, ratio, ratios, curvatures, means)
+    _integrate(
+        starts, *rows, scores, variances, ratio, ratios, curvatures, means, np.empty(len(codes))
+    )
     expected = np.empty(len(codes))
     expected[order] = means
 
@@ -66,9 +68,9 @@ def _integrate(
     ratios: Floats,
     curvatures: Floats,
     means: Floats,
+    moved: Floats,
 ) -> None:
     """By level: the integral over Laplace's, and E(score² − information). By row: E(chance)."""
-    moved = np.empty(len(chances))
     for level in range(len(scores)):
         first, last, deviation = starts[level], starts[level + 1], math.sqrt(variances[level])
         stride, total, curvature = min(STRIDE * deviation, LONGEST_STRIDE), 0.0, 0.0

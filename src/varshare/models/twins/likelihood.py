@@ -13,9 +13,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from varshare.arrays import Floats
-from varshare.inference.roots import find_root
+from varshare.inference.roots import find_root, find_root_in_kernel
 from varshare.models.twins.threshold import threshold_deviance
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import allocating_kernel, kernel, subroutine
 
 Unshared: TypeAlias = tuple[float, float]
 Region: TypeAlias = tuple[Unshared, Unshared, Unshared, Unshared]
@@ -30,7 +30,7 @@ N, MEAN, BETWEEN, WITHIN, CONSTANT, BY_MZ, BY_DZ = range(7)
 GRID = 8
 
 
-@kernel
+@subroutine
 def own_unshared(table: Floats, kind: int, unshared: Unshared) -> float:
     return float(
         table[kind, CONSTANT] + table[kind, BY_MZ] * unshared[0] + table[kind, BY_DZ] * unshared[1]
@@ -43,7 +43,7 @@ def deviance(data: Data, unshared: Unshared) -> tuple[float, float, float, float
     return _deviance(data[0], data[1], unshared)
 
 
-@kernel
+@allocating_kernel
 def _deviance(
     table: Floats, cells: Floats | None, unshared: Unshared
 ) -> tuple[float, float, float, float, float]:
@@ -65,7 +65,7 @@ def _deviance(
     return value, mz, dz, 0.0, 1.0
 
 
-@kernel
+@subroutine
 def _normal_deviance(table: Floats, unshared: Unshared) -> tuple[float, float, float, float, float]:
     people = precision = table[-1, N]
     mean = precision * table[-1, MEAN]
@@ -93,12 +93,12 @@ def _normal_deviance(table: Floats, unshared: Unshared) -> tuple[float, float, f
     return value, log_mz + squares_mz / total, log_dz + squares_dz / total, mean, total
 
 
-@kernel
+@subroutine
 def interpolate(start: Unshared, end: Unshared, part: float) -> Unshared:
     return start[0] * (1 - part) + end[0] * part, start[1] * (1 - part) + end[1] * part
 
 
-@kernel
+@subroutine
 def _downhill(best: float, slope: float) -> tuple[float, float]:
     """The next point of the grid, where the slope is taken to have turned."""
     if slope > 0:
@@ -106,20 +106,20 @@ def _downhill(best: float, slope: float) -> tuple[float, float]:
     return min(best + 1 / GRID, 1.0), math.inf
 
 
-@kernel
+@subroutine
 def _flat(data: Data) -> float:
     """A slope that counts as 0. Only the normal likelihood's has every digit."""
     return 0.0 if data[1] is None else 1e-6
 
 
-@kernel
+@subroutine
 def _slope_along(part: float, given: Any) -> float:
     data, start, end = given
     _, mz, dz, _, _ = deviance(data, interpolate(start, end, part))
     return float(mz * (end[0] - start[0]) + dz * (end[1] - start[1]))
 
 
-@kernel
+@subroutine
 def best_on_segment(data: Data, start: Unshared, end: Unshared) -> tuple[float, float]:
     """The least deviance, and how far along the segment it lies."""
     best, least = 0.5, deviance(data, interpolate(start, end, 0.5))[0]
@@ -130,7 +130,7 @@ def best_on_segment(data: Data, start: Unshared, end: Unshared) -> tuple[float, 
         if value < least:
             best, least = step / GRID, value
     slope = _slope_along(best, (data, start, end))
-    best = find_root(
+    best = find_root_in_kernel(
         _slope_along, (data, start, end), (best, slope), _downhill(best, slope), _flat(data)
     )
     return deviance(data, interpolate(start, end, best))[0], best
@@ -146,25 +146,22 @@ def profile(data: Data, region: Region, share: float) -> tuple[float, float, flo
     return value, mz * (goal[0] - origin[0]) + dz * (goal[1] - origin[1]), part
 
 
-@kernel
 def unshared_at(region: Region, share: float, part: float) -> Unshared:
     return interpolate(
         interpolate(region[0], region[2], share), interpolate(region[1], region[3], share), part
     )
 
 
-@kernel
 def _profile_slope(share: float, given: Any) -> float:
     return profile(given[0], given[1], share)[1]
 
 
-@kernel
+@subroutine
 def _profile_excess(share: float, given: Any) -> float:
     data, region, ceiling = given
     return float(profile(data, region, share)[0] - ceiling)
 
 
-@kernel
 def best_share(data: Data, region: Region) -> float:
     """The share with the least deviance. The slope is exact, so its root keeps every digit."""
     best, least = 0.5, math.inf
@@ -186,4 +183,6 @@ def profile_limit(data: Data, region: Region, share: float, bound: float, ceilin
         return bound
     if kept[1] >= 0:
         return share
-    return find_root(_profile_excess, given, kept, end, max(1e-15 * abs(ceiling), _flat(data)))
+    return find_root_in_kernel(
+        _profile_excess, given, kept, end, max(1e-15 * abs(ceiling), _flat(data))
+    )

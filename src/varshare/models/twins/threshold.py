@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from varshare.arrays import Floats
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import allocating_kernel, subroutine
 
 # The columns of `cells`. A twin's mean liability is their offset plus one shift for all. A sign is
 # 1 for yes and −1 for no, and the second is 0 for a lone twin.
@@ -18,7 +18,7 @@ NEAREST = 1e-12
 MOST_STEPS, SETTLED = 30, 1e-6
 
 
-@kernel
+@allocating_kernel
 def threshold_deviance(cells: Floats, unshared: Floats, slopes: Floats) -> float:
     """−2 log likelihood at the best shift. `slopes` gets its slope in each kind's `unshared`."""
     shift, rules = 0.0, np.empty((len(unshared), len(NODES), 3))
@@ -51,7 +51,7 @@ def threshold_deviance(cells: Floats, unshared: Floats, slopes: Floats) -> float
     return value - score * step
 
 
-@kernel
+@subroutine
 def fill_rule(rule: Floats, r: float) -> None:
     """For the integral of the density from 0 to r, in the angle whose sine is r.
 
@@ -64,7 +64,7 @@ def fill_rule(rule: Floats, r: float) -> None:
         rule[node, 2] = NODE_WEIGHTS[node] * angle / (4 * math.pi)
 
 
-@kernel
+@subroutine
 def orthant(
     h: float, k: float, sign: float, r: float, rule: Floats
 ) -> tuple[float, float, float, float]:
@@ -86,11 +86,11 @@ def orthant(
     )
 
 
-@kernel
+@subroutine
 def _normal(z: float) -> float:
     return math.erfc(-z / math.sqrt(2)) / 2
 
 
-@kernel
+@subroutine
 def _density(z: float) -> float:
     return math.exp(-z * z / 2) / math.sqrt(2 * math.pi)

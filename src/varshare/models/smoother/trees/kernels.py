@@ -7,7 +7,7 @@ right child follows the left. A leaf sends every bin to itself.
 from typing import Any
 
 from varshare.arrays import Codes, Floats
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import kernel, subroutine
 
 LAST_BIN = 255
 STRIP = 256
@@ -27,7 +27,7 @@ def fill_bins(values: Any, edges: Floats, bins: Any, column: int) -> None:
         bins[row, column] = below
 
 
-@kernel
+@subroutine
 def _tally(bins: Any, columns: Codes, rows: Any, scores: Any, histogram: Any) -> None:
     """Add each row's (weighted residual, weight) to its bin of each column."""
     for row in rows:
@@ -38,7 +38,7 @@ def _tally(bins: Any, columns: Codes, rows: Any, scores: Any, histogram: Any) ->
             histogram[place, at, 1] += weight
 
 
-@kernel
+@subroutine
 def grow_tree(
     bins: Any,
     sizes: Codes,
