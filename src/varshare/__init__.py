@@ -36,6 +36,8 @@ _HOMES = {
     "results.icc": ("IccResult",),
     "calls.ladder": ("ladder",),
     "results.ladder": ("LadderResult",),
+    "calls.plan": ("plan",),
+    "results.plan": ("PlanResult",),
     "results.base": ("Result", "Part"),
     "calls.r2_score": ("r2_score",),
     "calls.score": ("score",),

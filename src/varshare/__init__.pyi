@@ -11,6 +11,7 @@ from varshare.calls.groups import groups as groups
 from varshare.calls.headroom import headroom as headroom
 from varshare.calls.icc import icc as icc
 from varshare.calls.ladder import ladder as ladder
+from varshare.calls.plan import plan as plan
 from varshare.calls.r2_score import r2_score as r2_score
 from varshare.calls.score import score as score
 from varshare.calls.scorer import Scorer as Scorer
@@ -32,6 +33,7 @@ from varshare.results.from_summary import SummaryResult as SummaryResult
 from varshare.results.groups import GroupsResult as GroupsResult
 from varshare.results.icc import IccResult as IccResult
 from varshare.results.ladder import LadderResult as LadderResult
+from varshare.results.plan import PlanResult as PlanResult
 from varshare.results.score.result import CompareResult as CompareResult
 from varshare.results.score.result import ScoreResult as ScoreResult
 from varshare.results.screen import ScreenResult as ScreenResult

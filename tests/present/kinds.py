@@ -68,6 +68,8 @@ def kinds_without_data():
     return {
         "Scorer": lambda: vs.Scorer().update(table[NAMES.y], table[NAMES.x]).result(),
         "from_summary": lambda: vs.from_summary(f=4.2, df=(2, 27)),
+        "plan": lambda: vs.plan(share=0.06, predictors=3, power=0.8),
+        "plan width": lambda: vs.plan(share=0.25, width=0.2),
         "exact": lambda: vs.exact(x=uniform(0, 9), mean=np.sqrt, variance=1, predictions=functions),
         "simulate": lambda: vs.simulate(lambda g: g.random(), lambda x, g: x + g.random(), n=200),
     }

@@ -76,6 +76,7 @@ class Paper:
     further: Sequence[Phrase] = ()
     """Whole sentences."""
     tables: Sequence[Table] = ()
-    """Without any, the first sentence's figures make one."""
+    """Without any, the first sentence's figures make one, under `title`."""
+    title: str = "Variance Explained"
     meaning: Phrase = ""
     """What the estimate is, for the note under each table."""

@@ -64,7 +64,7 @@ def _of_the_finding(paper: Paper) -> Table:
             columns += [(each.symbol, each.value), (apa.DF, each.degrees or None)]
             columns.append((CI, each.interval))
     header, row = zip(*columns, strict=True)
-    return Table("Variance Explained", header, [row], names=0)
+    return Table(paper.title, header, [row], names=0)
 
 
 def _without_blank_columns(table: Table) -> Table:
