@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from varshare.arrays import Floats, Mask
+from varshare.arrays import Codes, Floats, Mask
+from varshare.data.hashing import Strings
 
 TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 SECONDS_PER_DAY = 86_400
@@ -66,6 +67,15 @@ def decoded(values: Any) -> Any:
     """One array of the values themselves, in place of a dictionary of them."""
     array = whole(values)
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+def take(values: Any, rows: Codes) -> Any:
+    if not pa.types.is_string_view(values.type):
+        return values.take(from_integers(rows))
+    absent = nulls(values)  # Arrow cannot take from views.
+    valid = None if absent is None else _packed(~absent[rows])
+    buffers = [valid, pa.py_buffer(buffer_view(values, "V16")[rows]), *values.buffers()[2:]]
+    return pa.Array.from_buffers(values.type, len(rows), buffers).cast(pa.large_string())
 
 
 def buffer_view(array: Any, dtype: Any, extra: int = 0) -> NDArray[Any]:
@@ -172,11 +182,11 @@ def from_strings(cells: Sequence[str | None]) -> Any:
         cells = [cell or "" for cell in cells]
     else:
         valid = None
-    strings = cast(Sequence[str], cells)
-    if (joined := "".join(strings)).isascii():
-        data, lengths = joined.encode(), map(len, strings)
+    texts = cast(Sequence[str], cells)
+    if (joined := "".join(texts)).isascii():
+        data, lengths = joined.encode(), map(len, texts)
     else:
-        encoded = [cell.encode(errors="backslashreplace") for cell in strings]
+        encoded = [cell.encode(errors="backslashreplace") for cell in texts]
         data, lengths = b"".join(encoded), map(len, encoded)
     offsets = np.fromiter(chain([0], lengths), np.int64, len(cells) + 1).cumsum()
     buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(data)]
@@ -210,6 +220,24 @@ _WITH_OFFSETS = (pa.string(), pa.large_string())
 
 def _offsets(text: Any) -> NDArray[Any]:
     return buffer_view(text, np.int32 if text.type == _WITH_OFFSETS[0] else np.int64, extra=1)
+
+
+def strings(text: Any) -> Strings:
+    """For the kernels, without a copy."""
+    if pa.types.is_string_view(text.type) and len(text):
+        views = buffer_view(text, "V16")
+        views.flags.writeable = False
+        held = [
+            (b.address - views.ctypes.data, b.size) if b else (0, 0) for b in text.buffers()[2:]
+        ]
+        return Strings(views.view(np.uint8), views.view(np.uint32), np.array([*held, (0, 0)]))
+    if text.type not in _WITH_OFFSETS:
+        text = text.cast(pa.large_string())
+    offsets, data = _offsets(text), np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    if int(offsets[-1]) + 8 > len(data):
+        data, offsets = np.append(text_bytes(text), np.zeros(8, np.uint8)), offsets - offsets[0]
+    data.flags.writeable = offsets.flags.writeable = False  # One array type to compile for.
+    return Strings(data, offsets)
 
 
 def text_bytes(text: Any) -> NDArray[np.uint8]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats, Mask
 from varshare.data.batch import Batch, Groups
-from varshare.data.levels import Keys, Levels, crossed_codes, keys_of, pair_keys, read_only
+from varshare.data.levels import Levels, crossed_codes, pair_keys, read_only
 from varshare.data.scan import scan, scan_integers
 from varshare.data.source import Chunk, Field, Raw
 from varshare.errors import VarshareError
@@ -96,8 +96,8 @@ class Batcher:
                 batch.objects.setdefault(field.role, []).append(raw)
                 absent = np.fromiter((cell is None for cell in raw), bool, len(raw))
             elif field.labels is None:
-                labelled.append((position, keys := keys_of(raw)))
-                absent = keys.absent
+                labelled.append((position, found := self.levels[position].known(raw)))
+                absent = found.absent
             else:
                 labelled.append((position, codes := np.ascontiguousarray(raw, np.int64)))
                 absent = codes < 0 if field.gaps else None
@@ -117,13 +117,11 @@ class Batcher:
         unchecked = []
         for position, values in labelled:
             field = self.fields[position]
-            if isinstance(values, Keys):
-                levels = self.levels[position]
-                codes, size = values.by_row(levels.encode(values)), levels.size
-                if values.absent is not None and self.on_missing[field.role] == "keep":
-                    codes[values.absent] = -1
+            if field.labels is None:
+                levels, keeps = self.levels[position], self.on_missing[field.role] == "keep"
+                coded = levels.coded(values)
+                codes, size = coded.with_gaps() if keeps else coded.codes, levels.size
             else:
-                assert field.labels is not None
                 codes, size = values, len(field.labels)
             batch.groups.setdefault(field.role, []).append(Groups(read_only(codes), size))
             if field.checksum is None:

@@ -111,6 +111,8 @@ def _watched(codes: list[float], watch: CodeWatch | None, values: Any, place: An
 def _choose_objects(values: Any, asked: Asked) -> Column:
     from varshare.data.cells import stored
 
+    if (array := stored.from_shared_strings(values)) is not None:
+        return _choose_arrow(array, asked, is_declared=False)
     if (array := stored.from_objects(values)) is not None:
         return _choose_arrow(array, asked)
     if asked.kind == "any" and not all(np.isscalar(value) or value is None for value in values):
@@ -120,7 +122,10 @@ def _choose_objects(values: Any, asked: Asked) -> Column:
     return _choose_arrow(stored.spelled(values), asked, has_types=False)
 
 
-def _choose_arrow(values: Any, asked: Asked, has_types: bool = True) -> Column:
+def _choose_arrow(
+    values: Any, asked: Asked, has_types: bool = True, is_declared: bool = True
+) -> Column:
+    """A dictionary that `is_declared` by the user makes the column categorical."""
     from varshare.data import arrow
     from varshare.data.cells import stored
     from varshare.data.cells.text import Cells
@@ -135,7 +140,8 @@ def _choose_arrow(values: Any, asked: Asked, has_types: bool = True) -> Column:
         pieces.insert(0, (asked.clues, _some_row))
     cells = Cells(asked.names[0], pieces.copy, asked.reading, asked.kind, asked.role, set())
     cells = cells._replace(in_parts=in_parts, has_types=has_types)
-    return choose_stored(cells, pieces[0][0].type, asked.in_table)._replace(values=values)
+    kind = pieces[0][0].type if is_declared or in_parts else arrow.value_type(values.type)
+    return choose_stored(cells, kind, asked.in_table)._replace(values=values)
 
 
 def _row(row: int) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from varshare.arrays import Codes, Mask
-from varshare.data.hashing import Words, assign_codes, look_up, text_keys
+from varshare.data.hashing import Words, assign_codes, find_text, look_up, text_keys
 from varshare.data.scan import scan_integers
 from varshare.data.source import Raw
 
@@ -36,6 +36,18 @@ class Keys(NamedTuple):
         # An empty dictionary comes with rows that are all absent.
         look_up(codes if len(codes) else np.zeros(1, np.int64), read_only(self.indices), found)
         return found
+
+
+class Coded(NamedTuple):
+    codes: Codes
+    """By row. Those of absent rows mean nothing."""
+    absent: Mask | None
+
+    def with_gaps(self) -> Codes:
+        """Negative for a row without a label."""
+        if self.absent is not None:
+            self.codes[self.absent] = -1
+        return self.codes
 
 
 def keys_of(raw: Raw) -> Keys:
@@ -91,17 +103,8 @@ def _arrow_keys(raw: Raw) -> Keys:
         # A null gets a key that no value has, or it could lend its label to 0 or False.
         high = keys.high if absent is None else keys.high + absent
         return keys._replace(high=high, labels=array, absent=absent)
-    if array.type not in (pa.string(), pa.large_string()):
-        array = array.cast(pa.large_string())
-    width = np.int32 if array.type == pa.string() else np.int64
-    offsets = arrow.buffer_view(array, width, extra=1).astype(np.int64)
-    text = np.frombuffer(array.buffers()[2] or b"", np.uint8)
-    if offsets[-1] + 16 > len(text):  # The kernel reads whole words, past the last string's end.
-        text = np.concatenate([text[offsets[0] : offsets[-1]], np.zeros(16, np.uint8)])
-        offsets -= offsets[0]
-    text.flags.writeable = False
     low, high = np.empty((2, len(array)), np.uint64)
-    text_keys(text, offsets, low, high)
+    text_keys(*arrow.strings(array), low, high)
     return Keys(low, high, array, absent)
 
 
@@ -116,10 +119,42 @@ class Levels:
         self.size = 0
         self._slots = np.zeros((FIRST_SLOTS, 3), np.uint64)
         self._labels: list[Raw] = []
+        self._settled: Words | None = None
+        """A copy of a small table, which no thread writes to."""
+
+    def known(self, raw: Raw) -> Coded | Keys:
+        """The rows' codes if all have one already, and otherwise their keys, to `encode`.
+
+        Any thread may ask at any time.
+        """
+        if (slots := self._settled) is None:
+            return keys_of(raw)
+        if not isinstance(raw, np.ndarray | Keys):
+            from varshare.data import arrow
+
+            if arrow.is_text((raw := arrow.whole(raw)).type):
+                codes = np.empty(len(raw), np.int64)
+                found = find_text(*arrow.strings(raw), slots, codes)
+                return Coded(codes, arrow.nulls(raw)) if found else keys_of(raw)
+        keys = keys_of(raw)
+        codes = np.empty(len(keys.low), np.int64)
+        reached, _ = assign_codes(
+            read_only(keys.low), read_only(keys.high), 0, slots, 0, 0, codes, codes
+        )
+        return Coded(keys.by_row(codes), keys.absent) if reached == len(codes) else keys
+
+    def coded(self, found: Coded | Keys) -> Coded:
+        """Finish what `known` began."""
+        if isinstance(found, Coded):
+            return found
+        return Coded(found.by_row(self.encode(found)), found.absent)
 
     def encode(self, keys: Keys) -> Codes:
         """A code for every key. Those of absent rows mean nothing."""
         codes, new = self._assign(keys.low, keys.high)
+        if len(new):  # The copy must cost little beside the rows.
+            rows = len(codes if keys.indices is None else keys.indices)
+            self._settled = self._slots.copy() if len(self._slots) <= 2 * rows else None
         if len(new) and keys.labels is not None:
             whole = len(new) == len(codes)
             self._labels.append(keys.labels if whole else take(keys.labels, new))
@@ -169,7 +204,7 @@ def take(values: Raw, rows: Codes) -> Raw:
         return values[rows]
     from varshare.data import arrow
 
-    return values.take(arrow.from_integers(rows))
+    return arrow.take(values, rows)
 
 
 def read_only(array: Any) -> Any:
@@ -197,7 +232,7 @@ def row_codes(columns: Any) -> Codes:
     """A code for each distinct row of these numeric columns, in the order of first appearance."""
     rows = np.ascontiguousarray(np.transpose(columns) + 0)  # Adding 0 turns −0 into 0.
     text = np.append(rows.view(np.uint8), np.zeros(16, np.uint8))
-    offsets = np.arange(len(rows) + 1) * rows.shape[1] * rows.itemsize
+    offsets = read_only(np.arange(len(rows) + 1) * rows.shape[1] * rows.itemsize)
     low, high = np.empty((2, len(rows)), np.uint64)
-    text_keys(read_only(text), offsets, low, high)
+    text_keys(read_only(text), offsets, None, low, high)
     return Levels().encode(Keys(low, high, None))

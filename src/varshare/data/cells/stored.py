@@ -18,9 +18,12 @@ from varshare.data.cells.missing import given_spellings, missing_codes, without_
 from varshare.data.cells.numbers import NumberText
 from varshare.data.cells.text import Cells, Chosen, Place, cast_or_none, sample
 from varshare.data.cells.two_labels import TwoLabels
-from varshare.data.levels import label_text
+from varshare.data.levels import Coded, Keys, Levels, keys_of, label_text
 from varshare.data.source import Raw
 from varshare.errors import VarshareError, option
+from varshare.runtime.threads import ordered_map
+
+ADDRESSES_AT_ONCE = 1 << 16
 
 
 def holds_text(kind: Any) -> bool:
@@ -44,6 +47,29 @@ def from_objects(values: NDArray[Any]) -> Any:
     if pa.types.is_temporal(array.type) and len({*map(type, values[~absent_objects(values)])}) > 1:
         return None  # Arrow would cut a datetime among dates to its day, or take 5 for a date.
     return array if is_scalar(array.type) else None
+
+
+def from_shared_strings(values: NDArray[Any]) -> Any:
+    """A dictionary, where many rows refer to few string objects, as pandas' readers leave them."""
+    if values.dtype != object or len(values) < ADDRESSES_AT_ONCE:
+        return None
+    levels, codes = Levels(), np.empty(len(values), np.int32)
+
+    def known(start: int) -> Coded | Keys:
+        some = values[start : start + ADDRESSES_AT_ONCE]
+        return levels.known(keys_of(np.frombuffer(some.tobytes(), np.intp))._replace(labels=some))
+
+    starts = range(0, len(values), ADDRESSES_AT_ONCE)
+    for start, found in zip(starts, ordered_map(known, starts), strict=True):
+        codes[start : start + ADDRESSES_AT_ONCE] = levels.coded(found).codes
+        if 2 * levels.size > start + ADDRESSES_AT_ONCE:
+            return None
+    distinct = from_objects(np.fromiter(levels.labels(), object, levels.size))
+    if distinct is None or not arrow.is_text(distinct.type):
+        return None
+    absent = arrow.nulls(distinct := arrow.whole(distinct))
+    indices = arrow.from_numbers(codes, None if absent is None else absent[codes])
+    return pa.DictionaryArray.from_arrays(indices, distinct, safe=False)
 
 
 def absent_objects(values: NDArray[Any]) -> NDArray[np.bool_]:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from varshare.arrays import Codes
-from varshare.data.levels import Keys, Levels, crossed_codes, keys_of, label_text, read_only
+from varshare.data.levels import Keys, Levels, crossed_codes, label_text, read_only
 from varshare.data.source import Field, Raw
 from varshare.errors import VarshareError, option
 
@@ -41,12 +41,9 @@ class ColumnCodes:
         """Negative for a gap. Threads take turns in any order, so a code's size means nothing."""
         if self._listed is not None:
             return np.ascontiguousarray(raw, np.int64)
-        keys = keys_of(raw)
+        found = self._levels.known(raw)
         with self._lock:
-            codes = keys.by_row(self._levels.encode(keys))
-        if keys.absent is not None:
-            codes[keys.absent] = -1
-        return codes
+            return self._levels.coded(found).with_gaps()
 
     def decode(self, codes: Codes) -> Keys:
         """As a batcher takes them, which so numbers a segment's own labels and no others."""
