@@ -69,6 +69,17 @@ def _places_of(typing_context: Any, array: Any, index: Any, byte: Any) -> Any:
     return types.uint64(array, types.intp, types.uint8), generate
 
 
+def _copy_32_bytes(typing_context: Any, target: Any, index: Any, source: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = ir.VectorType(ir.IntType(8), 32).as_pointer()
+        pairs = ((types.void(*signature.args[at:]), arguments[at:]) for at in (0, 2))
+        to, origin = (builder.bitcast(_address(context, builder, *pair), shape) for pair in pairs)
+        builder.store(builder.load(origin, align=1), to, align=1)
+        return context.get_dummy_value()
+
+    return types.void(target, types.intp, source, types.intp), generate
+
+
 def _trailing_zeros(typing_context: Any, word: Any) -> Any:
     """The place of the lowest bit that is set, or 64."""
 
@@ -99,6 +110,7 @@ def _multiply_add(typing_context: Any, first: Any, second: Any, term: Any) -> An
 
 
 places_of: Any = intrinsic(_places_of)
+copy_32_bytes: Any = intrinsic(_copy_32_bytes)
 trailing_zeros: Any = intrinsic(_trailing_zeros)
 folded_product: Any = intrinsic(_folded_product)
 multiply_add: Any = intrinsic(_multiply_add)
