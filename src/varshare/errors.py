@@ -2,6 +2,8 @@
 
 import shlex
 
+FORMULA_CALLS = "fit, apportion, anova and components"
+
 
 class VarshareError(ValueError):
     """A refusal. The message names the input, the cause and a way out."""

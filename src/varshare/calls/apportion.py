@@ -8,13 +8,16 @@ from typing import Any, Unpack
 import numpy as np
 
 from varshare.calls.common import refusals
-from varshare.calls.common.bundles import bundles_of, columns_of
+from varshare.calls.common.bundles import bundles_of, columns_of, interactions_of
 from varshare.calls.common.dependence import Analysis, under_design
+from varshare.calls.common.formula.arguments import for_apportion
+from varshare.calls.common.formula.decorator import with_formula
 from varshare.calls.common.opener import design_options, open_call
 from varshare.calls.common.segments.decorator import segmented
 from varshare.data.correlations import read_correlations, refuse_correlations_as_rows
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table
+from varshare.data.terms.inputs import has_terms
 from varshare.errors import VarshareError, option
 from varshare.inference.design import SamplingDesign
 from varshare.inference.interval import Interval
@@ -52,6 +55,7 @@ METHOD = (
 )
 
 
+@with_formula(for_apportion)
 @segmented
 def apportion(
     data: Any = None,
@@ -77,6 +81,9 @@ def apportion(
     A predictor's part is its gain in adjusted R², averaged over every order in which the
     predictors could enter (the Shapley value). Beyond 28 predictors the orders are sampled with
     `rng`. In R, `relaimpo::calc.relimp(type = "lmg")` gives the field `lmg`.
+
+    A formula can stand in place of `y` and `x`, and 'a:b' is a term among any names. An
+    interaction enters with what its margins lack, so no centring or coding changes its part.
 
     For subjects under several conditions, put the subject in `x` or in `given`.
 
@@ -111,7 +118,7 @@ def _analyse(
     names, members = bundles_of(table, data, x)
     fields = [field for role in BASIS.x for field in table.fields if field.role == role]
     is_number = [field.kind == "number" for field in fields for _ in field.names]
-    players = Players(is_number, len(table.names("given")), members)
+    players = Players(is_number, len(table.names("given")), members, interactions_of(table))
     solution: Any = None
     with single_threaded_blas():
         if n is None:
@@ -119,7 +126,11 @@ def _analyse(
         else:
             sample = _from_correlations(table, players, n, confidence_level)
         found = shapley_values(sample, rng, confidence_level)
-        parts, notes = parts_and_notes(names, found, sample.full.r_squared, given is not None)
+        joined = [[at - players.given for at in own] for own, _ in players.interactions]
+        is_interaction = np.array([its in joined for its in members])
+        parts, notes = parts_and_notes(
+            names, found, sample.full.r_squared, given is not None, is_interaction
+        )
         if confidence_level is not None and n is None:
             notes += _check_linearity(table, sample.full, seeded(rng))
     if sample.few_rows_carry:
@@ -173,13 +184,18 @@ def _open(
             raise VarshareError(
                 "With n, pass the correlation matrix first, then its columns' names."
             )
+        if any(map(has_terms, (y, x, given))):
+            raise VarshareError(
+                f"With {option('n')}, the data is a correlation matrix, which has no rows to "
+                "compute a transform or an interaction from. Name its columns alone."
+            )
         if isinstance(data, np.ndarray | list) and np.ndim(data) == 2:
             data = dict(enumerate(np.transpose(data)))
         outcome, predictor = Role(y, "number", False, "keep"), Role(x, "number", True, "keep")
     roles = {"y": outcome, "x": predictor}
     if given is not None:
         roles["given"] = predictor._replace(given=given)
-    return open_call(data, roles, reading, level, **design)
+    return open_call(data, roles, reading, level, invariant=True, **design)
 
 
 def _from_correlations(table: Table, players: Players, n: int, level: float | None) -> GameSample:
@@ -244,6 +260,6 @@ def _check_linearity(table: Table, fit: NestedFit, rng: np.random.Generator) -> 
         return []
     if needed > CHECKED_ROWS:
         return ["There are too many terms to check that a linear model suits the data."]
-    rows = min(CHECKED_ROWS, max(CHECKED_CELLS // len(table.read_as()), needed))
+    rows = min(CHECKED_ROWS, max(CHECKED_CELLS // table.width, needed))
     gap = unexplained * missed_part(table.sample(rows, int(rng.integers(2**32))), BASIS)
     return [missed_note(1 - unexplained, gap)] if gap >= SMALLEST_GAP else []

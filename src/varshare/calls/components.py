@@ -8,6 +8,8 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.calls.common.factor_checks import crossing_notes
 from varshare.calls.common.factors import Factors, open_factors
+from varshare.calls.common.formula.arguments import for_components
+from varshare.calls.common.formula.decorator import with_formula
 from varshare.calls.common.mixed_terms import fixed_effects, random_slopes
 from varshare.calls.common.random_effects import (
     MixedFit,
@@ -47,6 +49,7 @@ FEW_LEVELS, FEW_ANSWERS = 5, 15
 SINGULAR = 1e-9
 
 
+@with_formula(for_components, ["given"])
 @segmented
 def components(
     data: Any = None,

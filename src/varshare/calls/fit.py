@@ -4,6 +4,8 @@ from functools import partial
 from typing import Any, Unpack
 
 from varshare.calls.common.dependence import Analysis, under_design
+from varshare.calls.common.formula.arguments import for_fit
+from varshare.calls.common.formula.decorator import with_formula
 from varshare.calls.common.opener import design_options, open_call
 from varshare.calls.common.polynomials import check_degree, checked_regressions, polynomial_basis
 from varshare.calls.common.segments.decorator import segmented
@@ -17,6 +19,7 @@ from varshare.results.fit.equation import Equation
 from varshare.results.fit.result import FitResult, fit_result
 
 
+@with_formula(for_fit)
 @segmented
 def fit(
     data: Any = None,

@@ -12,6 +12,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 import varshare
+from varshare.cli.formulas import require_columns, take_formula
 from varshare.cli.options import OUTPUT, SHARED
 from varshare.cli.typed_values import EXAMPLE, typed_table
 from varshare.errors import VarshareError
@@ -61,8 +62,13 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
         ]
         added = {name: SHARED[name] for name in shared}
         columns = _taking_columns({p.name: p.annotation for p in own} | added)
+        optional = ["files"] * bool(columns) + ["y", "x"] * ("formula" in added)
+        needed = [p.name for p in own if p.name in optional[1:] and p.default is p.empty]
 
         def run(**given: Any) -> None:
+            formula = take_formula(given) if "formula" in added else None
+            if formula is None:
+                require_columns(given, needed)
             output = {name: given.pop(name) for name in OUTPUT}
             drawing = {"at": at} if (at := given.pop("at", None)) else {}
             files = given.get("files") or ()
@@ -71,6 +77,8 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
             _check_outputs(output["plot"], output["report"], output["title"], drawing, files)
             if "files" in given and not files:
                 given |= typed_table({name: given[name] for name in columns})
+            if formula is not None:
+                given |= {"y": formula, "x": None}
             if given.pop("independent", False):
                 if given["time"] is not None:
                     raise VarshareError("--time and --independent contradict each other. Pass one.")
@@ -91,8 +99,7 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
             for name, annotation in (added | OUTPUT).items()
         ]
         own = [
-            p.replace(kind=keyword, default=None if p.name == "files" and columns else p.default)
-            for p in own
+            p.replace(kind=keyword, default=None if p.name in optional else p.default) for p in own
         ]
         run.__signature__ = inspect.Signature([*own, *extra])  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + extra}

@@ -54,7 +54,7 @@ def headroom(
     return varshare.headroom(files, y, x, prediction, **options)
 
 
-@command("given", *DESIGN, "rng", *INTERVAL, *READING)
+@command("formula", "given", *DESIGN, "rng", *INTERVAL, *READING)
 def apportion(
     files: Files,
     y: Outcome,
@@ -72,9 +72,11 @@ def apportion(
     Example:
       varshare apportion penguins.csv -y body_mass_g -x flipper_length_mm -x species -x sex
     """
-    if not x and not bundle:
-        raise VarshareError("No predictor was given. Name each with -x or --bundle.")
-    return varshare.apportion(files, y, _predictors(x, bundle), n=n, **options)
+    if not x and not bundle and "~" not in y:
+        raise VarshareError(
+            "No predictor was given. Name each with -x or --bundle, or add a formula."
+        )
+    return varshare.apportion(files, y, _predictors(x, bundle) or None, n=n, **options)
 
 
 def _predictors(x: list[str] | None, bundle: list[str] | None) -> list[Any]:

@@ -39,7 +39,7 @@ class _WithWorking:
         return f"{self._result.working()}\n\n{self._result}"
 
 
-@command(*DESIGN, *INTERVAL, *READING)
+@command("formula", *DESIGN, *INTERVAL, *READING)
 def fit(
     files: Files,
     y: Outcome,
@@ -54,6 +54,7 @@ def fit(
     \b
     Examples:
       varshare fit students.csv -y score -x hours --working
+      varshare fit penguins.csv "log(body_mass_g) ~ flipper_length_mm * species"
       varshare fit -x 1,3,5,7,9 -y 3,3,6,5,8
     """
     if working and "by" in options:

@@ -4,9 +4,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from varshare.cli.formulas import checked_files
+
 FILES = "Files, a folder or a pattern; - reads standard input."
 TYPED = "Without any, type a column's values in place of its name: -x 1,3,5."
-Files = Annotated[list[str], Argument(metavar="[FILE]...", help=f"{FILES} {TYPED}")]
+Files = Annotated[
+    list[str], Argument(metavar="[FILE]...", help=f"{FILES} {TYPED}", callback=checked_files)
+]
 Outcome = Annotated[str, Option("-y", metavar="COLUMN", help="The outcome.")]
 Predictors = Annotated[
     list[str], Option("-x", metavar="COLUMN", help="A predictor. Repeat for more.")
@@ -22,6 +26,7 @@ def _several(metavar: str, text: str) -> Any:
 
 
 SHARED: dict[str, Any] = {
+    "formula": _one("'Y ~ TERMS'", "In place of -y and -x. It can also follow the files."),
     "given": _several("COLUMN", "A column to account for first."),
     "fixed": _several("TERM", "A fixed effect with a part of its own; a:b is an interaction."),
     "scale": _one("NAME", "For a yes/no outcome: latent or liability (the default), or observed."),

@@ -71,7 +71,7 @@ def icc(
     return varshare.icc(files, y, subject, rater=rater, **options)
 
 
-@command("fixed", "scale", "given", "counts", *INTERVAL, *READING)
+@command("formula", "fixed", "scale", "given", "counts", *INTERVAL, *READING)
 def components(
     files: Files,
     y: Outcome,

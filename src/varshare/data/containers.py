@@ -51,7 +51,12 @@ def column_names(table: Any) -> Sequence[Any] | None:
     return names
 
 
-def as_table(data: Any, wanted: Sequence[str]) -> Any:
+def schema_names(data: Any) -> Sequence[Any]:
+    """The columns of what `as_table` takes, with none of them computed."""
+    return list(as_table(data, None))
+
+
+def as_table(data: Any, wanted: Sequence[str] | None) -> Any:
     """Records, lazy frames and other libraries' frames, as a table that `column_names` knows.
 
     Of a frame, only the columns that fit the `wanted` names or patterns are computed.
@@ -64,6 +69,8 @@ def as_table(data: Any, wanted: Sequence[str]) -> Any:
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame | nw.DataFrame):
         available = frame.collect_schema().names()
+        if wanted is None:
+            return dict.fromkeys(available)
         index = Names(available)
         used = {available[at] for name in wanted for at in index.matches(name, True)}
         frame = frame.select(sorted(used))

@@ -220,6 +220,14 @@ def label_text(label: Any) -> str:
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
+def in_label_order(codes: list[int], labels: Sequence[str]) -> list[int]:
+    """By value where every label is a number, and otherwise by the alphabet."""
+    try:
+        return sorted(codes, key=lambda code: float(labels[code]))
+    except ValueError:
+        return sorted(codes, key=labels.__getitem__)
+
+
 def crossed_codes(columns: Sequence[Codes], levels: Sequence[Levels]) -> Codes:
     """One code for each combination of the columns' codes, with one `Levels` per further column."""
     codes = columns[0]

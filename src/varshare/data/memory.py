@@ -116,7 +116,8 @@ class MemorySource:
 
 
 def _names_in(roles: Mapping[str, Role]) -> list[str]:
-    lists = (as_list(r.given) for r in roles.values() if _are_names(r.given, ()))
+    named = (r.given for r in roles.values() if _are_names(r.given, ()) or _is_mixed(r.given))
+    lists = map(as_list, named)
     return list({name for given in lists for name in given if isinstance(name, str)})
 
 
@@ -156,6 +157,16 @@ def _find(
         found = _select(
             data, available, find_columns(as_list(given), available, many, arguments), holders
         )
+    elif available is not None and _is_mixed(given):
+        found, used = [], {item for item in given if isinstance(item, str)}
+        for place, item in enumerate(given):
+            title = getattr(item, "name", None)
+            if isinstance(title, str) and title in used:  # As table["a"] ** 2 is, beside "a".
+                found.append(_named(f"{name}{place}", item))
+            else:
+                found += _find(f"{name}{place}", item, many, data, available, holders, arguments)
+            holders.append((f"{name}{place}", item))
+            used.update(found[-1][0])
     elif isinstance(given, str):
         raise VarshareError(
             f"{name} is the name {given!r}, but there is no table to find it in. "
@@ -171,6 +182,13 @@ def _find(
         needed = "at least one" if many else "exactly one"
         raise VarshareError(f"{name} has {width} columns, but this call needs {needed}.")
     return found
+
+
+def _is_mixed(given: Any) -> bool:
+    """Whether a list has both names and columns of values."""
+    if not isinstance(given, list | tuple) or not all(hasattr(item, "__len__") for item in given):
+        return False
+    return len({isinstance(item, str) for item in given}) == 2
 
 
 def _are_names(given: Any, available: Sequence[Any]) -> bool:

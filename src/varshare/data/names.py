@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from varshare.errors import VarshareError
+from varshare.errors import FORMULA_CALLS, VarshareError
 
 MOST_COLUMNS_LISTED = 12
 
@@ -79,6 +79,11 @@ def find_columns(
 def unknown_column(name: Any, available: Sequence[Any]) -> VarshareError:
     import difflib
 
+    if isinstance(name, str) and "~" in name[1:]:
+        return VarshareError(
+            f"No column is named {name!r}. If it is a formula, it stands in place of both y and x, "
+            f"and only in {FORMULA_CALLS}."
+        )
     spellings = {fold(column): column for column in available}
     if nearest := difflib.get_close_matches(fold(name), spellings, n=1):
         return VarshareError(

@@ -77,9 +77,12 @@ class SealedTable(Table):
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        fields = [field._replace(labels=None) for field in self.fields]
+        fields, read = (
+            [field._replace(labels=None) for field in each]
+            for each in (self.fields, self.source.fields)
+        )
         return vars(self) | {
-            "source": _NoRows(fields, self.source.paths, getattr(self.source, "typed", ())),
+            "source": _NoRows(read, self.source.paths, getattr(self.source, "typed", ())),
             "fields": fields,
             "batcher": None,
             "reading": {name: value for name, value in self.reading.items() if name != "scheduler"},

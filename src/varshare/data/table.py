@@ -12,6 +12,8 @@ from varshare.data.levels import label_text
 from varshare.data.memory import MemorySource
 from varshare.data.passes import Pass, Step, run_pass
 from varshare.data.source import Reading, Role, Source
+from varshare.data.terms.recipe import AS, Recipe, TermBatcher
+from varshare.data.terms.variables import TRUTHS
 from varshare.errors import VarshareError
 
 # A batch should stay in cache from its check to its summary, yet dwarf the Python work around it.
@@ -95,8 +97,26 @@ class Table:
         """The crossings that a call needs wherever its rows are put in clusters."""
         self.design_effect = 1.0
         """For a series in blocks: how many of its rows are worth one independent row."""
-        width = sum(len(field.names) for field in self.fields)
-        self.batch_rows = max(FEWEST_BATCH_ROWS, BATCH_CELLS // width)
+        self.recipe = Recipe()
+        """How the roles that hold terms are computed from the columns that are read."""
+        self.batch_rows = max(FEWEST_BATCH_ROWS, BATCH_CELLS // self.width)
+
+    def compute(self, recipe: Recipe, is_new: bool = False) -> None:
+        """From now on, fields and batches have these terms in place of their inputs."""
+        self.recipe, self.batcher = recipe, TermBatcher(self.batcher, recipe, is_new)
+        self.fields = list(recipe.fields(self.fields))
+        self.roles = tuple(dict.fromkeys(role.split(AS)[0] for role in self.roles))
+        self.batch_rows = max(FEWEST_BATCH_ROWS, min(self.batch_rows, BATCH_CELLS // self.width))
+
+    @property
+    def width(self) -> int:
+        return sum(len(field.names) for field in self.fields)
+
+    def terms(self, role: str) -> list[tuple[str, list[str]]]:
+        """Each of the role's terms, with its columns among `names`. A column is a term too."""
+        if role in self.recipe:
+            return [(coding.term, coding.names) for coding in self.recipe[role].codings]
+        return [(name, [name]) for name in self.names(role)]
 
     def has(self, role: str) -> bool:
         return role in self.roles
@@ -113,8 +133,17 @@ class Table:
 
     def labels(self, role: str, column: int = 0) -> list[str]:
         """The label of each code of one of the role's group columns, once a pass has seen them."""
-        positions = [p for p, f in enumerate(self.fields) if f.role == role and f.kind == "group"]
-        labels: Any = self.fields[positions[column]].labels
+        if role in self.recipe:
+            variables, codings = self.recipe[role]
+            coding = [coding for coding in codings if coding.is_group][column]
+            if coding.cells is not None:
+                return coding.cells.labels()
+            if (place := variables.place(coding.categories[0])) is None:
+                return TRUTHS
+            role, _, column = place
+        read = self.batcher.fields
+        positions = [p for p, f in enumerate(read) if f.role == role and f.kind == "group"]
+        labels: Any = read[positions[column]].labels
         if labels is None:
             labels = self.batcher.levels[positions[column]].labels()
         elif hasattr(labels, "to_pylist"):
@@ -131,10 +160,11 @@ class Table:
         return self.tally.missing
 
     def read_as(self) -> dict[str, str]:
-        return {name: field.read_as for field in self.fields for name in field.names}
+        """For the columns of the source. A term that is computed from them is not among these."""
+        return {name: field.read_as for field in self.source.fields for name in field.names}
 
     def notes(self) -> list[str]:
-        notes = list(self.source.notes())
+        notes = [*self.source.notes(), *self.recipe.notes()]
         if self.tally.weightless:
             notes.append(
                 f"Rows with a weight or count of 0 take no part: {self.tally.weightless:,}."

@@ -103,5 +103,6 @@ def with_incomplete_rows(table: Table) -> Table:
     whole = Table.__new__(Table)
     vars(whole).update(vars(table))
     whole.batcher = copy(table.batcher)
-    whole.batcher.on_missing, whole.batcher.crossings = dict.fromkeys(table.roles, "keep"), {}
+    whole.batcher.on_missing = dict.fromkeys(table.batcher.on_missing, "keep")
+    whole.batcher.crossings = {}
     return whole

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from varshare.arrays import Mask
 from varshare.inference.interval import Interval
 from varshare.models.linear.rank import REDUNDANT
 from varshare.models.shapley.decomposition import ShapleyValues
@@ -52,11 +53,14 @@ class ApportionResult(Result):
     def _ranked(self) -> list[tuple[str, Predictor]]:
         return sorted(self.parts.items(), key=lambda item: -item[1].raw)
 
+    def _given(self) -> list[str]:
+        return [term for term, _ in self._table.terms("given")]
+
     def _sentences(self) -> Sequence[str]:
         (y,), (name, part) = self._names("y"), self._ranked()[0]
         beyond = ""
         if self.given_share is not None:
-            given = words.listing(self._names("given"))
+            given = words.listing(self._given())
             beyond = f", beyond the {words.percent(self.given_share)} of {given}"
         subject = words.explains(list(self.parts), [n for n, p in self._ranked() if p.share > 0])
         sentences = [
@@ -74,7 +78,7 @@ class ApportionResult(Result):
         y, given = self._names("y")[0], self.given_share is not None
         whole = f"the variance in {y}"
         if given:
-            whole = f"the total variance in {y} beyond {apa.listing(self._names('given'))}"
+            whole = f"the total variance in {y} beyond {apa.listing(self._given())}"
         symbol = apa.R_SQUARED_CHANGE if given else apa.R_SQUARED
         rows: list[Row] = [
             [name, Bounded(p.share), p.interval, *map(Bounded, (p.lmg, p.alone, p.unique))]
@@ -115,7 +119,7 @@ class ApportionResult(Result):
 
 
 def parts_and_notes(
-    names: Sequence[str], found: ShapleyValues, r_squared: float, given: bool
+    names: Sequence[str], found: ShapleyValues, r_squared: float, given: bool, is_interaction: Mask
 ) -> tuple[dict[str, Predictor], list[str]]:
     first, last = found.marginal.first, found.marginal.last
     limits = [] if found.limits is None else found.limits.tolist()
@@ -136,7 +140,10 @@ def parts_and_notes(
     }
     remarks = {
         f"These do not vary{' beyond the given columns' if given else ''}, so they get 0 and no "
-        "interval": first.ranks == 0,
+        "interval": (first.ranks == 0) & ~is_interaction,
+        "These add nothing to their margins, so they get 0 and no interval": (
+            (first.ranks == 0) & is_interaction
+        ),
         "These repeat one another, wholly or in part, and split what they have in common": (
             last.ranks < first.ranks
         ),
@@ -159,6 +166,6 @@ def missed_note(linear: float, gap: float) -> str:
     return serious(
         f"A linear model misses part of the relation: it explains {words.percent(linear)}, and "
         f"with curves and interactions about {words.percent(linear + gap)}. The parts may rank the "
-        "predictors wrongly. Add the curves or interactions as columns, and bundle each with its "
-        "predictor."
+        "predictors wrongly. Add the curves or interactions with a formula, as in "
+        "'y ~ poly(a, 2) + a*b'."
     )

@@ -140,7 +140,8 @@ class Result:
         return column_axis(name, self.columns.get(name))
 
     def _most_rows(self) -> int:
-        return min(CHART_ROWS, max(FEWEST_CHART_ROWS, CHART_CELLS // (len(self.columns) or 1)))
+        width = max(len(self.columns), 1 if self._origin.table is None else self._table.width)
+        return min(CHART_ROWS, max(FEWEST_CHART_ROWS, CHART_CELLS // width))
 
     def _sample(self, table: Table | None = None) -> Batch:
         """The rows to draw, from the result's own table unless another is given."""

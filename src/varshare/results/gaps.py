@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from varshare.data.table import Table
+from varshare.data.terms.recipe import AS
 from varshare.data.views import with_incomplete_rows
 from varshare.inference.quantiles import student
 from varshare.present import words
@@ -50,7 +51,8 @@ def _most_first(gap: tuple[str, int]) -> tuple[int, str]:
 
 
 def _difference(table: Table, outcome: str) -> list[str]:
-    needed = [role for role, choice in table.batcher.on_missing.items() if choice == "drop"]
+    choices = table.batcher.on_missing.items()
+    needed = [role.split(AS)[0] for role, choice in choices if choice == "drop"]
     moments = with_incomplete_rows(table).fold(partial(add_kept_and_lost, needed))
     rows, _, means, squares = (each[: LOST + 1] for each in moments.per_group())
     if rows.min() < 2:

@@ -45,7 +45,7 @@ def candidates(table: Table) -> list[str]:
     """
     read_as = table.read_as()
     return [
-        name * (role in table.named and read_as[name] == "number" and not _is_quantity(name))
+        name * (role in table.named and read_as.get(name) == "number" and not _is_quantity(name))
         for role in ("x", "given")
         for name in table.names(role, "number")
     ]

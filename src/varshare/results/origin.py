@@ -96,8 +96,9 @@ def _arguments(origin: Origin, confidence_level: float | None) -> dict[str, Any]
             field.role: table.named.get(field.role, _Variable(field.role))
             for field in table.fields
             if field.role in parameters
-        } | table.stated
+        }
     passed |= {name: value for name, value in origin.arguments.items() if value is not None}
+    passed |= {} if table is None else table.stated
     passed = {n: v for n, v in passed.items() if not (isinstance(v, str) and v == OMITTED)}
     passed["confidence_level"] = confidence_level
     arguments = {

@@ -28,18 +28,18 @@ def columns_of(data: Any, x: Any) -> Any:
 
 
 def bundles_of(table: Table, data: Any, x: Any) -> Bundles:
-    columns, entries = table.names("x"), _entries(data, x)
-    found = [(name, [position]) for position, name in enumerate(columns)]
+    found, entries = term_positions(table, "x"), _entries(data, x)
     if entries is not None:
-        found, distinct = [], list(dict.fromkeys(columns))
+        positions, found = dict(reversed(found)), []
+        distinct = list(dict.fromkeys(name for name, _ in table.terms("x")))
         for bundle, wanted in entries:
-            names = [distinct[i] for i in find_columns(list(map(str, wanted)), distinct, True)]
-            members = list(map(columns.index, dict.fromkeys(names)))
-            found += [(columns[m], [m]) for m in members] if bundle is None else [(bundle, members)]
+            names = (distinct[i] for i in find_columns(list(map(str, wanted)), distinct, True))
+            own = [(name, positions[name]) for name in dict.fromkeys(names)]
+            found += own if bundle is None else [(bundle, [at for _, its in own for at in its])]
     elif isinstance(x, Mapping):  # Of arrays, where a matrix is a bundle.
         ends = np.cumsum([v.shape[1] if getattr(v, "ndim", 1) == 2 else 1 for v in x.values()])
-        if ends[-1] == len(columns):
-            blocks = np.split(np.arange(len(columns)), ends[:-1])
+        if ends[-1] == len(found):
+            blocks = np.split(np.arange(len(found)), ends[:-1])
             found = [(str(name), block.tolist()) for name, block in zip(x, blocks, strict=True)]
     if len(found) > MOST_PREDICTORS:
         raise VarshareError(
@@ -47,6 +47,24 @@ def bundles_of(table: Table, data: Any, x: Any) -> Bundles:
             "fewer, or bundle some."
         )
     return Bundles(_distinct([name for name, _ in found]), [members for _, members in found])
+
+
+def term_positions(table: Table, *roles: str) -> list[tuple[str, list[int]]]:
+    """Each term of these roles, with its positions among all their columns."""
+    found, start = [], 0
+    for name, columns in (term for role in roles for term in table.terms(role)):
+        found.append((name, list(range(start, start := start + len(columns)))))
+    return found
+
+
+def interactions_of(table: Table) -> list[tuple[list[int], list[int]]]:
+    """For each in x, its positions among the given and x columns, and those of its margins."""
+    positions = dict(term_positions(table, "given", "x"))
+    return [
+        (positions[coding.term], [at for margin in coding.margins for at in positions[margin]])
+        for coding in (table.recipe["x"].codings if "x" in table.recipe else ())
+        if coding.margins
+    ]
 
 
 def _entries(data: Any, x: Any) -> list[tuple[str | None, list[Any]]] | None:

@@ -59,7 +59,7 @@ def under_design(
     is_stated = table.has("cluster") or table.has("strata") or table.stated.get("time") is False
     checks = confidence_level is not None and not is_stated and not table.has("counts")
     dates = _dates(table) if checks and not table.has("time") else {}
-    rows = min(max(WINDOW_CELLS // len(table.read_as()), FEWEST_WINDOW_ROWS), WINDOW_ROWS)
+    rows = min(max(WINDOW_CELLS // table.width, FEWEST_WINDOW_ROWS), WINDOW_ROWS)
     orders = [TIME] if learns and table.has("time") else list(dates)
     wanted = Wanted(rows if confidence_level is not None or orders else 0, orders)
     watched = WatchedTable(table, partial(Glimpse.add, Wanted(0) if table.on_cluster else wanted))
@@ -92,7 +92,7 @@ def _dates(table: Table) -> dict[Order, str]:
         (Order(role, place), name)
         for role in ("x", "given")
         for place, name in enumerate(table.names(role, "number"))
-        if read_as[name] == "date"
+        if read_as.get(name) == "date"
     ]
     return dict(dates[:MOST_DATES])
 

@@ -5,11 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from varshare.calls.common.factor_checks import require_labels
+from varshare.calls.common.formula.arguments import Slope
 from varshare.calls.common.opener import open_call
 from varshare.data.batch import Batch, Groups
 from varshare.data.names import fold
 from varshare.data.source import Reading, Role, as_list
 from varshare.data.table import Table
+from varshare.data.terms.expression import Term
 from varshare.errors import VarshareError, option
 from varshare.present import words
 from varshare.results.components import RESIDUAL
@@ -109,7 +111,7 @@ def with_colons(
     try:
         return opened(_columns_of)
     except VarshareError as refusal:
-        if all(len(_columns_of(term)) == 1 for term in terms):
+        if all(isinstance(term, Term) or len(_columns_of(term)) == 1 for term in terms):
             raise
         try:
             return opened(lambda term: [term])
@@ -124,6 +126,8 @@ def names_in(data: Any, given: Any) -> list[str]:
 
 
 def _columns_of(term: Any) -> list[Any]:
+    if isinstance(term, Term):
+        return term.variables
     return [name.strip() for name in term.split(":")] if ":" in str(term) else [term]
 
 
@@ -145,6 +149,9 @@ def _parsed_slopes(slopes: Any) -> list[tuple[str, str | None, bool]]:
         parsed = [(term, str(factor), True) for term, factor in pairs]
     else:
         for each in as_list(slopes):
+            if isinstance(each, Slope):
+                parsed.append(each)
+                continue
             bars = isinstance(each, str) and re.fullmatch(r"\s*(.+?)\s*(\|\|?)\s*(.+?)\s*", each)
             parsed.append((bars[1], bars[3], bars[2] == "|") if bars else (each, None, True))
     if not all(isinstance(term, str) for term, _, _ in parsed):
@@ -163,7 +170,7 @@ def _assembled(
         columns = table.names(role.replace("nested", "x"))
         names += [":".join(columns)] if role.startswith("nested") else columns
     for role in terms:
-        columns = table.names(role)
+        columns = _variables_in(table, role)
         each = [[name] for name in columns] if role == "fixed" else [columns]
         fixed += [TermRole(role, term) for term in each]
     for k, (left, factor, correlated) in enumerate(wanted):
@@ -188,10 +195,14 @@ def _assembled(
     return Factors(table, names, order, fixed, slopes)
 
 
+def _variables_in(table: Table, role: str) -> list[str]:
+    return [name for name, _ in table.terms(role)]
+
+
 def _slope_term(table: Table, role: str, left: str) -> TermRole:
     """Without a table, a slope names one of the columns that were passed as fixed or given."""
     if table.has(role):
-        return TermRole(role, table.names(role))
+        return TermRole(role, _variables_in(table, role))
     for holder in ("fixed", "given"):
         if left in table.names(holder):
             return TermRole(holder, [left])
@@ -204,7 +215,7 @@ def _slope_term(table: Table, role: str, left: str) -> TermRole:
 def _position(factor: str | None, names: list[str], term: str) -> int:
     if factor is None and len(names) == 1:
         return 0
-    wanted = {fold(column) for column in _columns_of(factor or "")}
+    wanted = {fold(column) for column in _columns_of(str(factor or ""))}
     for position, name in enumerate(names):
         if {fold(column) for column in _columns_of(name)} == wanted:
             return position

@@ -75,6 +75,9 @@ def _variables(
     for name in term.columns:
         if name in numbers:
             found.append(Variable(name, batch.columns(role)[numbers.index(name)]))
+        elif name not in groups:
+            powers = [numbers.index(power) for power in dict(table.terms(role))[name]]
+            found.append(Variable(name, np.array(batch.columns(role))[powers]))
         else:
             labels = table.labels(role, groups.index(name)) if labelled else ()
             found.append(Variable(name, batch.groups[role][groups.index(name)], labels))

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
+from varshare.calls.common.formula.decorator import is_formula, without_formula
 from varshare.calls.common.segments.segmenter import without_turn
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table, open_table
-from varshare.errors import VarshareError, option
+from varshare.data.terms.inputs import inputs_for
+from varshare.errors import FORMULA_CALLS, VarshareError, option
 from varshare.inference.interval import check_level
 
 Incomplete: TypeAlias = Literal["keep", "drop"]
@@ -39,12 +41,16 @@ def open_call(
     time: Any = None,
     incomplete: Incomplete = "drop",
     crossings: Mapping[str, Sequence[str]] | None = None,
+    invariant: bool = False,
 ) -> Table:
     """Find and type the columns of a call, with those that describe its sampling design.
 
     `incomplete="keep"` keeps the rows with a gap in `x` or `given`: a number is then NaN, and a
     group's code negative. `crossings` adds group roles with a code for each combination of others.
     Those with `cluster` among them are made only for rows in clusters.
+
+    A role may hold `Term`s. They get the columns that R gives them, or else `invariant` ones: then
+    what an interaction adds to its margins depends on no origin or reference level.
     """
     check_level(confidence_level)
     if not isinstance(incomplete, str) or incomplete not in ("keep", "drop"):
@@ -53,11 +59,13 @@ def open_call(
             "in a predictor, or 'drop' to leave them out."
         )
     reading, turn = without_turn(reading)
+    reading, as_typed = without_formula(reading)
     for name in reading.keys() - Reading.__optional_keys__:
         raise VarshareError(f"This call has no option {name!r}. Its help lists those that it has.")
     roles = dict(roles)
     for name, role in roles.items():
         if role.given is None:
+            _refuse_formula(data, roles)
             raise VarshareError(
                 f"{name} was not given. Pass a table and column names, or pass arrays by "
                 f"keyword: {', '.join(f'{role}=...' for role in roles)}."
@@ -82,12 +90,27 @@ def open_call(
     by_cluster = {name: parts for name, parts in own.items() if "cluster" in parts}
     made: dict[str, Sequence[str]] = {name: parts for name, parts in units.items() if name in roles}
     made |= {name: own[name] for name in own if cluster is not None or name not in by_cluster}
-    source = turn and turn.source(data, roles, reading)
-    table = open_table(data, roles, reading, crossings=made, source=source)
+    read, computed = inputs_for(roles)
+    source = turn and turn.source(data, read, reading)
+    table = open_table(data, read, reading, crossings=made, source=source)
     table.cluster_crossings, table.stated = by_cluster, {"time": False} if time is False else {}
     if turn is not None:
         turn.mark(table)
+    table.stated |= as_typed
+    if computed:
+        from varshare.calls.common.formula.learning import learn_terms
+
+        learn_terms(table, computed, invariant)
+        table.named |= {each.name: each.role.given for each in computed}
     return table
+
+
+def _refuse_formula(data: Any, roles: Mapping[str, Role]) -> None:
+    if data is not None and "y" in roles and is_formula(y := roles["y"].given):
+        raise VarshareError(
+            f"If {y!r} is a column, name the other columns too. If it is a formula, only "
+            f"{FORMULA_CALLS} take one."
+        )
 
 
 def _check_time(time: Any, strata: Any) -> None:

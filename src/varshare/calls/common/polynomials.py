@@ -37,6 +37,12 @@ def polynomial_basis(table: Table, least: int, most: int, intercept: bool) -> Ba
             "Powers need a numeric predictor, and only groups were given: "
             f"{words.quoted(table.names('x'))}. Use groups, or fit with a degree of 1."
         )
+    for term, columns in table.terms("x"):
+        if columns != [term] or (":" in term and term not in table.read_as()):
+            raise VarshareError(
+                f"{option('degree')} would raise {term} to powers too. Leave it out, and write "
+                "each curve in a formula: 'y ~ poly(x, 2) * g'."
+            )
     extents = table.summarise(partial(Extents.of, enough=most + 1))
     highest = min(extents.highest_degree(intercept), most)
     if highest < 1:

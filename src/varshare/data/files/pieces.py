@@ -6,7 +6,7 @@ from functools import partial
 from importlib import import_module
 from itertools import chain, groupby, islice, tee
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from varshare.data import arrow
 from varshare.data.cells.text import Cells, Place
@@ -124,12 +124,45 @@ def _do(task: tuple[Reader, Job]) -> tuple[Reader, Run]:
         return reader, job()
 
 
+class FoundFiles(list[Any]):
+    """Paths as they were given, with their files. A stream can be found only once."""
+
+    files: Sequence[File]
+
+    @staticmethod
+    def of(given: Any) -> "FoundFiles":
+        if isinstance(given, FoundFiles):
+            return given
+        found = FoundFiles(as_list(given))
+        if not all(isinstance(path, str | os.PathLike) for path in found):
+            raise VarshareError("The data mixes paths with other things. Pass paths alone.")
+        found.files = find_files(list(map(os.fsdecode, found)))
+        return found
+
+
+class _Header(BaseException):
+    """Stops a reader once it has found the names of the columns."""
+
+
+class _HeaderRequest(Request):
+    def pick(self, file: File, names: Sequence[str]) -> NoReturn:
+        raise _Header(*names)
+
+
+def file_header(given: Any, reading: Reading, expected: Sequence[str]) -> tuple[Any, list[str]]:
+    """The files, and the columns of the first."""
+    request = Request.of({name: Role(name, "either", True) for name in expected}, reading)
+    found, names = FoundFiles.of(given), []
+    try:
+        Pieces(found.files, _HeaderRequest(*request), several=len(found.files) > 1).reader(0)
+    except _Header as header:
+        names = list(header.args)
+    return found, names
+
+
 def open_pieces(given: Any, roles: Mapping[str, Role], reading: Reading) -> Pieces:
     """Paths, folders and patterns as one table; '-' is standard input."""
-    if not all(isinstance(path, str | os.PathLike) for path in as_list(given)):
-        raise VarshareError("The data mixes paths with other things. Pass paths alone.")
-    request = Request.of(roles, reading)
-    files = find_files(list(map(os.fsdecode, as_list(given))))
+    request, files = Request.of(roles, reading), FoundFiles.of(given).files
     pieces = Pieces(files, request, several=len(files) > 1)
     pieces.hold()
     return pieces

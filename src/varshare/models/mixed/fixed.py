@@ -33,6 +33,7 @@ class Variable(NamedTuple):
 
     name: str
     values: Floats | Groups
+    """A polynomial has a row for each power."""
     labels: Sequence[str] = ()
 
 
@@ -78,6 +79,8 @@ def slope_columns(term: Sequence[Variable]) -> dict[str, Floats]:
             levels = sorted(values.compact()[1].tolist(), key=labels.__getitem__)
             _require_room(len(levels) * len(columns), len(values.codes))
             own = {f"{name}[{labels[k]}]": 1.0 * (values.codes == k) for k in levels[1:] or levels}
+        elif values.ndim == 2:
+            own = {f"{name}[{power}]": row for power, row in enumerate(values, 1)}
         else:
             own = {name: values}
         columns = {f"{a}:{b}": u * v for a, u in columns.items() for b, v in own.items()}
@@ -104,7 +107,9 @@ def _columns(term: Sequence[Variable], cells: Groups | None, counts: Floats | No
     columns = np.ones((1, 1)) if cells is None else np.eye(cells.size)[:, cells.codes]
     for variable in term:
         if not isinstance(variable.values, Groups):
-            columns = columns * (variable.values / row_units(variable.values[None]))
+            values = np.atleast_2d(variable.values)
+            products = columns[:, None] * (values / row_units(values)[:, None])
+            columns = products.reshape(-1, values.shape[1])
     columns = columns - columns[:, :1]
     centred: Floats = columns - np.average(columns, axis=1, weights=counts, keepdims=True)
     return centred

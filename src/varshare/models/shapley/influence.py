@@ -5,6 +5,7 @@ row's influence on the player's value is a quadratic form in the row, averaged o
 hundred orders fix that form well enough, and its largest eigenvectors stand for it.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from scipy.linalg import lapack
 
 from varshare.arrays import Codes, Floats
 from varshare.inference.share import ShareVariance, share_limits
-from varshare.models.shapley.game import Game
+from varshare.models.shapley.game import Game, orthonormal_forms
 from varshare.models.shapley.orders import balanced_orders, factors
 from varshare.models.shapley.sample import GameSample
 
@@ -68,11 +69,12 @@ def limits_of(
     `by_subject` makes the subjects the sampling units.
     """
     given_first = np.append(0, order + 1)
-    influences = influence(sample.whole.reordered(given_first), rng)
+    places = np.argsort(sample.whole.columns(given_first[None])[0])
+    interactions = [(places[own], places[margins]) for own, margins in sample.interactions]
+    influences = influence(sample.whole.reordered(given_first), rng, interactions)
     n, variances = float(sample.n), np.tile(2 * influences.squares / sample.n, (2, 1))
     if sample.measure is not None:
-        (columns,) = sample.whole.columns(given_first[None])
-        forms = influences.forms.reshape(-1, len(columns))[:, np.argsort(columns)]
+        forms = influences.forms.reshape(-1, len(places))[:, places]
         sums = sample.measure(forms, partial(_influences, influences.weights), by_subject)
         kept = np.vecdot(influences.weights, influences.weights)
         n = sums.effective_n
@@ -118,7 +120,9 @@ def _influences(weights: Floats, forms: Floats) -> Floats:
     return (weights[:, None] @ squares)[:, 0] - weights.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
 
-def influence(whole: Game, rng: np.random.Generator) -> InfluenceForms:
+def influence(
+    whole: Game, rng: np.random.Generator, interactions: Sequence[tuple[Codes, Codes]] = ()
+) -> InfluenceForms:
     """The first player of `whole` comes first in every order."""
     orders = _orders(whole, rng)
     residuals, each = _residuals(whole, orders), np.arange(len(orders))
@@ -131,19 +135,43 @@ def influence(whole: Game, rng: np.random.Generator) -> InfluenceForms:
         np.zeros((len(steps), kept)),
     )
     squares, gains, noise = np.empty((3, len(steps)))
+    bases = [orthonormal_forms(whole.matrix[np.ix_(m, m)]) @ whole.root[m] for _, m in interactions]
     for j, step in enumerate(steps):
         before, after = (residuals[each, place] for place in step)
         noise[j] = np.vdot(after, after) / len(orders)
         gains[j] = np.vdot(before, before) / len(orders) - noise[j]
         # The share divides by the outcome's variance, which has an influence of its own.
         signs = np.append(np.repeat([1, -1], len(orders)) / len(orders), -gains[j])
-        span, terms = np.linalg.qr(np.vstack([before, after, whole.root[-1]]).T)
+        rows = np.vstack([before, after, whole.root[-1]])
+        if interactions:
+            rows, signs = _with_margins(whole, rows, signs, bases, interactions)
+        span, terms = np.linalg.qr(rows.T)
         sizes, vectors = np.linalg.eigh(terms * signs @ terms.T)
         largest = np.argsort(-np.abs(sizes))[:kept]
         squares[j], weights[j, : len(largest)] = sizes @ sizes, sizes[largest]
         directions[j, : len(largest)] = (span @ vectors[:, largest]).T
     forms = directions @ whole.whitening
     return InfluenceForms(forms, weights, squares, gains, noise)
+
+
+def _with_margins(
+    whole: Game,
+    rows: Floats,
+    signs: Floats,
+    bases: Sequence[Floats],
+    interactions: Sequence[tuple[Codes, Codes]],
+) -> tuple[Floats, Floats]:
+    """More squares for Σ sign·row², since an interaction's regression on its margins is estimated.
+
+    That adds to each squared residual −2·p·c, for its projection p on the margins and its component
+    c in the interaction's columns. And −2·p·c = ½(p − c)² − ½(p + c)².
+    """
+    more, halves = [rows], [signs]
+    for basis, (own, _) in zip(bases, interactions, strict=True):
+        projected = (rows @ whole.whitening[:, own]).T * signs @ (rows @ basis.T) @ basis
+        more += [projected - whole.root[own], projected + whole.root[own]]
+        halves.append(np.repeat([0.5, -0.5], len(own)))
+    return np.vstack(more), np.concatenate(halves)
 
 
 def _orders(whole: Game, rng: np.random.Generator) -> Codes:

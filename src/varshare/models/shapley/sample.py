@@ -30,6 +30,7 @@ BASIS = Basis(("given", "x"))
 PIECE_CELLS, FEWEST_PIECE_ROWS = 1 << 16, 128
 
 Quantities = Callable[[Floats], Floats]
+Interactions = Sequence[tuple[Sequence[int], Sequence[int]]]
 
 
 class NestedFit(NamedTuple):
@@ -68,6 +69,8 @@ class GameSample(NamedTuple):
     """The player that holds a category of subjects, unless the design names its own units."""
     numbers: Codes = np.empty(0, np.int64)
     """The game's numeric columns."""
+    interactions: Sequence[tuple[Codes, Codes]] = ()
+    """The game's columns of each interaction, and those of the margins that were taken from it."""
 
 
 class Players(NamedTuple):
@@ -78,6 +81,8 @@ class Players(NamedTuple):
     """How many come first, in no player."""
     members: Sequence[Sequence[int]]
     """Each player's positions among the rest."""
+    interactions: Interactions = ()
+    """Each one's positions among all the columns, and those of its margins."""
 
 
 def sample_of_correlations(
@@ -120,14 +125,23 @@ def sample_of_rows(
     matrix[:-2, -1] = matrix[-1, :-2] = gram.xy[:, 0]
     floors = REDUNDANT * np.append(gram.sizes, [0.0, 0.0])
     unit = 1 / np.sqrt(np.where(matrix.diagonal() > floors, matrix.diagonal(), np.inf))
-    blocks = _blocks(players, gram, empty=size - 2)
-    whole, columns = _game(matrix * unit * unit[:, None], blocks, n)
+    blocks, interactions = _blocks(players, gram, empty=size - 2)
+    matrix *= unit * unit[:, None]
+    if interactions:
+        apart = _apart_from_margins(matrix, interactions)
+        matrix = apart @ matrix @ apart.T
+    whole, columns = _game(matrix, blocks, n)
+    in_game = [
+        (np.flatnonzero(np.isin(columns, own)), np.flatnonzero(np.isin(columns, margins)))
+        for own, margins in interactions
+    ]
     widest, subject = _subjects(gram, blocks, n) if design.independent_rows else (0, None)
     numbers = np.flatnonzero((gram.coding.width <= columns) & (columns < size - 2))
 
     def measure(standard_forms: Floats, quantities: Quantities, by_subject: bool) -> MeanEstimates:
         forms = np.zeros((size, len(standard_forms)))
         np.add.at(forms, columns, standard_forms.T)
+        forms = apart.T @ forms if interactions else forms
         forms = np.delete(forms * unit[:, None], -2, axis=0).T * np.sqrt(products.weight)
         add = partial(_add_quantities, LinearForms.of(forms, gram), products.scale, quantities)
         return estimate_means(fold(partial(_by_category, widest, add) if by_subject else add))
@@ -139,18 +153,31 @@ def sample_of_rows(
         unseen = (np.ravel(variance.unseen_noise).item(), np.ravel(variance.unseen_signal).item())
     few = bool(shares.few_rows_carry)
     return GameSample(
-        whole, n, design, given, full, interval, unseen, few, measure, subject, numbers
+        whole, n, design, given, full, interval, unseen, few, measure, subject, numbers, in_game
     )
 
 
-def _blocks(players: Players, gram: Gram, empty: int) -> list[list[int]]:
-    """The Gram matrix's given columns, and then each player's."""
+def _apart_from_margins(matrix: Floats, interactions: Interactions) -> Floats:
+    """Each column as a linear form: an interaction's less its regression on its margins."""
+    forms = np.eye(len(matrix))
+    for own, margins in interactions:
+        orthonormal = orthonormal_forms(matrix[np.ix_(margins, margins)])
+        forms[np.ix_(own, margins)] -= matrix[np.ix_(own, margins)] @ orthonormal.T @ orthonormal
+    return forms
+
+
+def _blocks(players: Players, gram: Gram, empty: int) -> tuple[list[list[int]], Interactions]:
+    """The Gram matrix's given columns, and then each player's; and those of the interactions."""
     every = range(len(gram.xx))
     dummies, numbers = iter(gram.coding.blocks), iter(every[gram.coding.width :])
     own = [[next(numbers)] if number else every[next(dummies)] for number in players.is_number]
     given = [column for block in own[: players.given] for column in block]
     bundles = ([c for m in each for c in own[players.given + m]] for each in players.members)
-    return [given, *(bundle or [empty] for bundle in bundles)]
+    interactions = [
+        ([c for m in its for c in own[m]], [c for m in margins for c in own[m]])
+        for its, margins in players.interactions
+    ]
+    return [given, *(bundle or [empty] for bundle in bundles)], list(filter(all, interactions))
 
 
 def _subjects(gram: Gram, blocks: list[list[int]], n: int) -> tuple[int, int | None]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Batch
+from varshare.data.levels import in_label_order
 from varshare.data.table import Table
 from varshare.models.linear.curve import Curve
 from varshare.models.linear.regression import Regression
@@ -52,7 +53,7 @@ class Equation(NamedTuple):
         is_line = intercept and fit.degree == 1 and len(coefficients) == 2 and not labels
         return Equation(
             y=table.names("y")[0],
-            x=table.names("x"),
+            x=[term for term, _ in table.terms("x")],
             degree=fit.degree,
             curve=fit.curve,
             labels=labels,
@@ -71,7 +72,11 @@ class Equation(NamedTuple):
     @property
     def is_simple(self) -> bool:
         """Whether there is one predictor, and it is numeric."""
-        return len(self.x) == 1 and not self.labels
+        return (
+            len(self.curve.slopes) == self.curve.basis.degree
+            and len(self.x) == 1
+            and not self.labels
+        )
 
     @property
     def is_line(self) -> bool:
@@ -133,7 +138,7 @@ def _coefficients(
         for name, effect, known, block in zip(
             names, curve.effects, labels, coding.blocks, strict=True
         ):
-            codes = _in_label_order(np.flatnonzero(~np.isnan(effect)).tolist(), known)
+            codes = in_label_order(np.flatnonzero(~np.isnan(effect)).tolist(), known)
             constant += float(effect[codes[0]])
             gaps = (effect[codes] - effect[codes[0]]).tolist()
             categories.append(
@@ -155,10 +160,3 @@ def _coefficients(
             name += "'"
         named[name] = value
     return named, redundant
-
-
-def _in_label_order(codes: list[int], labels: list[str]) -> list[int]:
-    try:
-        return sorted(codes, key=lambda code: float(labels[code]))
-    except ValueError:
-        return sorted(codes, key=labels.__getitem__)

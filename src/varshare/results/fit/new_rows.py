@@ -7,8 +7,8 @@ import numpy as np
 
 from varshare.data import containers
 from varshare.data.batch import Batch, Groups
-from varshare.data.source import Role
-from varshare.data.table import Table, open_table
+from varshare.data.new_rows import read_like, source_columns
+from varshare.data.table import Table
 from varshare.errors import VarshareError
 from varshare.present import words
 from varshare.results.fit.equation import Equation
@@ -16,25 +16,19 @@ from varshare.results.fit.equation import Equation
 
 def new_rows(fitted: Table, fit: Equation, x: Any) -> tuple[Batch, bool]:
     """The rows, coded as in the table that was fitted, and whether one bare row was given."""
-    names, single = fitted.names("x"), False
+    names, single = source_columns(fitted, "x"), False
     is_path = isinstance(x, os.PathLike) or (isinstance(x, str) and os.path.exists(x))  # noqa: PTH110
     if isinstance(x, dict) and not any(map(np.ndim, x.values())):
         x, single = {name: [value] for name, value in x.items()}, True
     elif not is_path and containers.column_names(x) is None:
         x, single = _by_position(names, x)
-    numbers, categories = fitted.names("x", "number"), fitted.names("x", "group")
-    wanted = {
-        "x": Role(numbers, "number", True, "keep"),
-        "g": Role(categories, "group", True, "keep"),
-    }
-    reading = fitted.reading | {"categorical": None}
-    table = open_table(x, {name: role for name, role in wanted.items() if role.given}, reading)
-    rows = table.collect()
+    rows, new_labels = read_like(fitted, "x", x)
+    categories = fitted.names("x", "group")
     coded = []
     for j, (name, effect) in enumerate(zip(categories, fit.curve.effects, strict=True)):
         known = fit.labels[j]
         code_of = {known[code]: code for code in np.flatnonzero(~np.isnan(effect)).tolist()}
-        labels, given = table.labels("g", j), rows.groups["g"][j].codes
+        labels, given = new_labels[j], rows.groups["x"][j].codes
         codes = np.array([*(code_of.get(label, -1) for label in labels), -1])[given]
         if (unknown := given[(codes < 0) & (given >= 0)]).size:
             raise VarshareError(

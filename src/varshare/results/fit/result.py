@@ -100,7 +100,7 @@ class FitResult(Result):
                 f"instead reports {share_text(self.uncentered)} (uncentered)."
             )
         if self._equation.is_line:
-            unit = CLOCKS.get(self.columns[x[0]])
+            unit = CLOCKS.get(self.columns.get(x[0], ""))
             sentences.append(f"The line is {self._equation}{f', {unit}' if unit else ''}.")
         if self.r is not None:
             sentences.append(correlation_sentence(self.r, x[0], y))

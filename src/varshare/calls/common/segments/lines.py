@@ -90,6 +90,7 @@ def _suits(table: Table, split: Any) -> bool:
         isinstance(split, Split)
         and len(split.names) == 1
         and table.roles == ("y", "x")
+        and not table.recipe
         and len(table.names("x")) == len(table.names("x", "number")) <= MOST_PREDICTORS
     )
 

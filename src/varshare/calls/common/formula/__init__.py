@@ -1,0 +1,1 @@
+"""Formulas: their text, the terms that it stands for, and how a call takes them."""

@@ -1,0 +1,69 @@
+"""A formula as the arguments of each call that takes one."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from varshare.calls.common.formula.model import Bar, Formula
+from varshare.data.terms.expression import FACTORS, Column, Term, is_call, unwrapped
+from varshare.errors import VarshareError
+
+
+class Slope(NamedTuple):
+    term: Term
+    factor: Term
+    correlated: bool
+
+
+def for_fit(formula: Formula) -> dict[str, Any]:
+    formula.allow("fit", "absorbed", "no intercept")
+    return _linear(formula) | ({} if formula.intercept else {"intercept": False})
+
+
+def for_apportion(formula: Formula) -> dict[str, Any]:
+    formula.allow("apportion", "absorbed")
+    return _linear(formula)
+
+
+def _linear(formula: Formula) -> dict[str, Any]:
+    return {"y": formula.outcome, "x": formula.terms, "given": formula.absorbed or None}
+
+
+def for_components(formula: Formula) -> dict[str, Any]:
+    formula.allow("components", "random", "trials", "no terms")
+    if not formula.random:
+        raise VarshareError(
+            "The formula has no sampled factor. Add one, as in 'y ~ x + (1 | g)', or use anova or "
+            "apportion for fixed terms alone."
+        )
+    bars: dict[frozenset[Term], list[Bar]] = defaultdict(list)
+    for bar in formula.random:
+        group = _factor(bar.group)
+        bars[frozenset(group.variables)].append(bar._replace(group=group))
+    return {
+        "y": formula.outcome,
+        "x": [its[0].group for its in bars.values()],
+        "fixed": formula.terms or None,
+        "slopes": [slope for its in bars.values() for slope in _slopes(its)] or None,
+        "trials": formula.trials,
+    }
+
+
+def _factor(group: Term) -> Term:
+    columns = [unwrapped(each) if is_call(each, *FACTORS) else each for each in group.factors]
+    if not all(isinstance(each, Column) for each in columns):
+        raise VarshareError(f"A sampled factor must be a column, not {group}. Make it one first.")
+    return Term.of(columns)
+
+
+def _slopes(bars: list[Bar]) -> list[Slope]:
+    """Of one factor. (1 | g) + (0 + x | g) is (x || g)."""
+    group = bars[0].group
+    apart = [bar for bar in bars if not bar.intercept]
+    if len(bars) - len(apart) != 1 or any(bar.correlated and len(bar.terms) > 1 for bar in apart):
+        raise VarshareError(
+            f"{group} needs one intercept, and each slope is correlated with it or with nothing. "
+            f"Write (a + b | {group}) or (a + b || {group})."
+        )
+    return [
+        Slope(term, group, bar.correlated and bar.intercept) for bar in bars for term in bar.terms
+    ]

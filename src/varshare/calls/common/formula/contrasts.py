@@ -1,0 +1,132 @@
+"""Which columns each term gets, as R's `model.matrix` decides with treatment contrasts."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations, product
+
+import numpy as np
+
+from varshare.data.table import Table
+from varshare.data.terms.coding import Cells, Coding
+from varshare.data.terms.expression import Call, Column, Expression, Term, is_call, name_of
+from varshare.data.terms.inputs import as_term
+from varshare.data.terms.variables import Variables, settings_of
+from varshare.errors import VarshareError
+from varshare.summaries.capacity import MOST_COLUMNS
+
+PREDICTORS = ("given", "x")
+Factors = frozenset[Expression]
+
+
+class Model:
+    """The terms of every role, in the order in which they enter: given ones, then the simplest."""
+
+    def __init__(
+        self, table: Table, found: Mapping[str, tuple[Variables, list[Term]]], invariant: bool
+    ) -> None:
+        """If `invariant`, a term leaves nothing to another that could enter after it."""
+        self._invariant = invariant
+        self._found, self._entered = found, list[tuple[str, Term]]()
+        self._categories: set[Expression] = set()
+        for role in PREDICTORS:
+            if role in found:
+                variables, terms = found[role]
+                self._categories |= {
+                    f for t in terms for f in t.factors if variables.is_category(f)
+                }
+            else:
+                terms = list(map(as_term, table.names(role)))
+                self._categories |= set(map(Column, table.names(role, "group")))
+            self._entered += [(role, term) for term in sorted(terms, key=lambda t: len(t.factors))]
+
+    def centrable(self, role: str) -> dict[Term, list[Expression]]:
+        """For each interaction, the numbers whose origin the other terms make irrelevant."""
+        variables, terms = self._found[role]
+        found: dict[Term, list[Expression]] = {}
+        for term in (term for term in terms if len(term.factors) > 1):
+            chosen, factors = found.setdefault(term, []), frozenset(term.factors)
+            for number in term.factors:
+                if variables.is_category(number) or is_call(number, "poly"):
+                    continue
+                subsets = (s for k in range(len(chosen) + 1) for s in combinations(chosen, k))
+                if all(self._spans(role, term, factors - {number, *s}) for s in subsets):
+                    chosen.append(number)
+        return found
+
+    def codings(
+        self,
+        role: str,
+        cells: Mapping[Term, Cells],
+        origins: Mapping[Term, Mapping[Expression, float]],
+    ) -> list[Coding]:
+        codings, width = [], 0
+        for term in self._found[role][1]:
+            coding = self._coding(role, term, cells.get(term))
+            coding.origins = origins.get(term, {})
+            if len(term.factors) > 1:
+                own = set(term.factors)
+                coding.margins = [str(t) for _, t in self._entered if set(t.factors) < own]
+            codings.append(coding)
+            _require_room(term, width := width + len(coding.names))
+        return codings
+
+    def _spans(self, role: str, term: Term, margin: Factors) -> bool:
+        """Whether the terms before this one can fit the margin."""
+        if not margin:
+            return True
+        before = self._entered[: self._entered.index((role, term))] if role in PREDICTORS else []
+        return any(
+            margin <= (own := set(other.factors)) and own - margin <= self._categories
+            for its, other in before
+            if not self._invariant or its == "given" or set(other.factors) < set(term.factors)
+        )
+
+    def _coding(self, role: str, term: Term, cells: Cells | None) -> Coding:
+        variables = self._found[role][0]
+        categories = list(filter(variables.is_category, term.factors))
+        numbers = [factor for factor in term.factors if factor not in categories]
+        coding = Coding(str(term), term.factors, categories, numbers, [str(term)], cells)
+        own = {factor: _column_names(factor) for factor in numbers}
+        # The first factor varies fastest.
+        products = [
+            places[::-1] for places in product(*(range(len(own[n])) for n in numbers[::-1]))
+        ]
+        if cells is None:
+            if numbers:
+                coding.names = [
+                    ":".join(own[n][at] for n, at in zip(numbers, places, strict=True))
+                    for places in products
+                ]
+            return coding
+        contrasted = [self._spans(role, term, frozenset(term.factors) - {c}) for c in categories]
+        if not numbers and (role != "x" or not any(contrasted)):
+            return coding
+        kept = np.flatnonzero((cells.ranks[:, contrasted] > 0).all(axis=1)).tolist()
+        _require_room(term, len(kept) * len(products))
+        for category, levels in zip(categories, cells.levels, strict=True):
+            own[category] = [f"{name_of(category)}[{level}]" for level in levels]
+        columns = []
+        for cell, (which, places) in product(kept, enumerate(products)):
+            at = dict(zip([*categories, *numbers], [*cells.ranks[cell], *places], strict=True))
+            name = ":".join(own[factor][at[factor]] for factor in term.factors)
+            columns.append(([at[factor] for factor in term.factors[::-1]], name, which, cell))
+        coding.names = []
+        coding.slots = np.full((len(products), len(cells.ranks)), len(columns))
+        for slot, (_, name, which, cell) in enumerate(sorted(columns)):
+            coding.names.append(name)
+            coding.slots[which, cell] = slot
+        return coding
+
+
+def _column_names(number: Expression) -> Sequence[str]:
+    if isinstance(number, Call) and number.function == "poly":
+        return [f"{number}[{power + 1}]" for power in range(int(settings_of(number)[0]))]
+    return [name_of(number)]
+
+
+def _require_room(term: Term, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise VarshareError(
+            f"With {term}, the terms have {columns:,} columns, counting each cell of an "
+            f"interaction, and the limit is {MOST_COLUMNS:,}. Use fewer terms, or merge rare "
+            "levels."
+        )

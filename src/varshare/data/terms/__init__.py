@@ -1,0 +1,1 @@
+"""Columns that are computed from others, batch by batch: transforms and interactions."""
