@@ -161,6 +161,64 @@ def test_independent_rows_raise_no_alarm_however_sorted(rng, keys):
     assert alarms <= 2
 
 
+def test_two_steadily_growing_series_are_not_taken_for_a_sort(rng):
+    x, y = (4 + rng.normal(size=(2, 300))).cumsum(axis=1)
+    result = vs.fit(y=y, x=x)
+    assert alarm(result)
+    assert "random walk" in str(result)
+
+
+@pytest.mark.parametrize("call", ["fit", "explain", "score"])
+def test_a_sort_by_three_unused_labels_keeps_the_interval_of_independent_rows(rng, call):
+    x = rng.normal(size=450)
+    rows = {"x": x, "y": x + np.repeat([0, 3, -2], 150) + rng.normal(size=450)}
+    result = CALLS[call](rows)
+    assert result.interval == CALLS[call](rows, time=False).interval
+    assert any("come in 3 runs" in note for note in result.notes)
+
+
+def test_short_walks_do_not_pass_for_runs(rng):
+    walks = rng.normal(size=(40, 2, 80)).cumsum(axis=2)
+    assert not any("runs" in str(vs.fit(y=y, x=x)) for x, y in walks)
+
+
+@pytest.mark.parametrize("x", ["x", "sign"])
+def test_screen_warns_of_a_series_but_not_of_a_sort(rng, x):
+    rows = series(rng, 300, 0.9)
+    assert alarm(vs.screen(rows, ["y", "z"], x))
+    rows = taken(rows, rng.permutation(300))
+    for key in ("y", x):
+        ordered = taken(rows, np.argsort(rows[key], kind="stable"))
+        assert not alarm(vs.screen(ordered, ["y", "z"], x))
+
+
+@pytest.mark.parametrize("layout", ["%Y %b", "%B/%Y", "%YM%m", "%m/%Y", "%Y:%m"])
+def test_months_as_labels_or_in_two_columns_order_a_series(rng, layout):
+    months = pd.date_range("1990-01", periods=240, freq="MS")
+    rows = pd.DataFrame(series(rng, 240, 0.8))
+    rows = rows.assign(label=months.strftime(layout), year=months.year, name=months.strftime("%b"))
+    expected = figures(vs.fit(rows, "y", "x", time="day"))
+    for time in ("label", ["year", "name"]):
+        result = vs.fit(rows.sample(frac=1, random_state=0), "y", "x", time=time)
+        assert (result.share, *result.interval) == expected
+
+
+def test_quarters_order_a_series_and_other_text_is_refused(rng, cli, tmp_path):
+    rows = pd.DataFrame(series(rng, 200, 0.8)).assign(year=1970 + np.arange(200) // 4)
+    rows["quarter"] = [f"Q{1 + row % 4}" for row in range(200)]
+    rows["period"] = rows.quarter + " " + rows.year.astype(str)
+    expected = vs.cross_validate(rows, "y", "x", time="day").interval
+    for time in ("period", ["year", "quarter"]):
+        assert vs.cross_validate(rows, "y", "x", time=time).interval == expected
+    with pytest.raises(vs.VarshareError, match="coarsest to the finest"):
+        vs.fit(rows, "y", "x", time=["quarter", "year"])
+    with pytest.raises(vs.VarshareError, match=r"'x' must order the rows.*--date-format"):
+        vs.fit(rows.assign(x="at " + rows.quarter), "y", "z", time="x")
+    rows.to_csv(path := tmp_path / "quarters.csv", index=False)
+    printed = cli("fit", path, "-y", "y", "-x", "x", "--time", "year", "--time", "quarter")
+    assert "200 rows used (ordered by year and quarter)" in printed.out
+
+
 def test_a_design_that_cycles_through_its_doses_is_no_series(rng):
     dose = np.tile(np.arange(20), 10)
     assert not alarm(vs.fit(y=(dose - 8) ** 2 + rng.normal(size=200), x=dose))

@@ -18,8 +18,10 @@ from varshare.inference.interval import Interval
 from varshare.models.screening.by_groups import ByGroups
 from varshare.models.screening.by_linear import ByLinear
 from varshare.models.screening.figures import Obstacle, OutcomeFigures, q_values
+from varshare.models.screening.order import serial_outcome
 from varshare.models.screening.patterns import FEWEST_ROWS
 from varshare.models.screening.runs import OutcomeModel, screen_outcomes
+from varshare.notes import serious
 from varshare.present import words
 from varshare.results import groups
 from varshare.results.base import Part, provenance
@@ -107,6 +109,10 @@ def screen(
     if not fine.any():
         raise _nothing_to_screen(table, figures, outcomes)
 
+    if factors is None and counts is None:
+        serial = serial_outcome(outcomes, predictors, np.flatnonzero(fine), chosen == "groups")
+        notes += [] if serial is None else [_serial_note(table.names("y")[serial], chosen)]
+
     measured = (figures.p_value, figures.share, figures.raw, figures.limits)
     p_value, share, raw, limits = (np.where(fine, each, np.nan) for each in measured)
     total, *parts = (
@@ -184,6 +190,15 @@ def _nothing_to_screen(table: Table, figures: OutcomeFigures, outcomes: Floats) 
             f"{REASONS[figures.obstacle[0]]}. Add rows, or use fewer predictors."
         )
     return VarshareError(("No outcome has a share. " if len(figures.rows) > 1 else "") + cause)
+
+
+def _serial_note(name: str, design: str) -> str:
+    single = "groups" if design == "groups" else "fit"
+    return serious(
+        f"The residuals of {name}, and perhaps of other outcomes, are serially dependent from row "
+        "to row. A screen takes the rows as independent, so its intervals are then too narrow and "
+        f"its p-values too small. Check what it finds with {single}."
+    )
 
 
 def _notes(table: Table, figures: OutcomeFigures) -> list[str]:

@@ -36,7 +36,7 @@ SHARED: dict[str, Any] = {
     "counts": _one("COLUMN", "How often each row occurred."),
     "cluster": _several("COLUMN", "Marks rows that belong together."),
     "strata": _several("COLUMN", "Survey strata, within which clusters are numbered."),
-    "time": _one("COLUMN", "The column that orders a series."),
+    "time": _several("COLUMN", "Orders a series: a date, or a year and then a month."),
     "independent": Annotated[
         bool | None, Option("--independent", help="The order of the rows means nothing.")
     ],

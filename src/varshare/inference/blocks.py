@@ -59,11 +59,18 @@ class CellSums(NamedTuple):
         totals = LevelTotals(*batch.cluster, np.vstack([counts, v * weights]))
         return CellSums(totals, v @ squared, (v * v) @ squared)
 
+    def means(self, kind: int) -> Floats:
+        """Of one quantity, such as `ERROR`: a row for each fit, and a column for each cell."""
+        _, weights, *totals = self.totals.table[self.totals.table[:, 0] > 0].T
+        return np.reshape(totals, (OUTCOME + 1, -1, len(weights)))[kind] / weights  # type: ignore[no-any-return]
+
 
 class Memory(NamedTuple):
     blocks: int
     effective_n: float
     """The independent rows that would fix the residuals' mean as well as these do."""
+    wanders: bool
+    """Whether the outcome and the residuals both look like random walks."""
 
 
 def memory_of(sums: CellSums, has_trend: bool, is_fit: bool) -> Memory | None:
@@ -101,10 +108,11 @@ def memory_of(sums: CellSums, has_trend: bool, is_fit: bool) -> Memory | None:
     may_wander = is_fit and any(
         cut.is_smooth and cut.blocks < WALK_RESIDUAL_BLOCKS for cut in errors
     )
-    if may_wander and any(cut.blocks < WALK_BLOCKS for cut in cuts(OUTCOME, FAR_LEVEL)):
+    wanders = may_wander and any(cut.blocks < WALK_BLOCKS for cut in cuts(OUTCOME, FAR_LEVEL))
+    if wanders:
         blocks = 2  # No blocks of a walk are independent. Two leave the least to lean on.
     effect = max((cut.design_effect for cut in errors), default=1.0)
-    return Memory(blocks, max(float(rows.sum()) / effect, 2.0))
+    return Memory(blocks, max(float(rows.sum()) / effect, 2.0), wanders)
 
 
 class _Cut(NamedTuple):

@@ -17,6 +17,9 @@ from varshare.runtime.compiled import kernel
 
 FALSE_ALARMS = 0.004
 """The level of the tests. `python -m benchmarks.order` counts the alarms."""
+# The check reads this many rows, which show a correlation of 0.1 nine times in ten, and this many
+# of several outcomes or predictions.
+WINDOW_ROWS, MOST_FITS = 2048, 8
 # Each value is compared with the sum of this many before it, in a series this many times as long.
 REACHES, LEAST_REACHES = (1, 8, 64), 8
 # Correlations that add up to less would widen an interval by under a tenth.
@@ -94,15 +97,15 @@ def _is_serial_within(values: Floats, tied: Mask, cells: Codes | None, level: fl
     """Once the means of the sort's ties are gone, and those of recurring `cells` of predictors."""
     size, kept = np.abs(values).max(), 1.0
     if cells is not None:
-        values, kept = _centred(values, cells), 1 - (cells.max() + 1) / len(cells)
-    values = _centred(values, np.append(0, np.cumsum(~tied)))
+        values, kept = centred_within(values, cells), 1 - (cells.max() + 1) / len(cells)
+    values = centred_within(values, np.append(0, np.cumsum(~tied)))
     if np.abs(values).max() < 1e-9 * size:
         return False
     # Residuals from one cell's mean mirror each other, so their products repeat.
     return serial_score(values, level) * math.sqrt(kept) > 1
 
 
-def _centred(values: Floats, codes: Codes) -> Floats:
+def centred_within(values: Floats, codes: Codes) -> Floats:
     centred: Floats = values - (np.bincount(codes, values) / np.bincount(codes))[codes]
     return centred
 

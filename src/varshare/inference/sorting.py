@@ -19,8 +19,8 @@ OTHERS = ("weights", "time")
 # A column is still sorted if this part of its steps go the other way, as in files that were joined.
 # A predictor may start afresh only twice, or each subject's days in a panel would pass for a sort.
 STRAY_STEPS, MOST_RESTARTS = 0.04, 2
-# A predictor is a clock if most of its steps are near its usual one. Months differ by a tenth.
-REGULAR_STEPS, NEAR = 0.75, 0.25
+# A column is a clock if its steps are this many standard errors more even than a sample's.
+EVEN_SCORE = 2.33
 
 
 class Sorting(NamedTuple):
@@ -29,7 +29,7 @@ class Sorting(NamedTuple):
     tied: Mask
     """The steps within the ties of everything that the rows are sorted by."""
     ticking: Mask | None
-    """If the last of those is an evenly spaced predictor: the steps along which it runs."""
+    """If the last of those moves in steady steps: the steps along which it runs."""
 
 
 class Columns(NamedTuple):
@@ -78,7 +78,7 @@ class Columns(NamedTuple):
         steps = np.diff(self.values)
         tied, ticking = np.ones(steps.shape[1], bool), None
         while tied.any() and (key := self._next_key(steps, tied)) is not None:
-            if key >= self.outcomes and not self.is_group[key] and _is_regular(steps[key, tied]):
+            if not self.is_group[key] and _is_steady(steps[key, tied]):
                 ticking = tied
             tied = tied & (steps[key] == 0)
         return Sorting(tied, ticking)
@@ -100,6 +100,15 @@ class Columns(NamedTuple):
         return int(keys[::-1][changes[keys[::-1]].argmin()]) if len(keys) else None
 
 
-def _is_regular(steps: Floats) -> bool:
-    usual = np.median(steps)
-    return bool(np.mean(np.abs(steps - usual) < NEAR * abs(usual)) >= REGULAR_STEPS)
+def _is_steady(steps: Floats) -> bool:
+    """Whether the steps are too like their neighbours for a sorted sample, as in a growing series.
+
+    A sample's neighbouring spacings a and b are near independent and exponential, whatever its
+    distribution, so |a − b| / (a + b) is uniform from 0 to 1. Ties count as 1.
+    """
+    a, b = steps[: len(steps) // 2 * 2].reshape(-1, 2).T
+    if not len(a):
+        return False
+    sizes = np.abs(a) + np.abs(b)
+    contrasts = np.divide(np.abs(a - b), sizes, out=np.ones(len(a)), where=sizes > 0)
+    return bool((0.5 - contrasts.mean()) * np.sqrt(12 * len(a)) > EVEN_SCORE)

@@ -31,7 +31,9 @@ def percent_range(interval: Interval | None) -> str:
         return UNDEFINED
     width = 100 * (interval.high - interval.low)
     decimals = 0 if not 0 < width < 2 else min(math.ceil(-math.log10(width / 2)), MOST_DECIMALS)
-    return f"{percent(interval.low, decimals)} to {percent(interval.high, decimals)}"
+    # Beside a wide interval, the digits of 99.99997% would claim a precision that it lacks.
+    high = 1.0 if 0 < 100 * (1 - interval.high) < width / 1000 else interval.high
+    return f"{percent(interval.low, decimals)} to {percent(high, decimals)}"
 
 
 def level(confidence_level: float) -> str:

@@ -31,7 +31,7 @@ from varshare.present.paper.description import Paper
 from varshare.present.report import Section
 from varshare.results.gaps import among_complete, gaps_notes, many_lost
 from varshare.results.notes import arranged
-from varshare.results.origin import Origin
+from varshare.results.origin import Origin, design_phrases
 from varshare.results.paper import completed, written
 from varshare.results.reporting import report_of
 from varshare.runtime.output import PathLike, writing
@@ -164,6 +164,8 @@ class Result:
         rows = f"{words.count(self.n, 'row')} used"
         if self._origin.table is not None and self._table.segment:
             rows += f" where {self._table.segment}"
+        if design := design_phrases(self._origin):
+            rows += f" ({', '.join(design)})"
         if self.n_dropped:
             rows += f", {self.n_dropped:,} left out for a missing value"
         read = [f"{name} {kind}" for name, kind in self.columns.items()]

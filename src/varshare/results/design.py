@@ -17,6 +17,14 @@ Kind = TypeVar("Kind", bound=Result)
 
 EVERY_SHARE = Interval(0.0, 1.0)
 INDEPENDENT = "--independent (time=False in Python)"
+WAYS_OUT = (
+    "Pass --time for a series, --cluster for subjects, or --independent if the order means nothing "
+    "(time=, cluster= or time=False in Python)."
+)
+WANDERING = (
+    " The outcome drifts like a random walk, and unrelated walks often seem related: try their "
+    "differences."
+)
 STRATIFIED = " The variance was taken within strata."
 BLOCKED = " The clusters were {blocks} blocks of time, whose length followed its memory."
 WIDENED = (
@@ -53,7 +61,7 @@ def with_design_notes(result: Kind, table: Table, seen: Glimpse) -> Kind:
 
 def of_series(first: Kind, blocked: Kind | None, memory: Memory, table: Table) -> Kind:
     """For rows whose order was named. `first` takes them, or their clusters, as independent."""
-    (time,), blocks = table.names("time"), f"{memory.blocks:,}"
+    time, blocks = words.listing(table.names("time")), f"{memory.blocks:,}"
     said = f"The rows depend on each other along {time}"
     if memory.effective_n < (first.n or 0):
         said += f", and are worth about {_roughly(memory.effective_n)} independent ones"
@@ -65,28 +73,35 @@ def of_series(first: Kind, blocked: Kind | None, memory: Memory, table: Table) -
         both = _widened(first, blocked, memory)
         return _with_caveat(both, f"{said}, so the interval allows for that and for the clusters.")
     result = replace(blocked, method=blocked.method + BLOCKED.format(blocks=blocks))
-    return _with_caveat(result, f"{said}, so they were taken in {blocks} blocks of time.")
+    said += f", so they were taken in {blocks} blocks of time."
+    return _with_caveat(result, said + WANDERING * memory.wanders)
 
 
 def of_both_readings(
     first: Kind, blocked: Kind | None, memory: Memory, table: Table, date: str | None
 ) -> Kind:
     """For rows that look serial, in the order given or along a `date`, though nobody said so."""
-    worth = _roughly(memory.effective_n)
-    cause = "in the order given, as in a series or in runs of rows from one subject"
-    ways = f"Name a series' order with {option('time')}, or the subjects with {option('cluster')}."
+    cause, ways = "from row to row", WAYS_OUT
     if date is not None:
-        cause, ways = f"along {date}", f"For a series, pass {option('time', date)}."
-    ways += f" If the order means nothing, pass {INDEPENDENT}."
+        cause = f"along {date}"
+        ways = f"Pass {option('time', date)} for a series, or else {INDEPENDENT}."
     if table.has("time"):
-        cause = "in the order given, as in runs of rows from one subject"
-        ways = f"Name the subjects with {option('cluster')}."
+        ways = f"If they come in runs from one subject, name those with {option('cluster')}."
     return _with_caveat(
         _widened(first, blocked, memory),
-        f"The residuals are serially dependent {cause}: these {first.n:,} rows are worth about "
-        f"{worth} independent ones. The interval was widened to allow for that, but no other "
-        f"figure was. {ways}",
+        f"The residuals are serially dependent {cause}, so these {first.n:,} rows are worth about "
+        f"{_roughly(memory.effective_n)} independent ones. Only the intervals allow for that."
+        f"{WANDERING * memory.wanders} {ways}",
     )
+
+
+def in_few_runs(result: Kind, runs: int) -> Kind:
+    note = (
+        f"The rows come in {runs} runs whose residuals differ in level, as if sorted by a column "
+        "that is not used. The answer is for this mix of them. If they are a sample of subjects, "
+        f"name those with {option('cluster')}."
+    )
+    return replace(result, notes=(*result.notes, note))
 
 
 def _with_caveat(result: Kind, caveat: str) -> Kind:

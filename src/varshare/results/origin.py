@@ -27,6 +27,12 @@ DESIGN_SENTENCES = {
     "strata": "Sampling was within strata of {}.",
     "time": "The rows were a series, ordered by {}.",
 }
+DESIGN_PHRASES = {
+    "weights": "weighted by {}",
+    "cluster": "clustered by {}",
+    "strata": "stratified by {}",
+    "time": "ordered by {}",
+}
 
 
 @dataclass(frozen=True)
@@ -55,9 +61,17 @@ class _Variable(str):
 
 
 def design_sentences(origin: Origin) -> list[str]:
+    return _of_design(origin, DESIGN_SENTENCES)
+
+
+def design_phrases(origin: Origin) -> list[str]:
+    return _of_design(origin, DESIGN_PHRASES)
+
+
+def _of_design(origin: Origin, wordings: Mapping[str, str]) -> list[str]:
     return [
-        sentence.format(words.listing(names))
-        for role, sentence in DESIGN_SENTENCES.items()
+        wording.format(words.listing(names))
+        for role, wording in wordings.items()
         if origin.table is not None and (names := origin.table.names(role))
     ]
 

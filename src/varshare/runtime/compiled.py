@@ -68,8 +68,8 @@ def _compile(function: Function, **options: Any) -> Function:
 @contextmanager
 def _without_collection() -> Iterator[None]:
     """The compiler makes millions of objects, and sweeping them takes a fifth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled := gc.isenabled():  # Or else another thread's pause could become lasting.
+        gc.disable()
     try:
         yield
     finally:

@@ -10,8 +10,10 @@ from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch, Groups
 from varshare.data.hashing import ODD_A
 from varshare.data.levels import read_only
+from varshare.errors import VarshareError, option
 
 MOST_CELLS = 1 << 13
+PART_VALUES = 1000
 
 
 class Order(NamedTuple):
@@ -21,7 +23,24 @@ class Order(NamedTuple):
     place: int = 0
 
     def of(self, batch: Batch) -> Floats:
+        if self.role == "time" and len(parts := batch.columns("time")) > 1:
+            return _joined(parts)
         return batch.column_at(self.role, self.place)
+
+
+def _joined(parts: Sequence[Floats]) -> Floats:
+    """One number that sorts as the parts do, such as a year and a month: they are its digits."""
+    time = parts[0]
+    for part in parts[1:]:
+        time = time * PART_VALUES + part
+    are_digits = all(((part >= 0) & (part < PART_VALUES)).all() for part in parts[1:])
+    if not are_digits or any((part % 1).any() for part in parts) or (np.abs(time) >= 2**53).any():
+        raise VarshareError(
+            f"Several columns for {option('time')} must hold whole numbers, from the coarsest to "
+            f"the finest, and all but the first from 0 to {PART_VALUES - 1}: a year, then a month. "
+            "Put them in that order, or join them into one date."
+        )
+    return time
 
 
 ROW_ORDER, TIME = Order("row"), Order("time")

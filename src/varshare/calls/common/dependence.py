@@ -15,7 +15,8 @@ from varshare.data.table import Table
 from varshare.data.views import DerivedTable, WatchedTable
 from varshare.errors import VarshareError
 from varshare.inference.blocks import CellSums, Fitted, Memory, cuts_for, memory_of
-from varshare.inference.serial import is_serial_along, is_serial_in_order
+from varshare.inference.runs import few_runs
+from varshare.inference.serial import MOST_FITS, WINDOW_ROWS, is_serial_along, is_serial_in_order
 from varshare.results import design, group_codes
 from varshare.results.base import Result
 from varshare.summaries.glimpse import Glimpse, Wanted
@@ -33,9 +34,8 @@ from varshare.summaries.totals import total
 Kind = TypeVar("Kind", bound=Result)
 Found = TypeVar("Found")
 
-# The default check reads a window of rows. This many show a correlation of 0.1 nine times in ten.
-WINDOW_ROWS, WINDOW_CELLS, FEWEST_WINDOW_ROWS, MOST_DATES = 2048, 1 << 19, 256, 4
-MOST_FITS = 8
+# A wide table gets a shorter window.
+WINDOW_CELLS, FEWEST_WINDOW_ROWS, MOST_DATES = 1 << 19, 256, 4
 # A flexible model that is held out in this many blocks cannot learn much of its neighbours' noise.
 PILOT_BLOCKS = 20
 # Residuals this small beside the signal are rounding.
@@ -73,7 +73,9 @@ def under_design(
         # Rows of one moment can still come in runs from one subject, as those of a panel do.
         checks = checks and series.has_ties
     for order in series.suspects(first.fitted, learns) if checks else ():
-        if order != TIME and (found := series.along(order)) is not None:
+        if order == ROW_ORDER and (runs := few_runs(series.first_look(order)[1])):
+            result = design.in_few_runs(result, runs)
+        elif order != TIME and (found := series.along(order)) is not None:
             result = design.of_both_readings(result, *found, table, dates.get(order))
             break
     if confidence_level is None or not any(names := group_codes.candidates(table)):
@@ -111,6 +113,7 @@ class _Series(Generic[Kind]):
         self.table, self.wanted, self.analyse, self.first = table, wanted, analyse, first
         self.learns, self.has_ties = learns, False
         self._last: Table = table
+        self._looks: dict[Order, tuple[Blocks, CellSums, Memory | None, bool]] = {}
 
     def suspects(self, fitted: Fitted, with_outcome: bool) -> Sequence[Order]:
         """The orders along which a window of rows looks serial."""
@@ -129,11 +132,16 @@ class _Series(Generic[Kind]):
         )
         return found
 
+    def first_look(self, order: Order) -> tuple[Blocks, CellSums, Memory | None, bool]:
+        """The cells of time, and the `_memory` of the first analysis in them."""
+        if order not in self._looks:
+            cells = Blocks(order, self._cell_cuts(order))
+            self._looks[order] = (cells, *self._memory(cells, self.first.fitted))
+        return self._looks[order]
+
     def along(self, order: Order) -> tuple[Kind | None, Memory] | None:
         """None where the rows have no memory. The result is None where blocks allow none."""
-        cells = Blocks(order, self._cell_cuts(order))
-        fitted = self.first.fitted
-        sums, memory, has_trend = self._memory(cells, fitted)
+        fitted, (cells, sums, memory, has_trend) = self.first.fitted, self.first_look(order)
         rows = sums.totals.table[:, 0]
         self.has_ties = len(cells.cuts) + 1 < min(sum(self.table.seen.sizes.values()), MOST_CELLS)
         if self.learns and (memory or self._memory(cells, partial(_outcome, fitted))[1]):

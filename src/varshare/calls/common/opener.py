@@ -82,7 +82,7 @@ def open_call(
         roles["strata"] = Role(strata, "group", many=True)
     if time is not None and time is not False:
         _check_time(time, strata)
-        roles["time"] = Role(time, "number")
+        roles["time"] = Role(time, "number", many=True)
 
     # Several columns name one stratum, or one cluster, and a cluster's name includes its stratum's.
     units = {"strata": ["strata"], "cluster": ["strata"] * (strata is not None) + ["cluster"]}

@@ -18,6 +18,7 @@ from varshare.models.predictions.folds import (
     sampling_units,
 )
 from varshare.present import words
+from varshare.summaries.time_cells import TIME
 
 
 def is_splitter(folds: Any) -> bool:
@@ -36,7 +37,7 @@ def own_folds(batch: Batch, folds: int, rng: np.random.Generator) -> tuple[Codes
     """Each row's fold, and the words for them all."""
     design = SamplingDesign.of(batch)
     if design.blocked or (batch.has("time") and not design.clustered):
-        moments = np.unique(batch.column("time"), return_inverse=True)[1]
+        moments = np.unique(TIME.of(batch), return_inverse=True)[1]
         _require_units(moments, "distinct time", folds)
         return folds_in_time(moments, folds), f"{folds} folds that are stretches of time"
     _require_units(units := sampling_units(batch), design.unit, folds)
@@ -62,7 +63,7 @@ def users_splits(batch: Batch, splitter: Any) -> Iterator[Split]:
                 "used. Give it one for each, and none for the rows that lack an outcome."
             )
     elif batch.has("time"):
-        order = np.argsort(batch.column("time"), kind="stable")
+        order = np.argsort(TIME.of(batch), kind="stable")
     # Those of scikit-learn that ignore groups warn if they get any.
     ignores = type(splitter).__module__.startswith("sklearn.") and "Group" not in name
     groups = None if batch.cluster is None or ignores else sampling_units(batch)[order]

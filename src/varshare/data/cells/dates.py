@@ -28,7 +28,7 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 # Dates with two-digit years are taken to centre on no later than this many years from now.
 YEARS_AHEAD = 10
 
-_NAME = f"(?P<name>{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?[.]?"
+MONTH_NAME = f"(?P<name>{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?[.]?"
 _DAY, _MONTH = "(?P<day>[0-9]{1,2})", "(?P<month>[0-9]{1,2})"
 _YEAR, _NTH = "(?P<year>[0-9]{4}|[0-9]{2})", "(?:st|nd|rd|th|[.])?"
 _WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -45,10 +45,10 @@ LAYOUTS = (
     EITHER_ORDER,
     f"{_DAY}[.] ?{_MONTH}[.] ?(?P<year>[0-9]{{4}}){_TIME}",
     f"(?P<day>[0-3][0-9])[.](?P<month>[01][0-9])[.](?P<year>[0-9]{{2}}){_TIME}",
-    f"{_WEEKDAY}{_DAY}{_NTH}[-/ ]?{_NAME},?[-/ ]?{_YEAR}{_TIME}",
-    f"{_WEEKDAY}{_NAME}[-/ ]{_DAY}{_NTH},?[-/ ]{_YEAR}{_TIME}",
+    f"{_WEEKDAY}{_DAY}{_NTH}[-/ ]?{MONTH_NAME},?[-/ ]?{_YEAR}{_TIME}",
+    f"{_WEEKDAY}{MONTH_NAME}[-/ ]{_DAY}{_NTH},?[-/ ]{_YEAR}{_TIME}",
     "(?P<year>[12][0-9]{3})-(?P<month>0[1-9]|1[0-2])",
-    f"{_NAME}[- ](?P<year>[12][0-9]{{3}})",
+    f"{MONTH_NAME}[- ](?P<year>[12][0-9]{{3}})",
 )
 TIME_LAYOUTS = (
     f"(?:(?P<days>-?[0-9]+) days?,? [+]?)?{_CLOCK}",

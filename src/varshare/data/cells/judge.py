@@ -15,6 +15,7 @@ from varshare.data.cells.dates import DateText, formatted_seconds, is_date, is_t
 from varshare.data.cells.labels import LabelText
 from varshare.data.cells.missing import missing_numbers
 from varshare.data.cells.numbers import ABBREVIATED, ANCHORED, PLAIN, NumberText, is_number
+from varshare.data.cells.periods import are_periods, no_time, period_ranks
 from varshare.data.cells.text import (
     AROUND_VALUES,
     Cells,
@@ -98,6 +99,8 @@ def read_text(cells: Cells) -> Chosen:
         return "number", "time" if times else "date", DateText(cells, date_format, times)
     if look == "numbers" and (needs_numbers or not _are_codes(cells, counts, seen)):
         return "number", "number", NumberText(cells)
+    if cells.role == "time" and are_periods(counts):
+        return "number", "period", partial(period_ranks, cells)
     if look == "labels" and (unit := _suffix_of_numbers(counts, needs_numbers)) is not None:
         return "number", "number", NumberText(cells, unit=unit)
     if needs_numbers:
@@ -105,6 +108,9 @@ def read_text(cells: Cells) -> Chosen:
         # A number beside one word or limit is more likely a gap than a pair of labels.
         if two.fits and not any(map(is_number, counts)):
             return "number", two.read_as, two
+        if cells.role == "time":
+            cell, where = _first_label(cells, counts)
+            raise no_time(cells, shortened(cell), where)
         raise cells.stray("text, but numbers are needed:", *_first_label(cells, counts))
     if cells.wanted == "any" and is_free_text(counts):
         return "any", "text", partial(_objects, labels)

@@ -1,0 +1,69 @@
+"""Whether residuals follow one another only because the rows come in a few runs.
+
+A table that is sorted by species or by sex has such runs, where the call does not use that column.
+So few are strata and no sample of subjects, just as a factor with under five levels is taken as
+fixed. They are told from a series by which model fits better.
+"""
+
+import math
+
+import numpy as np
+
+from varshare.arrays import Codes, Floats
+from varshare.inference.blocks import ERROR, OUTCOME, CellSums
+from varshare.inference.serial import FALSE_ALARMS, REACHES, centred_within, serial_score
+
+MOST_RUNS = 4
+# A series that passed for runs would get too narrow an interval, so runs must win by a margin in
+# the BIC that counts as very strong evidence, and a hint of memory within them rules them out.
+VERY_STRONG, HINT_LEVEL = 10.0, 0.15
+
+
+def few_runs(sums: CellSums) -> int | None:
+    """Their number, if shifts of the mean account for all that is serial, in every fit."""
+    fits = zip(sums.means(ERROR), sums.means(OUTCOME), strict=True)
+    counts = [count_runs(*fit) for fit in fits if serial_score(fit[0], FALSE_ALARMS) > 1]
+    return max(counts) if counts and all(counts) else None
+
+
+def count_runs(residuals: Floats, outcome: Floats) -> int:
+    """For one fit. 0 where a few runs do not account for it."""
+    n, least, best = len(residuals), _autoregression_bic(residuals) - VERY_STRONG, None
+    starts = np.zeros(n, np.int64)
+    for shifts in range(1, MOST_RUNS):
+        starts[_best_shift(residuals, starts.cumsum())] = 1
+        left = centred_within(residuals, starts.cumsum())
+        # A shift's size counts once and its place twice, since that was searched for.
+        if (bic := _bic(left, 3 * shifts)) < least:
+            least, best = bic, starts.cumsum()
+    if best is None:
+        return 0
+    within = (centred_within(values, best) for values in (residuals, outcome))
+    if any(serial_score(each, HINT_LEVEL) > 1 for each in within):
+        return 0
+    return int(best[-1]) + 1
+
+
+def _best_shift(values: Floats, run: Codes) -> int:
+    """The row at which a further run would take out the most squares (binary segmentation)."""
+    sizes = np.bincount(run)
+    before = np.arange(1, len(run) + 1) - (sizes.cumsum() - sizes)[run]
+    spread = before * (1 - before / sizes[run])
+    gain = centred_within(values, run).cumsum() ** 2 / np.where(spread > 0, spread, np.inf)
+    return int(gain[:-1].argmax()) + 1
+
+
+def _autoregression_bic(values: Floats) -> float:
+    """Of the best regression on the sums of the values before, over the check's own reaches."""
+    values = values - values.mean()
+    sums, rows = np.append(0, values.cumsum()), np.arange(len(values))
+    before = np.array([sums[rows] - sums[np.maximum(rows - reach, 0)] for reach in REACHES]).T
+    return min(
+        _bic(values - before[:, :terms] @ np.linalg.lstsq(before[:, :terms], values)[0], terms)
+        for terms in range(len(REACHES) + 1)
+    )
+
+
+def _bic(residuals: Floats, parameters: int) -> float:
+    n, squares = len(residuals), float(residuals @ residuals)
+    return n * math.log(squares) + parameters * math.log(n) if squares else -math.inf
