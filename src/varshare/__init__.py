@@ -14,6 +14,8 @@ from varshare.errors import VarshareError
 __version__ = "0.1.0"
 
 _HOMES = {
+    "calls.anova.call": ("anova",),
+    "results.anova.result": ("AnovaResult",),
     "calls.apportion": ("apportion",),
     "results.apportion": ("ApportionResult",),
     "calls.components": ("components",),

@@ -1,3 +1,4 @@
+from varshare.calls.anova.call import anova as anova
 from varshare.calls.apportion import apportion as apportion
 from varshare.calls.compare import compare as compare
 from varshare.calls.components import components as components
@@ -20,6 +21,7 @@ from varshare.calls.simulate import simulate as simulate
 from varshare.calls.twins import twins as twins
 from varshare.errors import VarshareError as VarshareError
 from varshare.inference.interval import Interval as Interval
+from varshare.results.anova.result import AnovaResult as AnovaResult
 from varshare.results.apportion import ApportionResult as ApportionResult
 from varshare.results.base import Part as Part
 from varshare.results.base import Result as Result

@@ -45,6 +45,8 @@ def kinds_from_data():
         "drivers": (vs.drivers, {"y": y, "x": [x, z, group]}),
         "headroom": (vs.headroom, {"y": y, "x": [x, z], "prediction": weight}),
         "groups": (vs.groups, {"y": y, "x": [group, kind], "confidence_level": 0.8}),
+        "anova": (vs.anova, {"y": y, "x": group, "subject": rater, "ss_type": 2}),
+        "anova given": (vs.anova, {"y": y, "x": [group, rater], "given": [x, z]}),
         "fit": (vs.fit, {"y": y, "x": z, "degree": 2, "intercept": False}),
         "fit several": (vs.fit, {"y": y, "x": [x, weight], "categorical": weight}),
         "ladder": (vs.ladder, {"y": y, "x": z, "max_degree": 3, "confidence_level": None}),

@@ -10,7 +10,16 @@ from varshare.errors import VarshareError
 
 OBJECTS_PER_SWEEP = 500_000
 # In the order that the help lists them.
-COMMAND_MODULES = ("shares", "lines", "predictions", "repeats", "drivers", "plan", "columns")
+COMMAND_MODULES = (
+    "shares",
+    "anova",
+    "lines",
+    "predictions",
+    "repeats",
+    "drivers",
+    "plan",
+    "columns",
+)
 for _module in COMMAND_MODULES:
     import_module(f"varshare.cli.{_module}")
 

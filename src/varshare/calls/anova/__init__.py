@@ -1,0 +1,1 @@
+"""The `anova` call: its terms, its two kinds of design, and its refusals."""

@@ -1,0 +1,57 @@
+"""Designs with one row for each subject, which stream."""
+
+from functools import partial
+
+import numpy as np
+
+from varshare.arrays import Codes, Floats
+from varshare.calls.anova.model import Request, checked_design, checked_levels, empty_cells
+from varshare.calls.common import refusals
+from varshare.data.table import Table
+from varshare.models.anova.contrasts import Strata
+from varshare.models.anova.design import BASIS
+from varshare.models.anova.squares import Squares
+from varshare.models.anova.units import equivalent_rows
+from varshare.models.groups.pooling import pool
+from varshare.results.anova.assembly import Analysis
+from varshare.summaries.cross_products import CrossProducts
+from varshare.summaries.group_moments import GroupMoments
+from varshare.summaries.scale import beyond_rounding
+from varshare.summaries.totals import Fold, in_memory
+
+
+def between_subjects(request: Request) -> Analysis:
+    """One pass for the cells' moments, or two over the rows where there are covariates."""
+    table, unit = request.table, 1.0
+    fold: Fold = table.fold
+    if table.has("given"):
+        products: CrossProducts = fold(BASIS.add)
+        _require_variance(table, products)
+        levels = _levels(table, products.levels[0][:, 0])
+    else:
+        moments = table.fold(partial(GroupMoments.add, y="y", by="cell"))
+        if table.n > 1 and not (pooled := pool(moments)).between + pooled.within:
+            value = moments.origin * moments.unit
+            raise refusals.constant_outcome(table.names("y")[0], value, table.n)
+        levels = checked_levels(request, _levels(table, moments.per_group()[0]), request.terms, 0)
+        fold, unit = in_memory(equivalent_rows(moments)), moments.unit
+        products = fold(BASIS.add)
+    design = checked_design(request, products, levels, request.terms)
+    squares = Squares.of(fold, design, Strata.of({}), None, request.confidence_level is not None)
+    return Analysis(squares, unit, request.terms, request.ss_type, empty_cells(levels))
+
+
+def _require_variance(table: Table, products: CrossProducts) -> None:
+    scale, weight = products.scale, products.weight
+    squares = products.squares[0] - products.sums[0, -1] ** 2 / weight
+    if table.n > 1 and not beyond_rounding(squares, weight, scale.origin[-1] / scale.divisor[-1]):
+        raise refusals.constant_outcome(table.names("y")[0], scale.origin[-1], table.n)
+
+
+def _levels(table: Table, rows: Floats) -> dict[int, Codes]:
+    """Each factor's code in the cells that have rows, by undoing the crossing pair by pair."""
+    codes, later = np.flatnonzero(rows), list[Codes]()
+    for pairs in reversed(table.batcher.crossed_levels["cell"]):
+        earlier, last = np.array(pairs.keys()).view(np.int64)
+        codes, later = earlier[codes], [last[codes], *later]
+    return dict(enumerate([codes, *later]))

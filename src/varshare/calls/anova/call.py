@@ -1,0 +1,79 @@
+"""The analysis of variance, term by term."""
+
+from typing import Any, Unpack
+
+from varshare.calls.anova.between import between_subjects
+from varshare.calls.anova.model import Request, requested_terms
+from varshare.calls.anova.within import with_subjects
+from varshare.calls.common.opener import Incomplete, open_call
+from varshare.calls.common.segments.decorator import segmented
+from varshare.data.source import Reading, Role
+from varshare.errors import VarshareError, option
+from varshare.results.anova.assembly import anova_result
+from varshare.results.anova.result import AnovaResult
+from varshare.results.base import provenance
+
+
+@segmented
+def anova(
+    data: Any = None,
+    y: Any = None,
+    x: Any = None,
+    subject: Any = None,
+    *,
+    given: Any = None,
+    terms: Any = None,
+    ss_type: int = 3,
+    incomplete: Incomplete = "keep",
+    counts: Any = None,
+    confidence_level: float | None = 0.95,
+    **reading: Unpack[Reading],
+) -> AnovaResult:
+    """How much of the variance in `y` does each term of an experiment explain?
+
+    Every column of `x` is a factor, numbers included. `parts` has each main effect and interaction,
+    as 'a' and 'a:b', with its F test and its effect sizes. A figure that the design cannot give is
+    None, and a note says why. `terms` names those to fit, where not all are wanted.
+
+    share = (SS − what noise alone would add to it) / total SS, from 0 to 1, for a term's sum of
+    squares SS. In R, `afex::aov_ez` and effectsize give the same F, p, η² and ω².
+
+    `subject` names who was measured, in a table with a row for each measurement. The factors that
+    vary within subjects are found from the rows, and their p-values have the Greenhouse–Geisser
+    correction. A subject with a missing cell is kept, unless `incomplete="drop"`. `given` are
+    covariates. `ss_type` is 3 or 2. `counts` say how often each row occurred.
+    `confidence_level=None` skips the intervals.
+
+    >>> import varshare as vs
+    >>> trial = {"y": [1, 2, 4, 5, 2, 3, 9, 8], "a": list("ppqqppqq"), "b": list("uuuuvvvv")}
+    >>> part = vs.anova(trial, "y", ["a", "b"]).parts["a:b"]
+    >>> round(part.f, 1), part.df, round(part.partial_eta_squared, 3)
+    (9.0, (1, 4), 0.692)
+    """
+    if isinstance(ss_type, bool) or ss_type not in (2, 3):
+        raise VarshareError(
+            f"{option('ss_type')} is {ss_type!r}. Pass 3 to test each term after all the others, "
+            "or 2 to test it after those that do not contain it."
+        )
+    if not isinstance(incomplete, str) or incomplete not in ("keep", "drop"):
+        raise VarshareError(
+            f"{option('incomplete')} is {incomplete!r}. Choose 'keep' to use the subjects with a "
+            "missing cell, or 'drop' to leave them out."
+        )
+    roles = {"y": Role(y, "number"), "x": Role(x, "group", many=True)}
+    if subject is not None:
+        roles["subject"] = Role(subject, "group", many=True)
+    if given is not None:
+        roles["given"] = Role(given, "either", many=True)
+    crossings = {"cell": ["x"]} if subject is None else {"unit": ["subject"]}
+    table = open_call(data, roles, reading, confidence_level, counts=counts, crossings=crossings)
+    request = Request(table, requested_terms(table, terms), int(ss_type), confidence_level)
+    if subject is None:
+        analysis = between_subjects(request)
+    else:
+        analysis = with_subjects(request, keep=incomplete == "keep")
+    options = {"terms": terms, "ss_type": ss_type, "incomplete": incomplete}
+    # Every row with a gap is left out, whichever column it is in.
+    options["incomplete"] = None if incomplete == "keep" else incomplete
+    origin = provenance("anova", table, [], confidence_level, **options)
+    return anova_result(table, analysis, origin)

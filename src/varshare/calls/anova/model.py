@@ -1,0 +1,133 @@
+"""What the two kinds of design share: the terms to fit, and the refusals on the way to a model."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from varshare.arrays import Codes
+from varshare.data.source import as_list
+from varshare.data.table import Table
+from varshare.errors import VarshareError, option
+from varshare.models.anova.contrasts import Term, count_columns, subsets
+from varshare.models.anova.design import FACTORS, Design, fit_design
+from varshare.present import words
+from varshare.summaries.cross_products import CrossProducts
+
+# Work grows with the cube of the cells or columns, and with the square of the terms.
+MOST_COLUMNS, MOST_FACTORS = 2_000, 8
+
+
+class Request(NamedTuple):
+    table: Table
+    terms: list[Term]
+    ss_type: int
+    confidence_level: float | None
+
+    def factors(self, places: Sequence[int]) -> str:
+        return words.quoted([self.table.names("x")[j] for j in places])
+
+
+def requested_terms(table: Table, terms: Any) -> list[Term]:
+    """By rising order."""
+    factors = table.names("x")
+    for first, second in (("x", "subject"), ("x", "given")):
+        # A group's name may be part of its subjects' names.
+        if table.has(second) and (second == "given" or len(table.names(second)) == 1):
+            for name in set(table.names(first)) & set(table.names(second)):
+                raise VarshareError(f"{name!r} is both in {first} and in {second}. Keep it in one.")
+    if terms is None:
+        require_few_factors(len(factors))
+        return subsets(range(len(factors)))[1:]
+    found = {_places(factors, term) for term in as_list(terms)}
+    if unused := [name for j, name in enumerate(factors) if not any(j in t for t in found)]:
+        raise VarshareError(
+            f"No term has {words.quoted(unused)}. Add to {option('terms')}, or take from x."
+        )
+    require_few_factors(max(map(len, found)))
+    return sorted(found, key=lambda term: (len(term), term))
+
+
+def _places(factors: list[str], term: Any) -> Term:
+    names = [term] if term in factors else getattr(term, "variables", str(term).split(":"))
+    for name in names:
+        if name not in factors:
+            raise VarshareError(
+                f"The term {term!r} has {name!r}, which is not in x. Write a term as a or a:b, "
+                f"from {words.quoted(factors)}."
+            )
+    return tuple(sorted(set(map(factors.index, names))))
+
+
+def require_few_factors(crossed: int) -> None:
+    if crossed > MOST_FACTORS:
+        raise VarshareError(
+            f"{crossed:,} factors are crossed, and the limit is {MOST_FACTORS}. Use fewer, or name "
+            f"the terms that you need in {option('terms')}."
+        )
+
+
+def require_two_levels(request: Request, sizes: dict[int, int]) -> None:
+    if constant := [j for j, size in sizes.items() if size < 2]:
+        raise VarshareError(
+            f"All the rows that are used have the same {request.factors(constant)}, so there are "
+            "no levels to compare. Choose factors that vary."
+        )
+
+
+def checked_levels(
+    request: Request, levels: dict[int, Codes], terms: Sequence[Term], covariates: int
+) -> dict[int, Codes]:
+    """Each factor's level in each cell, numbered without gaps. `covariates` counts columns."""
+    levels = {j: np.unique(codes, return_inverse=True)[1] for j, codes in levels.items()}
+    sizes = {j: int(codes.max()) + 1 for j, codes in levels.items()}
+    require_two_levels(request, sizes)
+    cells = max(map(len, levels.values()), default=1)
+    if (columns := max(cells, count_columns(terms, sizes)) + covariates) > MOST_COLUMNS:
+        raise too_many_cells(request, sizes, columns)
+    return levels
+
+
+def too_many_cells(request: Request, sizes: dict[int, int], columns: int) -> VarshareError:
+    largest = max(sizes, key=sizes.__getitem__, default=None)
+    cause = (
+        "" if largest is None else f"{request.factors([largest])} has {sizes[largest]:,} levels. "
+    )
+    return VarshareError(
+        f"The design has {columns:,} cells and columns of covariates, and the limit is "
+        f"{MOST_COLUMNS:,}. {cause}Every x is a factor, so pass a measurement in "
+        f"{option('given')}. For very many groups, use groups or components."
+    )
+
+
+def checked_design(
+    request: Request, products: CrossProducts, levels: dict[int, Codes], terms: Sequence[Term]
+) -> Design:
+    """`levels` has each factor's level in each cell that has rows."""
+    given = sum(int(np.count_nonzero(each[:, 0])) - 1 for each in products.levels[1:])
+    given += len(products.sums) - 1
+    levels = checked_levels(request, levels, terms, given)
+    design = fit_design(products, levels, terms, request.ss_type)
+    if design.units <= design.rank:
+        unit = "subject" if request.table.has("subject") else "row"
+        way_out = f"Add {unit}s, or use fewer columns."
+        if design.units > 2 and any(codes.max() + 1 == design.units for codes in levels.values()):
+            way_out = f"Every x is a factor, so pass a measurement in {option('given')}."
+        raise VarshareError(
+            f"The design has {words.count(design.rank, 'mean')} or slopes to estimate from "
+            f"{words.count(design.units, unit)}, so nothing is left to measure the noise. {way_out}"
+        )
+    only_between = len(levels) == len(request.table.names("x"))
+    if only_between and not len(design.hypotheses[FACTORS].tested):
+        raise VarshareError(
+            f"The levels of {request.factors(list(levels))} follow exactly from "
+            f"{words.quoted(request.table.names('given'))}, so their effects cannot be told apart. "
+            f"Take those columns out of {option('given')}."
+        )
+    return design
+
+
+def empty_cells(levels: dict[int, Codes]) -> int:
+    crossed = math.prod(len(set(codes.tolist())) for codes in levels.values())
+    return crossed - max(map(len, levels.values()), default=1)

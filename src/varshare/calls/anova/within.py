@@ -1,0 +1,169 @@
+"""Designs with several rows for each subject, which are held in memory."""
+
+import math
+
+import numpy as np
+
+from varshare.arrays import Codes, Floats, Mask
+from varshare.calls.anova.model import (
+    MOST_COLUMNS,
+    Request,
+    checked_design,
+    empty_cells,
+    require_few_factors,
+    too_many_cells,
+)
+from varshare.calls.common import refusals
+from varshare.data.batch import Batch
+from varshare.data.table import Table
+from varshare.errors import VarshareError, option
+from varshare.models.anova.contrasts import Strata
+from varshare.models.anova.design import BASIS, Design
+from varshare.models.anova.missing import Completion, TooLarge, TooSparse, complete
+from varshare.models.anova.squares import Squares
+from varshare.models.anova.units import CellMeans, Subjects
+from varshare.present import words
+from varshare.results.anova.assembly import Analysis, Repeats
+from varshare.summaries.scale import is_constant
+from varshare.summaries.totals import in_memory
+
+# With more cells than this to a row, the factors within subjects are not crossed in any real sense.
+MOST_CELLS_PER_ROW = 10
+MIXED_MODEL = "use components, with the subject in x and the factors in fixed"
+
+
+def with_subjects(request: Request, keep: bool) -> Analysis:
+    subjects = Subjects.of(request.table.collect())
+    within = _within(request, subjects)
+    cells = _cell_means(request, subjects, within)
+    lacking = (cells.rows == 0).any(axis=1) if not cells.rows.all() else np.zeros(0, bool)
+    names, rows_lost = _labels(request.table, subjects, lacking), 0
+    if names and not keep:
+        if np.count_nonzero(~lacking) < 2:
+            raise VarshareError(
+                f"Only {np.count_nonzero(~lacking)} of the {len(lacking):,} subjects has every "
+                f"level of {request.factors(within)}. Leave out {option('incomplete')}, or "
+                f"{MIXED_MODEL}."
+            )
+        rows_lost = int(cells.rows[lacking].sum())
+        subjects = Subjects.of(subjects.batch.take(np.flatnonzero(~lacking[subjects.codes])))
+        cells = _cell_means(request, subjects, within)
+
+    factors = [column.compact()[0] for column in subjects.batch.groups["x"]]
+    strata = Strata.of({j: factors[j].size for j in within})
+    units, levels = subjects.units({j: f for j, f in enumerate(factors) if j not in within})
+    own = {tuple(j for j in term if j not in within) for term in request.terms} - {()}
+    terms = sorted(own, key=lambda term: (len(term), term))
+    require_few_factors(len(within) + len(terms).bit_length())
+    if cells.scatter is not None:
+        units = units.with_column("scatter", cells.scatter)
+
+    def fitted(means: Floats) -> tuple[Batch, Design]:
+        batch = units.with_column("y", np.dot(strata.contrasts, means.T).T)
+        return batch, checked_design(request, BASIS.add(None, batch), levels, terms)
+
+    gaps = None
+    if names and keep:
+        batch, design = fitted(np.nan_to_num(cells.means))
+        gaps = _completed(request, within, cells.means, design.columns(batch), strata)
+    batch, design = fitted(cells.means if gaps is None else gaps.means)
+    intervals = request.confidence_level is not None
+    squares = Squares.of(in_memory(batch), design, strata, gaps, intervals)
+    if gaps is not None and (squares.error_df < 1 - 1e-9).any():
+        raise _too_sparse(request, within)
+    repeats = Repeats(within, names, rows_lost, int(cells.rows.max()))
+    return Analysis(
+        squares, cells.unit, request.terms, request.ss_type, empty_cells(levels), repeats
+    )
+
+
+def _within(request: Request, subjects: Subjects) -> list[int]:
+    """The factors that vary within subjects."""
+    table, batch, within = request.table, subjects.batch, []
+    if len(subjects.member) < 2:
+        raise VarshareError(
+            f"All rows have the same {words.quoted(table.names('subject'))}, so nothing shows how "
+            "subjects differ. Check the column, or leave subject out."
+        )
+    given: list[Codes | Floats] = [column.codes for column in batch.groups.get("given", ())]
+    given += batch.columns("given")
+    names = table.names("given", "group") + table.names("given", "number")
+    for name, column in zip(names, given, strict=True):
+        if (varies := subjects.vary_in(column)).any():
+            raise VarshareError(
+                f"The covariate {name!r} varies within {_some(table, subjects, varies)}, but each "
+                "subject must have one value. Use its first value or its mean, or "
+                f"{MIXED_MODEL} with it."
+            )
+    repeated = np.count_nonzero(np.bincount(subjects.codes) > 1)
+    for j, factor in enumerate(batch.groups["x"]):
+        varies = subjects.vary_in(factor.codes)
+        if 0 < 2 * np.count_nonzero(varies) < repeated:
+            raise VarshareError(
+                f"{request.factors([j])} varies within {_some(table, subjects, varies)}, but not "
+                "within most, so it is neither between subjects nor within them. Correct those "
+                f"rows. If different subjects share a label, add it to {option('subject')}."
+            )
+        within += [j] * bool(varies.any())
+    return within
+
+
+def _cell_means(request: Request, subjects: Subjects, within: list[int]) -> CellMeans:
+    batch = subjects.batch
+    if is_constant(values := batch.column("y")):
+        raise refusals.constant_outcome(request.table.names("y")[0], values[0], batch.n)
+    factors = [batch.groups["x"][j].compact()[0] for j in within]
+    sizes = {j: factor.size for j, factor in zip(within, factors, strict=True)}
+    if (cells := math.prod(sizes.values())) > MOST_COLUMNS:
+        raise too_many_cells(request, sizes, cells)
+    if cells * len(subjects.member) > MOST_CELLS_PER_ROW * batch.rows:
+        raise _not_crossed(request, within)
+    return subjects.cell_means(factors)
+
+
+def _completed(
+    request: Request, within: list[int], means: Floats, columns: Floats, strata: Strata
+) -> Completion:
+    if 2 * np.count_nonzero(np.isnan(means)) >= means.size:
+        raise _not_crossed(request, within)
+    try:
+        return complete(means, columns, strata)
+    except TooSparse:
+        raise _too_sparse(request, within) from None
+    except TooLarge:
+        raise VarshareError(
+            f"The design has too many cells to keep the subjects that lack some. Pass "
+            f"{option('incomplete', 'drop')}, or {MIXED_MODEL}."
+        ) from None
+
+
+def _not_crossed(request: Request, within: list[int]) -> VarshareError:
+    return VarshareError(
+        f"The subjects lack half or more of the cells of {request.factors(within)}, but every "
+        "subject should meet each cell of the factors that vary within subjects. Leave out a "
+        f"factor that is not crossed with the rest, or {MIXED_MODEL}."
+    )
+
+
+def _too_sparse(request: Request, within: list[int]) -> VarshareError:
+    return VarshareError(
+        f"The missing cells of {request.factors(within)} cannot be made up for: in some group no "
+        "subject has one of them, or too little noise is seen in the rest. Leave out the rows of "
+        f"such a level, pass {option('incomplete', 'drop')}, or {MIXED_MODEL}."
+    )
+
+
+def _labels(table: Table, subjects: Subjects, marked: Mask) -> list[str]:
+    """In the order of numbers, where they are whole ones."""
+    if not marked.any():
+        return []
+    rows, columns = subjects.member[marked], []
+    for j, (codes, _) in enumerate(subjects.batch.groups["subject"]):
+        columns.append(np.array(table.labels("subject", j), object)[codes[rows]])
+    labels = map(":".join, zip(*columns, strict=True))
+    return sorted(labels, key=lambda label: (len(label), label))
+
+
+def _some(table: Table, subjects: Subjects, marked: Mask) -> str:
+    labels = _labels(table, subjects, marked)
+    return f"{words.count(len(labels), 'subject')} ({words.listing(labels)})"

@@ -1,0 +1,38 @@
+"""The command for experiments."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+import varshare
+from varshare.cli.app import command
+from varshare.cli.options import INTERVAL, READING, Files, Outcome
+
+
+@command("given", "counts", *INTERVAL, *READING)
+def anova(
+    files: Files,
+    y: Outcome,
+    x: Annotated[list[str], Option("-x", metavar="COLUMN", help="A factor. Repeat for more.")],
+    subject: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Who was measured. Repeat where several columns name them."),
+    ] = None,
+    terms: Annotated[
+        list[str] | None,
+        Option(metavar="TERM", help="Fit only these terms, such as a or a:b. Repeat for more."),
+    ] = None,
+    ss_type: Annotated[int, Option(metavar="2|3", help="The type of the sums of squares.")] = 3,
+    incomplete: Annotated[
+        str, Option(metavar="keep|drop", help="Subjects with a missing cell.")
+    ] = "keep",
+    **options: Any,
+) -> Any:
+    """How much each term of an experiment explains.
+
+    \b
+    Example:
+      varshare anova penguins.csv -y body_mass_g -x species -x sex
+    """
+    options |= {"terms": terms, "ss_type": ss_type, "incomplete": incomplete}
+    return varshare.anova(files, y, x, subject, **options)

@@ -1,0 +1,1 @@
+"""The analysis of variance of factorial, repeated-measures and mixed designs."""
