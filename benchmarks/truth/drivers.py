@@ -40,7 +40,8 @@ def boosted(x, y):
 
     frame = pd.DataFrame(x)
     frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
-    return 1 - np.mean((y - cross_val_predict(LGBMRegressor(verbose=-1), frame, y)) ** 2) / y.var()
+    held_out = cross_val_predict(LGBMRegressor(verbose=-1, n_jobs=1), frame, y)
+    return 1 - np.mean((y - held_out) ** 2) / y.var()
 
 
 METHODS = {

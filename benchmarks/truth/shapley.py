@@ -169,6 +169,7 @@ TUNING = [
     Grid("a threshold", lambda a, b, c, d, e: (a + b - c > 0.5) * 1.0, chain(5, 0.2), 9, 0.5, 1200),
     Grid("a fine wave", lambda a, b, c: np.sin(4 * a) + b / 1.5, chain(3, 0.5), 41, 0.7, 250),
     Grid("a step", lambda a, b, c: (a > 0.3) + abs(b) / 1.5, chain(3, 0.4), 41, 0.8, 200),
+    Grid("random table of six", random_table(2, 6), chain(4, 0.6), 6, 0.45, 3000, (1,)),
 ]
 
 HELD_BACK = [
@@ -194,5 +195,5 @@ HELD_BACK = [
         1600,
     ),
     Grid("a chequerboard", lambda a, b, c: np.sign(a * b) + c**3 / 4, chain(3, 0.5), 20, 0.6, 2200),
-    Grid("random table of six", random_table(2, 6), chain(4, 0.6), 6, 0.45, 3000, (1,)),
+    Grid("a table and a stand-in", random_table(3, 4), with_twin(5, 0.8), 4, 0.45, 3000, (1, 2)),
 ]

@@ -90,8 +90,8 @@ def shapley_effects(found: Estimate, batch: Batch, players: Players) -> Effects:
         left = reliance(remainder, np.flatnonzero(relied_on * data.size > 1))
         # What turns on a player is lost in the sampling error, unless it passes this.
         if (used := left > max(RELIANCE / data.size, left.sum() / 200)).any():
-            fixes = projection.likeness[1]
-            gains = merged(gains, remainder_gains(remainder, projection.residual, used, fixes))
+            further = remainder_gains(remainder, projection.residual, used, *projection.likeness)
+            gains = merged(gains, further)
     return summarised(found, batch, projection, dictionary, gains, relied_on)
 
 

@@ -44,9 +44,18 @@ class Players(NamedTuple):
         own[sample.category_sources[self.of_categories == player]] = True
         return own
 
-    def mixed(self, own: Predictors, donors: Predictors, is_known: Mask) -> Predictors:
-        """Each row with its own values for the players marked in its column, and else a donor's."""
+    def mixed(self, predictors: Predictors, sources: Codes) -> Predictors:
+        """`sources` names, for each player and new row, the row whose values it takes."""
         return Predictors(
-            np.where(is_known[self.of_axes], own.numbers, donors.numbers),
-            np.where(is_known[self.of_categories], own.levels, donors.levels),
+            np.take_along_axis(predictors.numbers, sources[self.of_axes], axis=1),
+            np.take_along_axis(predictors.levels, sources[self.of_categories], axis=1),
         )
+
+    def neighbours(self, predictors: Predictors, player: int, rows: Codes, steps: Codes) -> Codes:
+        """The rows that lie `steps` places from `rows`, in the order of this player's values."""
+        numbers, levels = predictors
+        keys = [*numbers[self.of_axes == player][::-1], *levels[self.of_categories == player]]
+        order = np.lexsort(keys)
+        places = order.argsort()[rows]
+        places = np.where(places + steps < len(order), places + steps, places - steps)
+        return order.take(places, mode="clip")

@@ -1,7 +1,8 @@
 """Divides what the dictionary cannot show: higher interactions, edges and fine curves.
 
 A predictor that is not yet known takes the value of another row, as in SAGE (Covert, Lundberg and
-Lee, 2020). That is exact where predictors are independent, so it is used only for this remainder.
+Lee, 2020). If a predictor that resembles it is known, that row is a neighbour in the known one.
+This follows the dependence of pairs alone, so it is used only for this remainder.
 Each row meets a model that lacked it, so what a model learned by heart earns nothing.
 """
 
@@ -20,6 +21,8 @@ from varshare.runtime.threads import ordered_map
 # Each row is drawn up to this often, within a limit on the evaluations of the fit.
 DRAWS_PER_ROW, MOST_EVALUATIONS, FEWEST_DRAWS, RELIANCE_ROWS = 4, 40_000, 1000, 400
 STRIP_CELLS = 1 << 20
+# A player's proxies are the few that explain most of it, and at least this part.
+MOST_PROXIES, LEAST_LIKENESS = 2, 0.1
 
 
 class Remainder(NamedTuple):
@@ -31,24 +34,20 @@ class Remainder(NamedTuple):
     dictionary: Dictionary | None = None
     coefficients: Floats | None = None
 
-    def at(self, rows: Codes, donors: Codes, is_known: Mask, model: int) -> Floats:
-        """`is_known` is (sets, players and lastly the given, rows). The answer is sets by rows."""
-        own, theirs = (self.data.predictors.take(each) for each in (rows, donors))
-        width = len(own.numbers) + (len(self.dictionary.factors) if self.dictionary else 0)
-        step, parts = max(STRIP_CELLS // (len(rows) * max(width, 1)), 1), []
-        for start in range(0, len(is_known), step):
-            known = np.hstack(list(is_known[start : start + step]))
-            tiled = np.arange(known.shape[1]) % len(rows)
-            values = self.mean(
-                self.players.mixed(own.take(tiled), theirs.take(tiled), known), model
-            )
+    def at(self, sources: Codes, model: int) -> Floats:
+        """`sources` is (sets, players and lastly the given, rows). The answer is sets by rows."""
+        predictors, rows = self.data.predictors, sources.shape[2]
+        width = len(predictors.numbers) + (len(self.dictionary.factors) if self.dictionary else 0)
+        step, parts = max(STRIP_CELLS // (rows * max(width, 1)), 1), []
+        for start in range(0, len(sources), step):
+            strip = np.hstack(list(sources[start : start + step]))
+            values = self.mean(self.players.mixed(predictors, strip), model)
             values = np.clip(values, self.data.y.min(), self.data.y.max())
             if self.dictionary and self.coefficients is not None:
                 features, owners = self.dictionary.features, self.dictionary.owners
-                sources = np.where(known[owners], rows[tiled], donors[tiled])
-                mixed = np.take_along_axis(features, sources, axis=1)
+                mixed = np.take_along_axis(features, strip[owners], axis=1)
                 values = values - self.coefficients[model] @ self.dictionary.columns(mixed)
-            parts.append(values.reshape(-1, len(rows)))
+            parts.append(values.reshape(-1, rows))
         return np.vstack(parts)
 
 
@@ -57,23 +56,28 @@ def reliance(remainder: Remainder, among: Codes) -> Floats:
     data, size = remainder.data, remainder.players.size
     rows, found = np.arange(min(data.rows, RELIANCE_ROWS)), np.zeros(size)
     sets = np.append(-1, among)[:, None] != np.arange(size + 1)
-    is_known = np.broadcast_to(sets[:, :, None], (*sets.shape, len(rows)))
-    values = remainder.at(rows, np.roll(rows, 1), is_known, FOLDS)
+    values = remainder.at(np.where(sets[:, :, None], rows, np.roll(rows, 1)), FOLDS)
     found[among] = np.square(values[1:] - values[0]) @ data.weight[rows] / data.weight[rows].sum()
     return found / 2
 
 
-def remainder_gains(remainder: Remainder, residual: Floats, used: Mask, fixes: Mask) -> Gains:
+def remainder_gains(
+    remainder: Remainder, residual: Floats, used: Mask, likeness: Floats, fixes: Mask
+) -> Gains:
     """`residual` is what the dictionary leaves of the outcome. Players not `used` stay known.
 
     Where `fixes[j, k]`, player j is as good as known once k is.
     """
-    active = np.flatnonzero(fixes[used].any(axis=0))
+    proxies = _proxies(np.where(fixes, 0.0, likeness))
+    active = np.union1d(np.flatnonzero(fixes[used].any(axis=0)), proxies[used[proxies[:, 0]], 1])
+    proxies = proxies[np.isin(proxies, active).all(axis=1)]
     data, size, count = remainder.data, remainder.players.size, len(active)
     draws = min(DRAWS_PER_ROW * data.rows, max(MOST_EVALUATIONS // count, FEWEST_DRAWS)) // 2
     rng, drawn = np.random.default_rng(0), np.arange(draws) % data.rows
     donors = rng.choice(data.rows, draws, p=data.weight / data.size)
     ranks = rng.random((count, draws)).argsort(axis=0)
+    turn, near = 1 + np.arange(draws) // data.rows, remainder.players.neighbours
+    neighbours = {proxy: near(data.predictors, proxy, drawn, turn) for proxy in set(proxies[:, 1])}
     each_alone = np.eye(count, dtype=bool)[:, :, None]
 
     def of_fold(fold: int) -> tuple[Codes, Floats, Floats]:
@@ -88,7 +92,11 @@ def remainder_gains(remainder: Remainder, residual: Floats, used: Mask, fixes: M
         is_known[:, active] = stated
         for fixed, by in np.argwhere(fixes[np.ix_(active, active)] & ~each_alone[..., 0]):
             is_known[:, active[fixed]] |= stated[:, by]
-        values = remainder.at(drawn[places], donors[places], is_known, fold)
+        sources = np.where(is_known, drawn[places], donors[places])
+        for player, proxy in proxies:
+            is_led = is_known[:, proxy] & ~is_known[:, player]
+            np.copyto(sources[:, player], neighbours[proxy][places], where=is_led)
+        values = remainder.at(sources, fold)
         onward, back, alone, others = np.split(values, np.cumsum([len(s) for s in sets[:-1]]))
         back = np.vstack([onward[0], back, onward[-1]])
         changes = np.take_along_axis(np.diff(onward, axis=0), own, axis=0)
@@ -107,3 +115,10 @@ def remainder_gains(remainder: Remainder, residual: Floats, used: Mask, fixes: M
     scale = data.size / data.weight[drawn].sum()
     influence[active] = [scale * np.bincount(drawn, each, data.rows) for each in terms]
     return Gains(gains[0], gains[1], gains[2], influence, np.zeros(size))
+
+
+def _proxies(likeness: Floats) -> Codes:
+    """Rows of a player and a proxy of it. Each player's closest proxy comes last."""
+    closest = likeness.argsort(axis=1)[:, -MOST_PROXIES:]
+    players, places = np.nonzero(np.take_along_axis(likeness, closest, 1) > LEAST_LIKENESS)
+    return np.column_stack([players, closest[players, places]])
