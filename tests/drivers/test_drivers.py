@@ -51,6 +51,14 @@ def test_a_stand_in_shares_in_an_interaction_of_three(rng):
     np.testing.assert_allclose(np.mean(found, axis=0), population.truth, atol=0.02)
 
 
+def test_interchangeable_predictors_get_equal_parts_where_orders_are_sampled(rng):
+    size, others = rng.normal(size=5000), rng.normal(size=(7, 5000))
+    measures = size + rng.normal(0, 0.1, (4, 5000))
+    y = 3 * size + others.sum(axis=0) / 2 + rng.normal(size=5000)
+    parts = list(shares(vs.drivers(y=y, x=np.vstack([measures, others]).T)).values())
+    assert np.ptp(parts[:4]) < 0.005
+
+
 def test_a_part_too_weak_to_find_is_within_its_upper_limit(rng):
     """In 60 rows the search often misses this wave, which has a fifth of the variance."""
     highs = []

@@ -17,6 +17,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
 from varshare.arrays import Codes, Floats, Mask
+from varshare.models.drivers.control import luck
 from varshare.models.drivers.dictionary import PAIR_DEPTH, Dictionary
 from varshare.models.drivers.players import GIVEN
 from varshare.models.shapley.orders import NEW_COLUMN, RIDGE, balanced_orders
@@ -120,6 +121,14 @@ class Projection:
         mean = leading @ explained.T / np.maximum(leading.sum(axis=1, keepdims=True), 1)
         return most, (mean > FIXED) | np.eye(self.players, dtype=bool)
 
+    def _marginal_fits(self) -> Floats:
+        """Covariances of each player's own fit to the fitted mean and, last, of that mean."""
+        mains = slice(len(self.owners))
+        loadings = self.scores[mains, 1] * (self.owners == np.arange(self.players)[:, None])
+        with_mean = loadings @ self.scores[mains, 1:]
+        among = loadings @ self.gram[mains, mains] @ loadings.T
+        return np.block([[among, with_mean], [with_mean.T, self.weight @ self.fitted**2]])
+
     def _nested(
         self, entries: Codes, steps: int, traces: bool = False
     ) -> tuple[Floats, Floats | None]:
@@ -183,7 +192,9 @@ class Projection:
             by_order[place, orders[place]] = gains
             if falls is not None:
                 influence[orders[place]] += falls / traced
-        if len(orders) < factorial(len(active)):  # An order and its reverse make one draw.
+        if len(orders) < factorial(len(active)):
+            by_order -= luck(self._marginal_fits(), orders)
+            # An order and its reverse make one draw.
             variance = (by_order[::2] + by_order[1::2]).var(axis=0) / (2 * len(orders))
         for player in active:
             entries = np.where(self.members == GIVEN, -1, self.members != player).max(axis=1)
