@@ -51,6 +51,7 @@ def test_counts_and_ratings_of_houses_are_not_taken_for_codes():
         ("x", np.zeros(6), False),
         ("StoreID", np.zeros(6), True),
         ("sales_region", np.arange(4), True),
+        ("YearsAtCompany", np.zeros(6), False),
         ("school", np.arange(12) / 3, False),
         ("year", np.random.default_rng(1).normal(size=40), False),
     ],

@@ -1,6 +1,7 @@
 import pytest
 
 from varshare import Interval
+from varshare.present import text as terminal
 from varshare.present import words
 
 
@@ -15,6 +16,7 @@ from varshare.present import words
         (-0.0, "0%"),
         (-24.2, "-2,420%"),
         (None, "undefined"),
+        (float("nan"), "undefined"),
     ],
 )
 def test_percent_never_rounds_to_all_or_nothing(share, text):
@@ -28,3 +30,7 @@ def test_narrow_interval_keeps_its_ends_apart():
 def test_long_listing_counts_the_rest():
     assert words.listing("ab") == "a and b"
     assert words.listing("abcdefg") == "a, b, c and 4 others"
+
+
+def test_columns_line_up_under_wide_characters():
+    assert terminal.aligned([["体重", "1"], ["mass", "22"]], [True, False]) == "体重   1\nmass  22"

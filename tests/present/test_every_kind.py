@@ -25,7 +25,7 @@ KINDS = kinds_without_data() | {
 }
 OWN_TAGS = (
     "html head meta link title style body main h1 h2 span p div strong figure figcaption picture "
-    "source img table thead tbody tr th td ul li pre code footer h3 dl dt dd aside section"
+    "source img wbr table thead tbody tr th td ul li pre code footer h3 dl dt dd aside section"
 )
 
 

@@ -148,3 +148,19 @@ def test_directions_of_a_yes_no_outcome_are_in_points():
     table = {"cured": cured, "arm": np.where(arm, "new", "old"), "other": other}
     said = vs.drivers(table, "cured", time=False).parts["arm"].direction
     assert said == "highest for new, by about 50 points over old"
+
+
+def test_advice_on_options_and_asides_wait_for_the_close(penguins, page):
+    vs.drivers(penguins, "body_mass_g", ["flipper_length_mm", "sex"], by="species").report(page)
+    top, _, close = text_of(page).partition("For statisticians")
+    assert "which may be a driver too." in top
+    assert "--by" not in top
+    assert "leave out --by" in close
+
+
+def test_a_long_name_in_a_table_wraps_where_its_words_meet(page):
+    y, *x = np.random.default_rng(0).normal(size=(3, 50))
+    table = {"y": y, "EnvironmentSatisfaction": x[0], "<i>years_with_manager": x[1]}
+    vs.apportion(table, "y", list(table)[1:]).report(page)
+    assert "Environment<wbr>Satisfaction" in page.read_text("utf-8")
+    assert "&lt;i&gt;years_<wbr>with_<wbr>manager" in page.read_text("utf-8")

@@ -178,3 +178,13 @@ def test_of_many_segments_the_highest_and_lowest_are_shown():
     assert (len(shown), shown[0], shown[-1]) == (30, ranked[-1], ranked[0])
     assert len(result.to_table()) == 50
     assert len(result._chart().panels[0].layers[0].values) == 50
+
+
+def test_a_small_part_that_differs_is_shown_before_larger_ones_that_do_not():
+    rng = np.random.default_rng(0)
+    x, by = rng.normal(size=(6000, 14)), np.arange(6000) % 2
+    y = x[:, :13].sum(axis=1) + 0.8 * by * x[:, 13] + rng.normal(size=6000)
+    result = vs.apportion(y=y, x=x, by=by, time=False)
+    assert min(result.overall.parts, key=lambda name: result.overall.parts[name].share) == "x13"
+    assert "x13" in [panel.title for panel in result._chart().panels]
+    assert ["x13", "yes"] in [line.split()[:2] for line in str(result).splitlines()]

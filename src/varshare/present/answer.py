@@ -12,6 +12,8 @@ class Grid:
     rows: Sequence[Sequence[str]]
     ends_in_words: bool = False
     """Whether the last column holds phrases."""
+    title: str = ""
+    """For a page, where the sentences before it do not say what it holds."""
 
 
 def worded(columns: int, names: int, ends_in_words: bool) -> list[bool]:

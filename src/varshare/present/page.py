@@ -5,18 +5,20 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import jinja2
+from markupsafe import Markup
 
 from varshare.present.answer import Answer
 from varshare.present.charts.description import Chart
 from varshare.present.charts.render.outlets import picture
 from varshare.present.report import Report
-from varshare.present.text import printable, shortened
+from varshare.present.text import JOINT, printable, shortened
 
 PIXELS_PER_INCH = 96
 # These keep a page under 1 MB, whatever the names.
 MOST_CHARACTERS, MOST_CELL_CHARACTERS, MOST_ROWS, MOST_NOTES = 1500, 150, 100, 30
 # In base 64, these leave a quarter of the page to its text.
 PICTURE_BYTES = 540_000
+LONGEST_UNBROKEN = 16
 
 
 class _Image(NamedTuple):
@@ -43,6 +45,17 @@ def _image(chart: Chart, phone: bool = False, *, most_bytes: int) -> _Image:
     return _Image(source, round(width * PIXELS_PER_INCH), round(height * PIXELS_PER_INCH))
 
 
+def _cell(text: str) -> Markup:
+    """A long name may wrap where its words meet, and only failing that within one."""
+    words = shortened(printable(text), MOST_CELL_CHARACTERS).split(" ")
+    return Markup(" ").join(Markup("<wbr>").join(_unbroken(word)) for word in words)
+
+
+def _unbroken(word: str) -> list[str]:
+    most, joined = LONGEST_UNBROKEN, JOINT.split(word) if len(word) > LONGEST_UNBROKEN else [word]
+    return [each[at : at + most] for each in joined for at in range(0, len(each), most)]
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -53,7 +66,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["text"] = lambda text: shortened(printable(text), MOST_CHARACTERS)
-    environment.filters["cell"] = lambda text: shortened(printable(text), MOST_CELL_CHARACTERS)
+    environment.filters["cell"] = _cell
     environment.filters["lines"] = lambda text: "\n".join(map(printable, text.split("\n")))
     environment.globals.update(most_rows=MOST_ROWS, most_notes=MOST_NOTES)
     return environment

@@ -38,8 +38,10 @@ class Report:
     sections: Sequence[Section]
     working: str
     notes: Sequence[str]
-    account: str
     closing: Section
+    asides: Sequence[str]
+    """The notes that call for nothing, and in full those that were cut before an option."""
+    account: str
     methods: str
     command: str
     """What reproduces the answer. It may have several lines, as may `working`."""

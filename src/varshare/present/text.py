@@ -7,6 +7,8 @@ from varshare.present.answer import Answer, Grid, worded
 
 # Control codes and direction overrides in a name could redraw the terminal or reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+JOINT = re.compile(r"(?<=\w[_/-])|(?<=[^\W\d]\.)(?=\w)|(?<=[a-z])(?=[A-Z][a-z])")
+"""Where the words of a name meet, as in body_mass, Sepal.Length or JobRole."""
 
 
 def printable(text: str) -> str:
@@ -20,12 +22,22 @@ def render_grid(grid: Grid) -> str:
 
 
 def aligned(rows: Sequence[Sequence[str]], flush_left: Sequence[bool]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = (
-        [(cell.ljust if flush_left[j] else cell.rjust)(widths[j]) for j, cell in enumerate(row)]
-        for row in rows
-    )
-    return "\n".join("  ".join(line).rstrip() for line in lines)
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, width: int, is_left: bool) -> str:
+        padding = " " * (width - _width(cell))
+        return cell + padding if is_left else padding + cell
+
+    return "\n".join("  ".join(map(padded, row, widths, flush_left)).rstrip() for row in rows)
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells, of which a Chinese character takes two and an accent none."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def render(answer: Answer) -> str:

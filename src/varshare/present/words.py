@@ -12,7 +12,7 @@ MOST_DECIMALS = 6
 
 def percent(share: float | None, decimals: int = 0) -> str:
     """A share as a percentage, with digits added so that nearly 0 or 100 never reads as it."""
-    if share is None:
+    if share is None or math.isnan(share):
         return UNDEFINED
     value = round(100 * share, MOST_DECIMALS) + 0.0
     gap = min(abs(value), abs(100 - value))
@@ -23,6 +23,11 @@ def percent(share: float | None, decimals: int = 0) -> str:
     elif gap < 9.95 and value < 50:
         decimals = max(decimals, 1)
     return f"{value:,.{decimals}f}%" if abs(value) < 1e12 else f"{value:.3g}%"
+
+
+def part(share: float) -> str:
+    """One of many. A slight one is not worth more than one decimal of a percentage."""
+    return percent(round(share, 3) if abs(share) < 0.01 else share)
 
 
 def percent_range(interval: Interval | None) -> str:
@@ -49,11 +54,15 @@ def with_interval(interval: Interval | None, confidence_level: float | None) -> 
 
 def number(value: float | None, digits: int = 3, separator: str = ",") -> str:
     """A figure to `digits` significant digits, in full wherever that stays short."""
-    if value is None:
+    if value is None or math.isnan(value):
         return UNDEFINED
     if 10 ** (digits - 1) <= abs(value) < 1e15:
         return f"{value:{separator}.0f}"
     return f"{value + 0.0:.{digits}g}"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {number(p, 2)}"
 
 
 def count(amount: int, noun: str) -> str:

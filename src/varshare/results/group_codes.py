@@ -93,7 +93,10 @@ def _words(name: str) -> str:
 
 
 def _is_quantity(name: str) -> bool:
-    return bool(QUANTITY.search(spelled := _words(name))) and not LABEL.fullmatch(spelled)
+    """Going by its head: "years at company" is a quantity, and "price class" is not."""
+    spelled = _words(name)
+    head = re.split(" (?:at|in|with|per|of|on|since|from|to) ", spelled)[0]
+    return any(QUANTITY.search(each) and not LABEL.fullmatch(each) for each in (head, spelled))
 
 
 def _are_codes(name: str, pattern: Pattern) -> bool:

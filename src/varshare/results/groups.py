@@ -74,11 +74,10 @@ class GroupsResult(Result):
         sentences.append(plain + ".")
         if self.f is not None and self.p_value is not None:
             degrees = ", ".join(f"{round(each, 1):.15g}" for each in self._degrees)
-            p = "< 0.001" if self.p_value < 0.001 else f"= {self.p_value:.2g}"
             kind = "A weighted" if self._names("weights") else "The classical"
             sentences.append(
                 f"{kind} analysis of variance gives F({degrees}) = {words.number(self.f)}, "
-                f"p {p} and ω² = {words.percent(self.omega_squared)}."
+                f"{words.p_value(self.p_value)} and ω² = {words.percent(self.omega_squared)}."
             )
         return sentences
 

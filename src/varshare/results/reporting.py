@@ -6,11 +6,12 @@ from typing import Any
 
 import varshare
 from varshare.inference.interval import Interval
+from varshare.notes import Gravity
 from varshare.present import words
 from varshare.present.answer import Answer, Grid
 from varshare.present.charts.description import Series, Shares
 from varshare.present.report import Report, Section
-from varshare.results.notes import is_serious, without_options
+from varshare.results.notes import gravity, is_serious, without_options
 from varshare.results.origin import Origin, design_sentences, reproduction
 from varshare.results.terms import INTERVAL_LINES, Glossary, is_technical
 
@@ -67,8 +68,7 @@ def report_of(
     figures = list(_figures(getattr(result, "overall", result)))
     closing = Section(
         "For statisticians",
-        sentences=[each for part in (moved, *technical) for each in part.sentences]
-        + [note for note in warnings if without_options(note) != note],
+        sentences=[each for part in (moved, *technical) for each in part.sentences],
         grids=[grid for part in technical for grid in part.grids]
         + [Grid(("figure", "value"), figures)] * bool(figures),
     )
@@ -86,7 +86,8 @@ def report_of(
         warnings=list(map(without_options, warnings)),
         sections=list(map(explained, kept)),
         working=working,
-        notes=[note for note in notes if note not in warnings],
+        notes=[without_options(note) for note in notes if gravity(note) == Gravity.ORDINARY],
+        asides=[n for n in notes if gravity(n) == Gravity.ASIDE or without_options(n) != n],
         account=answer.account,
         closing=explained(closing, *answer.notes, *(label for label, _ in figures)),
         methods=_methods(origin, result.method, rows, result.n_dropped, level),

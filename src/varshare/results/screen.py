@@ -147,7 +147,7 @@ class ScreenResult(Result):
             ranges = [words.percent_range(self._interval_of(i)) for i in top]
             columns[f"{words.level(level)} interval"] = ranges
         for name, values in (("p", self.p_value), ("q", self.q_value)):
-            columns[name] = [words.number(None if np.isnan(v) else v, 2) for v in values[top]]
+            columns[name] = [words.number(v, 2) for v in values[top]]
         parts = [[words.percent(s) for s in np.take(p.share, top)] for p in self.parts.values()]
         return [Grid([*columns, *self.parts], list(zip(*columns.values(), *parts, strict=True)))]
 

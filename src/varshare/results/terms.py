@@ -81,7 +81,7 @@ GLOSSARY = (
     Entry("^gain$", "Gain", "The share that a model could add by using this predictor better."),
     Entry("^ceiling", "Ceiling", "The share that a perfect model of these predictors would reach."),
     Entry("^marginal", "Marginal, conditional", "The fixed terms' share, and that of all terms."),
-    Entry("^differs$", "Not shown", "The segments may differ, but these rows are too few to tell."),
+    Entry("^differs$", "Unclear", "The segments may differ, but these rows are too few to tell."),
     Entry("^LMG$", "LMG", "The predictor's share before luck is taken off."),
     Entry("^partial$", "Partial", "Of what the others leave unexplained, the part that it adds."),
     Entry(r"\bSD\b", "SD", "Standard deviation: how far the values tend to lie from their mean."),

@@ -11,8 +11,8 @@ from varshare.present.charts.shares import MOST_BARS, shares_panel
 from varshare.results.segments.figures import Figure, from_lowest
 
 WHOLE = "whole table"
-# Beyond these, panels for the parts would make the chart longer than a page or two.
-MOST_PART_PANELS, MOST_PART_BARS = 5, 12
+# With more segments, panels for the parts would make the chart longer than a page or two.
+MOST_PART_BARS = 12
 
 
 def segments_chart(
@@ -26,7 +26,7 @@ def segments_chart(
     shown = extremes(segments, MOST_BARS)
     heading = f"The {MOST_BARS // 2} highest and lowest of {len(segments):,}"
     heading *= len(shown) < len(segments)
-    parts = dict(list(parts.items())[:MOST_PART_PANELS]) if len(shown) <= MOST_PART_BARS else {}
+    parts = parts if len(shown) <= MOST_PART_BARS else {}
     panels = [
         _bars(shown, overall, segments, label, heading or "All together" * bool(parts)),
         *(_bars(shown, whole, own, label, name) for name, (whole, own) in parts.items()),

@@ -26,10 +26,15 @@ from varshare.results.segments.figures import (
 )
 
 # More than these no longer fit a screen. The table and the JSON have them all.
-MOST_ROWS, MOST_COLUMNS, MOST_PARTS = 30, 8, 12
+MOST_ROWS, MOST_COLUMNS, MOST_PARTS, MOST_PART_PANELS = 30, 8, 12, 3
 NO_FIGURE = "–"
 # An interval as wide as this rules out hardly any share.
 WIDEST_TELLING = 0.8
+DIFFERENT = "The segments differ by more than chance would give ({})."
+NOT_DIFFERENT = (
+    "Chance alone could give such differences ({}), so these rows do not show that the segments' "
+    "shares really differ."
+)
 QUANTITIES = {ScreenResult: "mean share", CompareResult: "difference", HeadroomResult: "gain"}
 
 
@@ -39,12 +44,15 @@ class Comparison:
         by: Sequence[str],
         overall: Result,
         segments: Mapping[str, Result],
-        level: float | None,
+        tests: Mapping[str, Difference],
     ) -> None:
-        self.by, self.overall, self.segments, self.level = by, overall, segments, level
+        """`tests` are those of the parts."""
+        self.by, self.overall, self.segments, self.tests = by, overall, segments, tests
+        self.level = overall.confidence_level
         self.estimates = {name: estimate(result) for name, result in segments.items()}
         self.is_adjusted = is_adjusted(overall)
         self.is_screen = isinstance(overall, ScreenResult)
+        self._noun = "outcome" if self.is_screen else "part"
         self.quantity = QUANTITIES.get(type(overall), "adjusted " * self.is_adjusted + "share")
 
     @cached_property
@@ -57,6 +65,17 @@ class Comparison:
         parts = {name: (whole.get(name, Figure(None)), figures) for name, figures in own.items()}
         return dict(sorted(parts.items(), key=lambda part: -(part[1][0].share or 0.0)))
 
+    @cached_property
+    def _differing(self) -> list[str]:
+        """The parts that differ between the segments, the clearest first."""
+        real = [name for name, test in self.tests.items() if self._is_real(test)]
+        return sorted(real, key=lambda n: (self.tests[n].p_value, -self.tests[n].statistic))
+
+    def _shown_parts(self, most: int) -> list[str]:
+        """Those that differ are chosen first, and then the largest. They stay in order of size."""
+        chosen = list(dict.fromkeys([*self._differing, *self.parts]))[:most]
+        return [name for name in self.parts if name in chosen]
+
     def spread(self) -> str:
         opening = f"By {words.listing(self.by)}, the {self.quantity}"
         if isinstance(self.overall, DriversResult):  # Its finding gave only parts.
@@ -68,28 +87,21 @@ class Comparison:
             return f"{opening} is {words.percent(figure.share)} for {name}"
         return f"{opening} runs {_from_to(known)}"
 
-    def verdicts(self, whole: Difference | None, parts: Mapping[str, Difference]) -> list[str]:
+    def verdicts(self, whole: Difference | None) -> list[str]:
         if len(self.segments) == 1:
             return ["No other segment has an answer, so there is nothing to compare."]
         if self.level is None:
             return ["Without intervals, nothing shows whether that is more than chance."]
-        said, noun = [], "outcome" if self.is_screen else "part"
-        if whole is not None and self._is_real(whole):
-            said.append(f"The segments differ by more than chance would give ({_p(whole)}).")
-        elif whole is not None:
-            said.append(
-                f"Chance alone could give such differences ({_p(whole)}), so these rows do not "
-                "show that the segments' shares really differ."
-            )
-        real = [name for name in parts if self._is_real(parts[name])]
-        if real:
-            real.sort(key=lambda name: (parts[name].p_value, -parts[name].statistic))
-            said.append(
-                f"The {noun} that differs most clearly is {real[0]}, "
-                f"{_from_to(self._telling(self.parts[real[0]][1]))} ({_p(parts[real[0]])})."
-            )
+        said, noun = [], self._noun
+        if whole is not None:
+            verdict = DIFFERENT if self._is_real(whole) else NOT_DIFFERENT
+            said.append(verdict.format(words.p_value(whole.p_value)))
+        if real := self._differing:
+            span = _from_to(self._telling(self.parts[real[0]][1]))
+            p = words.p_value(self.tests[real[0]].p_value)
+            said.append(f"The {noun} that differs most clearly is {real[0]}, {span} ({p}).")
             said += [f"Others that differ: {words.listing(real[1:])}."] * (len(real) > 1)
-        elif parts:
+        elif self.tests:
             said.append(f"No single {noun} differs by more than chance would give.")
         if small := [name for name, each in self.segments.items() if not is_comparable(each)]:
             said.append(
@@ -98,7 +110,7 @@ class Comparison:
             )
         return said
 
-    def grids(self, names: Sequence[str], tests: Mapping[str, Difference]) -> list[Grid]:
+    def grids(self, names: Sequence[str]) -> list[Grid]:
         """`names` are all the segments in order, with or without an answer."""
         if len(names) > MOST_ROWS:
             names = extremes(self.estimates, MOST_ROWS)
@@ -111,13 +123,13 @@ class Comparison:
             rows.insert(MOST_ROWS // 2, [f"({more:,} between)", *[""] * 4])
         rows.append([WHOLE, *self._cells(self.overall)])
         grid = Grid(header, [row[: len(header)] for row in rows])
-        grids = [grid, self._parts_grid(tests)] if self.parts else [grid]
-        return grids + self._leaders(names)
+        return [grid, *self._leaders(names), *([self._parts_grid()] if self.parts else [])]
 
     def chart(self) -> Chart:
         label = f"{self.quantity}{', as a share' * ('share' not in self.quantity)} of the variance"
         whole = estimate(self.overall)
-        return segments_chart(self.spread(), label, whole, self.estimates, self.parts)
+        parts = {name: self.parts[name] for name in self._shown_parts(MOST_PART_PANELS)}
+        return segments_chart(self.spread(), label, whole, self.estimates, parts)
 
     def _telling(self, figures: Mapping[str, Figure]) -> dict[str, Figure]:
         """A segment of a few rows would often be the highest or the lowest, and say nothing."""
@@ -137,10 +149,8 @@ class Comparison:
         if result is None:
             return [NO_FIGURE] * 4
         share, interval = headline(result)
-        floor = "" if getattr(result, "resolved", True) or not share else "at least "
         adjusted = [words.percent(adjusted_of(result))] if self.is_adjusted else []
-        rows = f"{result.n:,}"
-        return [rows, floor + words.percent(share), *adjusted, words.percent_range(interval)]
+        return [f"{result.n:,}", words.percent(share), *adjusted, words.percent_range(interval)]
 
     def _leaders(self, names: Sequence[str]) -> list[Grid]:
         """Equal parts can hide opposite directions, so each segment's largest is spelled out."""
@@ -151,21 +161,23 @@ class Comparison:
                 if part.interval is None or part.interval.low > 0:
                     rows.append([name, leader, words.percent(part.share), part.direction])
         header = [", ".join(self.by), "leading driver", "share", "direction"]
-        return [Grid(header, rows, ends_in_words=True)] if rows else []
+        title = "What matters most in each segment, where that is clear"
+        return [Grid(header, rows, ends_in_words=True, title=title)] if rows else []
 
-    def _parts_grid(self, tests: Mapping[str, Difference]) -> Grid:
-        segments = extremes(self.estimates, MOST_COLUMNS)
-        header = ["outcome" if self.is_screen else "part", WHOLE, *segments]
-        rows = []
-        for name, (whole, own) in list(self.parts.items())[:MOST_PARTS]:
+    def _parts_grid(self) -> Grid:
+        segments, noun = extremes(self.estimates, MOST_COLUMNS), self._noun
+        header, rows = [noun, *["differs"] * bool(self._differing), WHOLE, *segments], []
+        for name in self._shown_parts(MOST_PARTS):
+            whole, own = self.parts[name]
             figures = [whole, *(own.get(segment, Figure(None)) for segment in segments)]
-            cells = [NO_FIGURE if f.share is None else words.percent(f.share) for f in figures]
-            verdict = _verdict(self._is_real(tests[name])) if name in tests else NO_FIGURE
-            rows.append([name, *cells, *[verdict] * bool(tests)])
-        header += ["differs"] * bool(tests)
+            cells = [NO_FIGURE if f.share is None else words.part(f.share) for f in figures]
+            verdict = "unclear" if name in self.tests else NO_FIGURE
+            verdict = "yes" if name in self._differing else verdict
+            rows.append([name, *[verdict] * bool(self._differing), *cells])
         if more := len(self.parts) - len(rows):
             rows.append([f"and {more:,} more", *[""] * (len(header) - 1)])
-        return Grid(header, rows)
+        where = "by segment" if len(segments) == len(self.segments) else "in the extreme segments"
+        return Grid(header, rows, title=f"Each {noun}'s share, {where}")
 
 
 def _from_to(figures: Mapping[str, Figure]) -> str:
@@ -174,11 +186,3 @@ def _from_to(figures: Mapping[str, Figure]) -> str:
         f"from {words.percent(figures[low].share)} for {low} "
         f"to {words.percent(figures[high].share)} for {high}"
     )
-
-
-def _p(test: Difference) -> str:
-    return "p < 0.001" if test.p_value < 0.001 else f"p = {words.number(test.p_value, 2)}"
-
-
-def _verdict(is_real: bool) -> str:
-    return "yes" if is_real else "not shown"

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from varshare.data.segments.coding import BY
 from varshare.errors import option
-from varshare.notes import Note
+from varshare.notes import Gravity, Note
 from varshare.present import words
 from varshare.results.base import Result
 from varshare.results.drivers.result import DriversResult
-from varshare.results.notes import gravity
+from varshare.results.group_codes import GROUP_CODES
+from varshare.results.notes import gravity, is_serious, topic
 from varshare.results.segments.chart import WHOLE
 
-MOST_KINDS = 5
+MOST_KINDS, MOST_SERIOUS_KINDS = 5, 10
 
 
 def left_out_notes(
@@ -43,12 +44,21 @@ def placed_notes(overall: Result, segments: Mapping[str, Result]) -> list[str]:
     shared, caveats = {note for _, note in said}, overall._caveats  # noqa: SLF001
     whole = [note for note in overall.notes if note not in caveats]
     notes = [note if note in shared else _for(f"the {WHOLE}", note) for note in whole]
-    kinds = _by_kind((name, note) for name, note in said if note not in overall.notes)
-    own = [_for(*_summed_up(kind)) for kind in sorted(kinds, key=len, reverse=True)]
-    notes += sorted(own, key=gravity)[:MOST_KINDS]
-    if more := len(own[MOST_KINDS:]):
-        notes.append(f"The segments' own results, and the JSON, have {more:,} more kinds of note.")
-    return notes
+    telling = ((name, note) for name, note in said if _is_telling(note, overall))
+    kinds = sorted(_by_kind(telling), key=len, reverse=True)
+    own = sorted((_for(*_summed_up(kind)) for kind in kinds), key=gravity)
+    most = max(MOST_KINDS, min(sum(map(is_serious, own)), MOST_SERIOUS_KINDS))
+    if len(own) > most:
+        own[most:] = [
+            Note("The segments' own results, and the JSON, have further notes.", gravity(own[most]))
+        ]
+    return notes + own
+
+
+def _is_telling(note: str, overall: Result) -> bool:
+    """Whether a column holds codes is asked of the whole table: segments would add false alarms."""
+    is_slight = gravity(note) == Gravity.ASIDE or topic(note) == GROUP_CODES
+    return not is_slight and note not in overall.notes
 
 
 def _by_kind(said: Iterable[tuple[str, str]]) -> list[dict[str, str]]:

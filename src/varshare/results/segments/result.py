@@ -119,21 +119,21 @@ class SegmentsResult(Result, Generic[Kind]):
 
     @property
     def _comparison(self) -> Comparison:
-        return Comparison(self.by, self.overall, self.segments, self.confidence_level)
+        return Comparison(self.by, self.overall, self.segments, self.part_differences)
 
     def _sentences(self) -> Sequence[str]:
         comparison = self._comparison
         return [
             self.overall._sentences()[0],  # noqa: SLF001
             f"{comparison.spread()}.",
-            *comparison.verdicts(self.difference, self.part_differences),
+            *comparison.verdicts(self.difference),
         ]
 
     def _title(self) -> str:
         return self._comparison.spread()
 
     def _grids(self) -> Sequence[Grid]:
-        return self._comparison.grids(list(self._labels.values()), self.part_differences)
+        return self._comparison.grids(list(self._labels.values()))
 
     def _paper(self) -> Paper:
         own = {name: self.segments.get(name) for name in self._labels.values()}

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import font_manager
 
 from varshare.present.charts.render.style import INK
-from varshare.present.text import printable, shortened
+from varshare.present.text import JOINT, printable, shortened
 
 FONT = "DejaVu Sans"  # It comes with Matplotlib.
 # These come with Matplotlib too, but hold placeholders or TeX's own symbols in a letter's place.
@@ -77,7 +77,7 @@ def fitted(text: str, size: float, room: float, lines: int = 1) -> str:
 
 def _wrapped(text: str, size: float, room: float) -> list[str]:
     lines, ends = [], np.cumsum([0, *(width(character, size) for character in text)])
-    start = 0
+    start, joints = 0, [joint.start() for joint in JOINT.finditer(text)]
     while ends[-1] - ends[start] > room:
         stop = max(start + 1, int(np.searchsorted(ends, ends[start] + room, "right")) - 1)
         # Break before a closing remark in brackets, or else at a space, or else within a name.
@@ -85,7 +85,9 @@ def _wrapped(text: str, size: float, room: float) -> list[str]:
         fits = remark > start and text.endswith(")") and ends[-1] - ends[remark] <= room
         after = remark if fits else text.rfind(" ", start, stop + 1)
         if after <= start:
-            after = max(text.rfind(mark, (start + stop) // 2, stop) for mark in "_-./") + 1
+            after = max(
+                (at for at in joints if (3 * start + stop) // 4 < at <= stop), default=start
+            )
         stop = after if after > start else stop
         lines.append(text[start:stop])
         start = stop + text.startswith(" ", stop)
