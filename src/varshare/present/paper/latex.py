@@ -1,4 +1,4 @@
-"""A paper's text as LaTeX, which compiles with any engine and font encoding."""
+"""A paper's text as LaTeX, for any engine and font encoding."""
 
 import re
 import unicodedata
@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from varshare.present.paper.description import Symbol
 from varshare.present.paper.setting import Run, SetTable
 
-# More rows than this would run off the page in a float.
-MOST_FLOATING_ROWS = 35
-# A column of words is wrapped once a cell is longer than this.
-LONGEST_UNWRAPPED = 28
+# More lines than this would run off the page in a float.
+MOST_FLOATING_LINES = 35
+# A column of words is wrapped once a cell is longer than this, into lines of about half as much.
+LONGEST_UNWRAPPED = 36
 _LOWER = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau"
 _GREEK = f"{_LOWER} upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
 _MATHS = {
@@ -42,29 +42,34 @@ def render(paragraph: Run, tables: Sequence[SetTable]) -> str:
 
 
 def _is_long(table: SetTable) -> bool:
-    return len(table.rows) > MOST_FLOATING_ROWS
+    lines = (max(map(_length, row)) * 2 // LONGEST_UNWRAPPED for row in table.rows)
+    return sum(max(each, 1) for each in lines) > MOST_FLOATING_LINES
+
+
+def _length(cell: Run) -> int:
+    return sum(len(piece) for piece in cell if isinstance(piece, str))
 
 
 def _table(table: SetTable) -> str:
-    columns = "".join(_column(table, j) for j in range(len(table.header)))
+    columns = "@{}" + "".join(_column(table, j) for j in range(len(table.header))) + "@{}"
     header, *rows = map(_row, (table.header, *table.rows))
     caption, head = rf"\caption{{{_text(table.title)}}}", [r"\toprule", header, r"\midrule"]
-    note = [rf"\par\smallskip\noindent{{\small\textit{{Note.}} {_text(table.note)}\par}}"]
+    note = [rf"\par\smallskip\raggedright\textit{{Note.}} {_text(table.note)}\par"]
     note *= bool(table.note)
+    size = r"\small\setlength{\tabcolsep}{4pt}"
     if _is_long(table):
-        lines = [rf"\begin{{longtable}}{{{columns}}}", rf"{caption} \\", *head, r"\endfirsthead"]
-        lines += [*head, r"\endhead", *rows, r"\bottomrule", r"\end{longtable}", *note]
-    else:
-        lines = [r"\begin{table}[htbp]", caption, r"\smallskip\small"]
-        lines += [rf"\begin{{tabular}}{{{columns}}}", *head, *rows, r"\bottomrule"]
-        lines += [r"\end{tabular}", *note, r"\end{table}"]
-    return "\n".join(lines)
+        lines = [rf"\begingroup{size}", rf"\begin{{longtable}}{{{columns}}}", rf"{caption} \\"]
+        lines += [*head, r"\endfirsthead", *head, r"\endhead", *rows, r"\bottomrule"]
+        return "\n".join([*lines, r"\end{longtable}", *note, r"\endgroup"])
+    lines = [r"\begin{table}[htbp]", caption, rf"\smallskip\centering{size}"]
+    lines += [rf"\begin{{tabular}}{{{columns}}}", *head, *rows, r"\bottomrule", r"\end{tabular}"]
+    return "\n".join([*lines, *note, r"\end{table}"])
 
 
 def _column(table: SetTable, j: int) -> str:
     if not table.worded[j]:
         return "r"
-    longest = max(sum(len(p) for p in row[j] if isinstance(p, str)) for row in table.rows)
+    longest = max(_length(row[j]) for row in table.rows)
     return "l" if longest <= LONGEST_UNWRAPPED else r"p{0.25\linewidth}"
 
 
@@ -75,7 +80,8 @@ def _row(cells: Sequence[Run]) -> str:
 
 
 def _text(run: Run) -> str:
-    return "".join(_symbol(each) if isinstance(each, Symbol) else _escaped(each) for each in run)
+    text = "".join(_symbol(each) if isinstance(each, Symbol) else _escaped(each) for each in run)
+    return re.sub(r"(?<!\\)\$\$", "{}", text)  # Neighbouring formulas become one.
 
 
 def _symbol(symbol: Symbol) -> str:
