@@ -100,3 +100,11 @@ def test_column_pattern_is_not_expanded_as_a_file_name(monkeypatch):
     asked = {}
     main([])
     assert asked["windows_expand_args"] is False
+
+
+def test_help_gives_a_commands_own_options_before_the_shared_ones(cli):
+    own, _, shared = cli("drivers", "--help").out.partition("How the rows were sampled:")
+    assert "-x COLUMN *" in own
+    assert "--weights" not in own
+    assert shared.index("--format") < shared.index("--encoding") < shared.index("* Repeat")
+    assert "...\n" not in cli("--help").out.partition("Commands:")[2]

@@ -4,6 +4,7 @@ import pickle
 import re
 import shutil
 import subprocess
+import sys
 from functools import cache, partial
 from html.parser import HTMLParser
 
@@ -19,7 +20,7 @@ from tests.present.kinds import NAMES, hostile_table, kinds_from_data, kinds_wit
 from varshare.inference.interval import Interval
 from varshare.present.paper import apa
 from varshare.present.paper.description import Paper, Table
-from varshare.results.paper import written
+from varshare.present.paper.formats import written
 
 KINDS = kinds_without_data() | {
     name: partial(call, hostile_table(), **arguments)
@@ -90,7 +91,7 @@ def test_groups_have_the_f_of_rs_aov():
 )
 def test_a_bounded_figure_has_no_leading_zero_and_enough_digits(value, interval, expected):
     paper = Paper(finding="So", estimate=apa.share(apa.R, value, interval))
-    assert written(paper, 0.95, "plain").startswith(f"So, {expected}.\n")
+    assert written(paper, 0.95, "apa").startswith(f"So, {expected}.\n")
 
 
 def test_p_values_and_degrees_follow_the_manual():
@@ -163,7 +164,7 @@ def test_markdown_reads_as_the_plain_text_does(kind):
 def test_no_name_is_markdown(name):
     parsed, clean = (Parsed(written(naming(each), 0.95, "markdown")) for each in (name, "a"))
     assert parsed.tags == clean.tags
-    assert parsed.text.split() == written(naming(name), 0.95, "plain").split()
+    assert parsed.text.split() == written(naming(name), 0.95, "apa").split()
 
 
 @pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex")
@@ -182,3 +183,35 @@ def test_latex_compiles_whatever_the_names(tmp_path):
     command = ["pdflatex", "-halt-on-error", "-draftmode", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-1500:]
+
+
+@pytest.mark.parametrize("form", ["apa", "markdown", "latex"])
+def test_the_command_prints_what_the_method_gives(cli, penguins, form):
+    run = cli(
+        "groups", penguins, "-y", "body_mass_g", "-x", "sex", "--by", "year", "--format", form
+    )
+    result = vs.groups(penguins, "body_mass_g", "sex", by="year")
+    assert run.out == getattr(result, f"to_{form}")() + "\n"
+    assert "Variables" in cli("columns", penguins, "--format", form).out
+
+
+def test_other_notes_go_to_standard_error_in_a_fresh_process():
+    arguments = ["fit", "-x", "a=1,2,3,4,5", "-x", "b=2,4,6,8,10", "-y", "3,3,6,5,8"]
+    command = [sys.executable, "-m", "varshare", *arguments, "--format", "APA"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    assert "R² = .80, F(1, 3) = 12.00" in done.stdout
+    assert "collinear" in done.stderr
+    assert "collinear" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["word"], "Choose apa, markdown or latex"),
+        (["apa", "--json"], "Pass one"),
+        (["apa", "--working"], "Pass one"),
+    ],
+)
+def test_a_format_is_refused_before_the_file_is_read(cli, options, message):
+    run = cli("fit", "absent.csv", "-y", "y", "-x", "x", "--format", *options)
+    assert (run.status, message in run.err) == (2, True)

@@ -13,14 +13,14 @@ from varshare.cli.options import INTERVAL, READING, Files, Outcome
 def anova(
     files: Files,
     y: Outcome,
-    x: Annotated[list[str], Option("-x", metavar="COLUMN", help="A factor. Repeat for more.")],
+    x: Annotated[list[str], Option("-x", metavar="COLUMN", help="A factor.")],
     subject: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="Who was measured. Repeat where several columns name them."),
+        Option(metavar="COLUMN", help="Who was measured, for repeated measures."),
     ] = None,
     terms: Annotated[
         list[str] | None,
-        Option(metavar="TERM", help="Fit only these terms, such as a or a:b. Repeat for more."),
+        Option(metavar="TERM", help="Fit only these terms, such as a or a:b."),
     ] = None,
     ss_type: Annotated[int, Option(metavar="2|3", help="The type of the sums of squares.")] = 3,
     incomplete: Annotated[

@@ -1,11 +1,8 @@
-"""The command, and what all its subcommands share: common options, output and refusals."""
+"""The command, and how a function becomes one of its subcommands."""
 
 import inspect
-import json
 import re
-import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -13,11 +10,11 @@ import typer
 
 import varshare
 from varshare.cli.formulas import require_columns, take_formula
+from varshare.cli.help import SectionedCommand
 from varshare.cli.options import OUTPUT, SHARED
+from varshare.cli.output import check_form, check_outputs, deliver
 from varshare.cli.typed_values import EXAMPLE, typed_table
 from varshare.errors import VarshareError
-
-FORMS = ("apa", "markdown", "latex")
 
 app = typer.Typer(
     add_completion=False,
@@ -46,6 +43,8 @@ def _about(
     \b
     Example:
       varshare explain penguins.csv -y body_mass_g -x flipper_length_mm -x species
+
+    Start with explain, or with drivers to try every column. varshare COMMAND --help says more.
     """
 
 
@@ -53,7 +52,7 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Make a subcommand of a function that takes `**options` and returns a result.
 
     `shared` names entries of `SHARED`. Those that the user sets arrive in `options`, under their
-    Python names. The result is printed, unless the function returns None.
+    Python names. The result is printed.
     """
 
     def register(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -73,25 +72,14 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
             drawing = {"at": at} if (at := given.pop("at", None)) else {}
             files = given.get("files") or ()
             _check_strays(files)
-            _check_form(output["form"], output["as_json"], given.get("working", False))
-            _check_outputs(output["plot"], output["report"], output["title"], drawing, files)
+            check_form(output["form"], output["as_json"], given.get("working", False))
+            check_outputs(output["plot"], output["report"], output["title"], drawing, files)
             if "files" in given and not files:
                 given |= typed_table({name: given[name] for name in columns})
             if formula is not None:
                 given |= {"y": formula, "x": None}
-            if given.pop("independent", False):
-                if given["time"] is not None:
-                    raise VarshareError("--time and --independent contradict each other. Pass one.")
-                given["time"] = False
-            unset = [name for name in added if given.get(name) is None]
-            if given.pop("no_interval", False):
-                given["confidence_level"], unset = (
-                    None,
-                    [n for n in unset if n != "confidence_level"],
-                )
-            result = function(**{name: value for name, value in given.items() if name not in unset})
-            if result is not None:
-                _deliver(result, drawing, **output)
+            stated = {n: value for n, value in given.items() if value is not None or n not in added}
+            deliver(function(**_as_in_python(stated)), drawing, **output)
 
         keyword = inspect.Parameter.KEYWORD_ONLY
         extra = [
@@ -103,10 +91,23 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
         ]
         run.__signature__ = inspect.Signature([*own, *extra])  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + extra}
-        app.command(function.__name__.replace("_", "-"), help=inspect.getdoc(function))(run)
+        app.command(
+            function.__name__.replace("_", "-"), cls=SectionedCommand, help=inspect.getdoc(function)
+        )(run)
         return function
 
     return register
+
+
+def _as_in_python(options: dict[str, Any]) -> dict[str, Any]:
+    """Two flags stand for values that cannot be typed."""
+    if options.pop("independent", False):
+        if "time" in options:
+            raise VarshareError("--time and --independent contradict each other. Pass one.")
+        options["time"] = False
+    if options.pop("no_interval", False):
+        options["confidence_level"] = None
+    return options
 
 
 def _taking_columns(annotations: dict[str, Any]) -> list[str]:
@@ -134,73 +135,3 @@ def _check_strays(files: Sequence[str]) -> None:
                 f"There is no file {word!r}. If it is a column, put its own option before it, as "
                 f"in -x age -x {word}."
             )
-
-
-def _check_form(form: str | None, as_json: bool | None, working: bool) -> None:
-    if form is None:
-        return
-    if form.lower() not in FORMS:
-        raise VarshareError(f"--format is {form!r}. Choose apa, markdown or latex, or pass --json.")
-    if as_json or working:
-        other = "--json" if as_json else "--working"
-        raise VarshareError(f"--format and {other} each decide what is printed. Pass one.")
-
-
-def _check_outputs(
-    plot: str | None,
-    report: str | None,
-    title: str | None,
-    drawing: dict[str, Any],
-    files: Sequence[str],
-) -> None:
-    """Refuse now what would otherwise be refused after the work."""
-    if title is not None and report is None:
-        raise VarshareError("--title only heads the page. Add --report FILE.")
-    if plot is None and report is None:
-        if drawing:
-            raise VarshareError("--at only changes the chart. Add --plot FILE or --report FILE.")
-        return
-    from varshare.present.charts.description import FORMATS, PAGE_FORMATS
-    from varshare.runtime.output import check_output
-
-    for path, formats in ((plot, FORMATS), (report, PAGE_FORMATS)):
-        if path is not None:
-            check_output(path, formats, files)
-
-
-def _deliver(
-    result: Any,
-    drawing: dict[str, Any],
-    as_json: bool | None,
-    form: str | None,
-    plot: str | None,
-    report: str | None,
-    title: str | None,
-) -> None:
-    if plot is not None:
-        result.save_plot(plot, **drawing)
-    if report is not None:
-        result.report(report, title=title, **drawing)
-    if form is None:
-        print_answer(json.dumps(result.to_dict(), allow_nan=False) if as_json else str(result))
-        return
-    from varshare.present.text import printable
-    from varshare.results.notes import is_serious
-
-    print_answer(getattr(result, f"to_{form.lower()}")())
-    for note in result.notes:  # These are for the author, and stay out of what is pasted.
-        if not is_serious(note):
-            print(f"Note: {printable(note)}", file=sys.stderr)
-
-
-def print_answer(answer: str) -> None:
-    try:
-        print(answer, flush=True)
-    except BrokenPipeError:  # The reader has seen enough, and Typer ends quietly.
-        raise
-    except OSError as error:
-        with suppress(OSError):  # Or Python would try again at exit, and complain.
-            sys.stdout.close()
-        raise VarshareError(
-            f"The answer cannot be written: {error.strerror}. Send it to another place."
-        ) from None

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
-from varshare.cli.app import app, print_answer
+from varshare.cli.app import app
+from varshare.cli.help import SectionedCommand
 from varshare.cli.options import FILES, OUTPUT, SHARED
+from varshare.cli.output import check_form, print_answer
 
 if TYPE_CHECKING:
     from varshare.data.files.survey import ColumnSurvey
@@ -26,6 +28,7 @@ def columns(
     date_format: Any = None,
     sheet: Any = None,
     as_json: Any = None,
+    form: Any = None,
 ) -> None:
     """Show each column of a file as it will be read.
 
@@ -38,6 +41,7 @@ def columns(
     from varshare.present import text, words
     from varshare.present.answer import Answer, Grid
 
+    check_form(form, as_json)
     rows, found, notes = survey(files, reading)
     if as_json:
         described = [column.to_dict() for column in found]
@@ -45,9 +49,27 @@ def columns(
         return
     size = f"{words.count(rows, 'row')}, {words.count(len(found), 'column')}."
     lines = [[c.name, c.read_as, "" if c.refusal else f"{c.missing:,}", _values(c)] for c in found]
-    grid = Grid(["column", "read as", "missing", "values"], lines)
+    grid = Grid(["column", "read as", "missing", "values"], lines, ends_in_words=True)
+    if form is not None:
+        print_answer(_for_a_paper(rows, lines, form.lower()))
+        return
     refusals = [column.refusal for column in found if column.refusal]
     print_answer(text.render(Answer([size], [grid], [*refusals, *notes], "")))
+
+
+def _for_a_paper(rows: int, lines: list[list[str]], form: str) -> str:
+    from varshare.present import words
+    from varshare.present.paper import apa
+    from varshare.present.paper.description import Paper, Table
+    from varshare.present.paper.formats import written
+
+    header = ("Variable", "Type", "Missing", "Values")
+    paper = Paper(
+        finding=f"The data had {words.count(len(lines), 'variable')}",
+        estimate=apa.size(rows),
+        tables=[Table("Variables", header, lines, ends_in_words=True, names=2)],
+    )
+    return written(paper, None, form)
 
 
 def _values(column: "ColumnSurvey") -> str:
@@ -67,4 +89,4 @@ columns.__annotations__ |= {
     for name, annotation in (SHARED | OUTPUT).items()
     if name in columns.__annotations__
 }
-app.command()(columns)
+app.command(cls=SectionedCommand)(columns)

@@ -10,14 +10,12 @@ from varshare.cli.options import DESIGN, INTERVAL, READING, Files, Outcome, Pred
 from varshare.errors import VarshareError
 from varshare.runtime.output import check_output
 
-SomePredictors = Annotated[
-    list[str] | None, Option("-x", metavar="COLUMN", help="A predictor. Repeat for more.")
-]
+SomePredictors = Annotated[list[str] | None, Option("-x", metavar="COLUMN", help="A predictor.")]
 Bundle = Annotated[
     list[str] | None,
     Option(
         metavar="NAME=COLUMN",
-        help="A column of the predictor NAME, which has several. Repeat for more.",
+        help="Count several columns as one predictor, NAME.",
     ),
 ]
 
@@ -45,7 +43,7 @@ def headroom(
     ],
     **options: Any,
 ) -> Any:
-    """How much a better model could gain from these columns, and where.
+    """How much a better model could gain, and where.
 
     \b
     Example:
@@ -66,7 +64,7 @@ def apportion(
     ] = None,
     **options: Any,
 ) -> Any:
-    """Which predictor explains how much, whatever their order.
+    """Each predictor's part of a linear model's R².
 
     \b
     Example:
@@ -94,9 +92,9 @@ def screen(
     files: Files,
     y: Annotated[
         list[str],
-        Option("-y", metavar="PATTERN", help="Outcomes, such as 'gene_*'. Repeat for more."),
+        Option("-y", metavar="PATTERN", help="Outcomes, such as 'gene_*'."),
     ],
-    x: Annotated[list[str], Option("-x", metavar="COLUMN", help="A predictor. Repeat for more.")],
+    x: Annotated[list[str], Option("-x", metavar="COLUMN", help="A predictor.")],
     design: Annotated[
         str | None,
         Option(
@@ -109,7 +107,7 @@ def screen(
     ] = None,
     **options: Any,
 ) -> Any:
-    """The same question for thousands of outcomes.
+    """How much X explains of each of many outcomes.
 
     \b
     Example:

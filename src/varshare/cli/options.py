@@ -6,15 +6,13 @@ from typer import Argument, Option
 
 from varshare.cli.formulas import checked_files
 
-FILES = "Files, a folder or a pattern; - reads standard input."
-TYPED = "Without any, type a column's values in place of its name: -x 1,3,5."
+FILES = "CSV, Excel, Parquet and more; a folder or a pattern; or - for standard input."
+TYPED = "With none, type the values: -y 3,3,6."
 Files = Annotated[
     list[str], Argument(metavar="[FILE]...", help=f"{FILES} {TYPED}", callback=checked_files)
 ]
 Outcome = Annotated[str, Option("-y", metavar="COLUMN", help="The outcome.")]
-Predictors = Annotated[
-    list[str], Option("-x", metavar="COLUMN", help="A predictor. Repeat for more.")
-]
+Predictors = Annotated[list[str], Option("-x", metavar="COLUMN", help="A predictor.")]
 
 
 def _one(metavar: str, text: str) -> Any:
@@ -22,27 +20,27 @@ def _one(metavar: str, text: str) -> Any:
 
 
 def _several(metavar: str, text: str) -> Any:
-    return Annotated[list[str] | None, Option(metavar=metavar, help=f"{text} Repeat for more.")]
+    return Annotated[list[str] | None, Option(metavar=metavar, help=text)]
 
 
 SHARED: dict[str, Any] = {
     "formula": _one("'Y ~ TERMS'", "In place of -y and -x. It can also follow the files."),
     "given": _several("COLUMN", "A column to account for first."),
-    "fixed": _several("TERM", "A fixed effect with a part of its own; a:b is an interaction."),
+    "fixed": _several("TERM", "A fixed effect, with its own part; a:b interacts."),
     "scale": _one("NAME", "For a yes/no outcome: latent or liability (the default), or observed."),
-    "incomplete": _one("keep|drop", "Rows with a gap in a predictor; kept by default."),
-    "by": _several("COLUMN", "One answer for each segment of this column."),
+    "incomplete": _one("keep|drop", "Rows with a gap in a predictor; keep by default."),
+    "by": _several("COLUMN", "One answer for each of this column's values."),
     "weights": _one("COLUMN", "Survey weights."),
     "counts": _one("COLUMN", "How often each row occurred."),
-    "cluster": _several("COLUMN", "Marks rows that belong together."),
-    "strata": _several("COLUMN", "Survey strata, within which clusters are numbered."),
+    "cluster": _several("COLUMN", "Marks rows that belong together, such as a person's."),
+    "strata": _several("COLUMN", "Survey strata; clusters are numbered within them."),
     "time": _several("COLUMN", "Orders a series: a date, or a year and then a month."),
     "independent": Annotated[
         bool | None, Option("--independent", help="The order of the rows means nothing.")
     ],
-    "at": _several("VALUE", "A value of X at which the chart shows the spread of Y."),
+    "at": _several("VALUE", "Show the spread of Y at this X, in the chart."),
     "rng": Annotated[
-        int | None, Option(metavar="SEED", min=0, help="Another seed than the fixed one.")
+        int | None, Option(metavar="SEED", min=0, help="The random seed; 0 by default.")
     ],
     "confidence_level": Annotated[
         float | None, Option(metavar="LEVEL", help="Of the intervals; 0.95 by default.")
@@ -50,19 +48,19 @@ SHARED: dict[str, Any] = {
     "no_interval": Annotated[
         bool | None, Option("--no-interval", help="The estimate alone, which is faster.")
     ],
-    "categorical": _several("COLUMN", "Read this column as groups."),
-    "missing": _several("VALUE", "A further cell value that means missing."),
-    "keep": _several("VALUE", "A cell value, such as NA, to keep as a label."),
+    "categorical": _several("COLUMN", "Read its numbers as codes for groups."),
+    "missing": _several("VALUE", "A value that means missing, such as -999."),
+    "keep": _several("VALUE", "A value that does not mean missing, such as NA."),
     "positive": _one("LABEL", "Which of an outcome's two labels counts as 1."),
-    "sep": _one("CHARACTER", "What separates the cells."),
+    "sep": _one("CHARACTER", "What separates the cells; found by default."),
     "row_names": Annotated[
-        bool | None, Option(help="Whether rows start with a name that has no heading, as in R.")
+        bool | None, Option(help="Rows start with a name that has no heading, as in R.")
     ],
     "decimal": _one("MARK", "The decimal mark: a point or a comma."),
-    "encoding": _one("NAME", "The text encoding."),
+    "encoding": _one("NAME", "The text encoding, such as cp1252."),
     "date_format": _one("FORMAT", "How dates are written, such as %d/%m/%Y."),
     "sheet": _one("NAME", "The Excel sheet, by name or number."),
-    "scheduler": _one("ADDRESS", "A Dask scheduler, whose workers read the files."),
+    "scheduler": _one("ADDRESS", "Read and compute on this Dask cluster."),
 }
 DESIGN = ("weights", "counts", "cluster", "strata", "time", "independent")
 INTERVAL = ("confidence_level", "no_interval")
@@ -86,10 +84,12 @@ OUTPUT: dict[str, Any] = {
     "form": Annotated[
         str | None,
         Option(
-            "--format", metavar="apa|markdown|latex", help="A sentence and a table for a paper."
+            "--format",
+            metavar="apa|markdown|latex",
+            help="A paragraph and tables to paste in a paper.",
         ),
     ],
     "plot": _one("FILE", "Draw a chart: .png, .svg or .pdf."),
-    "report": _one("FILE", "Write a self-contained .html page."),
+    "report": _one("FILE", "Write an .html page to send on."),
     "title": _one("TEXT", "The page's title."),
 }

@@ -23,7 +23,7 @@ def plan(
     alpha: Annotated[float | None, _fraction("The test's level; 0.05 by default.")] = None,
     **options: Any,
 ) -> Any:
-    """How many rows a study needs, for a power or for an interval's width.
+    """How many rows a study needs.
 
     \b
     Examples:

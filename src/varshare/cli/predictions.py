@@ -24,15 +24,21 @@ def _number_or_name(baseline: str | None) -> float | str | None:
 @command(*DESIGN, *INTERVAL, *READING)
 def score(
     files: Files,
-    y: Annotated[list[str], Option("-y", metavar="COLUMN", help="The outcome. Repeat for more.")],
+    y: Annotated[list[str], Option("-y", metavar="COLUMN", help="The outcome.")],
     prediction: Annotated[
         list[str],
-        Option("-p", "--prediction", "-x", metavar="COLUMN", help="One for each outcome."),
+        Option(
+            "-p",
+            "--prediction",
+            "-x",
+            metavar="COLUMN",
+            help="The predictions; one for each outcome.",
+        ),
     ],
     baseline: Baseline = None,
     **options: Any,
 ) -> Any:
-    """How good these predictions are.
+    """How much a model's predictions explain: their R².
 
     \b
     Example:

@@ -22,8 +22,8 @@ def twins(
         list[str] | None,
         Option(
             metavar="LABEL=NUMBER",
-            help="Other kin in the zygosity, such as half=0.25; repeat for more. Without "
-            "--zygosity, a column of such numbers.",
+            help="Other kin in the zygosity, such as half=0.25. Without --zygosity, a column of "
+            "such numbers.",
         ),
     ] = None,
     pair: Annotated[
@@ -41,8 +41,9 @@ def twins(
     """How much genes explain, from twins.
 
     \b
-    Example:
+    Examples:
       varshare twins twins.csv -y iq_a -y iq_b
+      varshare twins simulated_twins.csv -y score_a -y score_b --zygosity zygosity
     """
     options |= {"identical": identical, "fraternal": fraternal, "relatedness": relatedness}
     return varshare.twins(files, y, zygosity=zygosity, pair=pair, model=model, **options)
@@ -57,12 +58,12 @@ def icc(
     ],
     subject: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="What was rated. Repeat where several columns name it."),
+        Option(metavar="COLUMN", help="What was rated."),
     ] = None,
     rater: Annotated[str | None, Option(metavar="COLUMN", help="Who rated it.")] = None,
     **options: Any,
 ) -> Any:
-    """How much is due to the subject that is rated or measured.
+    """How well raters or repeated measures agree.
 
     \b
     Example:
@@ -77,16 +78,14 @@ def components(
     y: Outcome,
     x: Annotated[
         list[str],
-        Option(
-            "-x", metavar="COLUMN", help="A sampled factor; a:b is b within a. Repeat for more."
-        ),
+        Option("-x", metavar="COLUMN", help="A sampled factor; a:b is b within a."),
     ],
     slopes: Annotated[
         list[str] | None,
         Option(
             metavar="'TERM | FACTOR'",
             help="A slope that differs between a factor's levels; || for one that is not "
-            "correlated with the intercept. Repeat for more.",
+            "correlated with the intercept.",
         ),
     ] = None,
     trials: Annotated[
@@ -94,7 +93,7 @@ def components(
     ] = None,
     **options: Any,
 ) -> Any:
-    """How the variance divides between sampled factors, and fixed terms.
+    """A mixed model: the parts of schools, batches or people.
 
     \b
     Example:

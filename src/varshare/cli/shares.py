@@ -20,7 +20,7 @@ def explain(files: Files, y: Outcome, x: Predictors, **options: Any) -> Any:
 
 @command(*DESIGN, "at", *INTERVAL, *READING)
 def groups(files: Files, y: Outcome, x: Predictors, **options: Any) -> Any:
-    """How much X explains, with each distinct X as a group.
+    """How much groups explain: η², ω² and F.
 
     \b
     Example:

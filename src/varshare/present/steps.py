@@ -4,18 +4,11 @@ import math
 from collections.abc import Sequence
 
 from varshare.present.answer import Grid
-from varshare.present.text import printable, render_grid
+from varshare.present.text import Verbatim, printable, render_grid
 from varshare.present.words import number
 
 DIGITS = 6
 UNROUNDED = "Figures are rounded for display only: every step uses all their digits."
-
-
-class Steps(str):
-    """Text that shows as itself at a prompt and in a notebook."""
-
-    def __repr__(self) -> str:
-        return str(self)
 
 
 def figure(value: float, beside: float = 0.0) -> str:
@@ -32,10 +25,10 @@ def share_text(share: float) -> str:
     return number(share, max(3, nines + 1), separator="")
 
 
-def numbered(steps: Sequence[Sequence[str | Grid]]) -> Steps:
+def numbered(steps: Sequence[Sequence[str | Grid]]) -> Verbatim:
     """Each step is a heading, then lines and tables that are set in beneath it."""
     paragraphs = []
     for place, step in enumerate(steps, 1):
         parts = (render_grid(part) if isinstance(part, Grid) else printable(part) for part in step)
         paragraphs.append(f"{place}. " + "\n".join(parts).replace("\n", "\n   "))
-    return Steps("\n\n".join([*paragraphs, UNROUNDED]))
+    return Verbatim("\n\n".join([*paragraphs, UNROUNDED]))

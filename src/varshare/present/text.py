@@ -11,6 +11,13 @@ JOINT = re.compile(r"(?<=\w[_/-])|(?<=[^\W\d]\.)(?=\w)|(?<=[a-z])(?=[A-Z][a-z])"
 """Where the words of a name meet, as in body_mass, Sepal.Length or JobRole."""
 
 
+class Verbatim(str):
+    """Text that shows as itself at a prompt and in a notebook."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
 def printable(text: str) -> str:
     """One line of text, with anything that a terminal would act on spelled out."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

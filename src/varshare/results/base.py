@@ -32,7 +32,7 @@ from varshare.present.report import Section
 from varshare.results.gaps import among_complete, gaps_notes, many_lost
 from varshare.results.notes import arranged
 from varshare.results.origin import Origin, design_phrases
-from varshare.results.paper import completed, written
+from varshare.results.paper import completed
 from varshare.results.reporting import report_of
 from varshare.runtime.output import PathLike, writing
 
@@ -275,7 +275,7 @@ class Result:
 
     def to_apa(self) -> str:
         """A paragraph and its tables in APA style, as plain text, with any serious note."""
-        return self._written("plain")
+        return self._written("apa")
 
     def to_markdown(self) -> str:
         """`to_apa()` in Markdown, with its italics."""
@@ -286,6 +286,8 @@ class Result:
         return self._written("latex")
 
     def _written(self, form: str) -> str:
+        from varshare.present.paper.formats import written
+
         notes = [*map(serious, self._caveats), *self._answer().notes]
         paper = completed(self._paper(), self._origin, self.n, self.n_dropped, notes)
         return written(paper, self.confidence_level, form)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from varshare.present import words
 from varshare.present.paper import apa
 from varshare.present.paper.description import Paper
-from varshare.present.steps import Steps, figure, numbered, share_text
+from varshare.present.steps import figure, numbered, share_text
+from varshare.present.text import Verbatim
 from varshare.results.base import Result
 from varshare.results.claims import Claim
 from varshare.results.r_squared import (
@@ -32,7 +33,7 @@ class SummaryResult(Result):
     _given: Mapping[str, float] = field(compare=False)
     """The statistics that the share came from, with F's degrees of freedom as df1 and df2."""
 
-    def working(self) -> Steps:
+    def working(self) -> Verbatim:
         """The steps to R² with these numbers, as text."""
         steps, given = list(self._steps()), self._given
         steps[-1].append(closing_line(self.share, 1 - self.share))

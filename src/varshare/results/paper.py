@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 
 from varshare.present.paper import apa
 from varshare.present.paper.description import Paper
-from varshare.present.paper.setting import set_paper
-from varshare.present.steps import Steps
 from varshare.results.notes import is_serious, without_options
 from varshare.results.origin import Origin, design_sentences
 
@@ -24,9 +21,3 @@ def completed(
     further += [f"Caution: {without_options(note)}" for note in notes if is_serious(note)]
     sample = apa.size(n) if paper.sample is None and n is not None else paper.sample
     return replace(paper, further=further, sample=sample)
-
-
-def written(paper: Paper, confidence_level: float | None, form: str) -> str:
-    """`form` is a module of `present.paper`."""
-    render = import_module(f"varshare.present.paper.{form}").render
-    return Steps(render(*set_paper(paper, confidence_level)))

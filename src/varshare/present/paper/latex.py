@@ -42,8 +42,9 @@ def render(paragraph: Run, tables: Sequence[SetTable]) -> str:
 
 
 def _is_long(table: SetTable) -> bool:
-    lines = (max(map(_length, row)) * 2 // LONGEST_UNWRAPPED for row in table.rows)
-    return sum(max(each, 1) for each in lines) > MOST_FLOATING_LINES
+    lengths = [max(map(_length, row)) for row in table.rows]
+    wrapped = sum(each * 2 // LONGEST_UNWRAPPED for each in lengths)
+    return len(lengths) + wrapped * (max(lengths) > LONGEST_UNWRAPPED) > MOST_FLOATING_LINES
 
 
 def _length(cell: Run) -> int:

@@ -18,7 +18,8 @@ from varshare.present.charts.description import Chart
 from varshare.present.paper import apa
 from varshare.present.paper.description import Paper
 from varshare.present.paper.description import Table as PaperTable
-from varshare.present.steps import Steps, share_text
+from varshare.present.steps import share_text
+from varshare.present.text import Verbatim
 from varshare.results.base import Result, provenance
 from varshare.results.fit.chart import fit_chart
 from varshare.results.fit.equation import Equation
@@ -80,7 +81,7 @@ class FitResult(Result):
             values = self._equation.curve.at(rows)
         return values[0] if single else values
 
-    def working(self) -> Steps:
+    def working(self) -> Verbatim:
         """The steps to R² with these numbers, as text."""
         return working(self._equation, self._table)
 

@@ -10,7 +10,8 @@ from varshare.arrays import Floats
 from varshare.data.table import Table
 from varshare.models.linear.basis import Basis
 from varshare.present.answer import Grid
-from varshare.present.steps import Steps, figure, numbered
+from varshare.present.steps import figure, numbered
+from varshare.present.text import Verbatim
 from varshare.results.fit.equation import Equation
 from varshare.results.r_squared import closing_line, correlation_step, factor
 from varshare.summaries.first_rows import FirstRows
@@ -21,7 +22,7 @@ MOST_TERMS = 8
 Step = list[str | Grid]
 
 
-def working(fit: Equation, source: Table) -> Steps:
+def working(fit: Equation, source: Table) -> Verbatim:
     head, y = source.summarise(partial(FirstRows.of, most=MOST_ROWS)), fit.y
     products = source.fold(Basis().add) if fit.r is not None else None
     rows, weight = head.rows if head.whole else head.rows.take(np.arange(ABRIDGED_ROWS)), fit.weight
