@@ -137,13 +137,16 @@ def test_each_model_of_a_cross_fit_solves_the_mixed_model_equations_without_its_
 def test_a_tree_takes_the_best_split_of_all():
     rng = np.random.default_rng(1)
     bins, y = rng.integers(9, size=(200, 4), dtype=np.uint8), rng.normal(size=200)
-    scores, ridge = np.column_stack([y, np.ones(200)]).astype("f4"), 3.0
-    nodes, values = np.zeros((3, 3), np.uint16), np.zeros(3)
-    scratch = np.empty((2, 4, 9, 2), "f4"), np.empty((2, 4), np.int64)
-    rows, limits = np.arange(200, dtype=np.uint32), np.array([1, 1, ridge])
-    kernels.grow_tree(
-        bins, np.full(4, 9), np.arange(4), rows, scores, limits, *scratch, nodes, values
-    )
+    nodes, values, ridge = np.zeros((1, 3, 3), np.uint16), np.zeros((1, 3)), 3.0
+    nodes[..., 1], nodes[..., 2] = kernels.LAST_BIN, range(3)
+    rows, histograms = np.arange(200, dtype="u4"), np.empty((2, 4, 9, 2), "f4")
+    scratch = rows.copy(), np.empty((200, 2), "f4"), histograms, histograms.reshape(2, -1)
+    scratch += np.empty((2, 4), np.int64), np.empty(kernels.STRIP, "u4")
+    kernels.boost(
+        bins, np.full(4, 9), np.arange(4)[None], np.ones(1, int), rows, y, np.ones(200),
+        (2**32, 1, 1.0, ridge, 1.0), scratch, nodes, values, np.zeros(200),
+    )  # fmt: skip
+    (nodes,), (values,) = nodes, values
 
     def sides(column, cut):
         return [y[(bins[:, column] > cut) == side] for side in (False, True)]

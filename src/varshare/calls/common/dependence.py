@@ -73,7 +73,7 @@ def under_design(
         # Rows of one moment can still come in runs from one subject, as those of a panel do.
         checks = checks and series.has_ties
     for order in series.suspects(first.fitted, learns) if checks else ():
-        if order == ROW_ORDER and (runs := few_runs(series.first_look(order)[1])):
+        if order == ROW_ORDER and (runs := few_runs(series.first_look(order).sums)):
             result = design.in_few_runs(result, runs)
         elif order != TIME and (found := series.along(order)) is not None:
             result = design.of_both_readings(result, *found, table, dates.get(order))
@@ -99,6 +99,16 @@ def _dates(table: Table) -> dict[Order, str]:
     return dict(dates[:MOST_DATES])
 
 
+class _Look(NamedTuple):
+    """The residuals of one analysis, in cells of time."""
+
+    cells: Blocks
+    sums: CellSums
+    memory: Memory | None
+    has_trend: bool
+    """Whether some predictor follows the clock."""
+
+
 class _Series(Generic[Kind]):
     """A table that has been analysed once, read as a series."""
 
@@ -112,8 +122,8 @@ class _Series(Generic[Kind]):
     ) -> None:
         self.table, self.wanted, self.analyse, self.first = table, wanted, analyse, first
         self.learns, self.has_ties = learns, False
-        self._last: Table = table
-        self._looks: dict[Order, tuple[Blocks, CellSums, Memory | None, bool]] = {}
+        self._last: Table = table  # Each view takes over the last one's numbering of the rows.
+        self._looks: dict[Order, _Look] = {}
 
     def suspects(self, fitted: Fitted, with_outcome: bool) -> Sequence[Order]:
         """The orders along which a window of rows looks serial."""
@@ -132,11 +142,10 @@ class _Series(Generic[Kind]):
         )
         return found
 
-    def first_look(self, order: Order) -> tuple[Blocks, CellSums, Memory | None, bool]:
-        """The cells of time, and the `_memory` of the first analysis in them."""
+    def first_look(self, order: Order) -> _Look:
         if order not in self._looks:
             cells = Blocks(order, self._cell_cuts(order))
-            self._looks[order] = (cells, *self._memory(cells, self.first.fitted))
+            self._looks[order] = self._look(cells, self.first.fitted)
         return self._looks[order]
 
     def along(self, order: Order) -> tuple[Kind | None, Memory] | None:
@@ -144,12 +153,12 @@ class _Series(Generic[Kind]):
         fitted, (cells, sums, memory, has_trend) = self.first.fitted, self.first_look(order)
         rows = sums.totals.table[:, 0]
         self.has_ties = len(cells.cuts) + 1 < min(sum(self.table.seen.sizes.values()), MOST_CELLS)
-        if self.learns and (memory or self._memory(cells, partial(_outcome, fitted))[1]):
+        if self.learns and (memory or self._look(cells, partial(_outcome, fitted)).memory):
             pilot = self._in_blocks(cells, PILOT_BLOCKS, rows)
             fitted = pilot.fitted if pilot else fitted
             # A held-out block also misses a smooth part of any trend, which is not the noise's.
             if (order == TIME and not has_trend) or order in self.suspects(fitted, False):
-                memory = self._memory(cells, fitted)[1]
+                memory = self._look(cells, fitted).memory
             elif order != TIME:
                 return None
         if memory is None:
@@ -166,12 +175,11 @@ class _Series(Generic[Kind]):
         rows = sum(self.table.seen.sizes.values())
         return np.arange(0.0, rows, -(-rows // MOST_CELLS))[1:]
 
-    def _memory(self, cells: Blocks, fitted: Fitted) -> tuple[CellSums, Memory | None, bool]:
-        """And whether some predictor follows the clock."""
+    def _look(self, cells: Blocks, fitted: Fitted) -> _Look:
         build = partial(_cell_sums, partial(_first_fits, fitted), cells.order == TIME)
         sums, unlike_time = total(self._view(cells).fold, build)
         has_trend = bool(_dates(self.table)) or not unlike_time.all()
-        return sums, memory_of(sums, has_trend, self.first.is_fit), has_trend
+        return _Look(cells, sums, memory_of(sums, has_trend, self.first.is_fit), has_trend)
 
     def _in_blocks(
         self, cells: Blocks, count: int, rows: Floats, effect: float = 1.0

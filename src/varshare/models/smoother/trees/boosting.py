@@ -125,20 +125,23 @@ class Booster:
 
     def _grow(self, model: int, columns: Codes, multipliers: Codes) -> Trees:
         rows, depth = self.data.rows, self.depth
+        histograms = np.empty((depth + 1, columns.shape[1], self.sizes.max(), 2), np.float32)
         scratch = (
             np.empty(rows, np.uint32),
             np.empty((rows, 2), np.float32),
-            np.empty((depth + 1, columns.shape[1], self.sizes.max(), 2), np.float32),
+            histograms,
+            histograms.reshape(depth + 1, -1),
             np.empty((depth + 1, 4), np.int64),
             np.empty(kernels.STRIP, np.uint32),
         )
         values = np.zeros((TREES_PER_STEP, min(2 ** (depth + 1), 2 * rows)))
         nodes = np.zeros((*values.shape, 3), np.uint16)
-        limits = np.array([depth, constants.LEAF_ROWS, constants.LEAF_RIDGE], float)
+        nodes[..., 1], nodes[..., 2] = kernels.LAST_BIN, np.arange(values.shape[1])
+        leaf = float(constants.LEAF_ROWS), float(constants.LEAF_RIDGE)
+        settings = (int(constants.ROW_FRACTION * 2**32), depth, *leaf, self.rate)
         used = kernels.boost(
             self.bins[model], self.sizes, columns, multipliers, self.training[model], self.data.y,
-            self.weight, self.rate, int(constants.ROW_FRACTION * 2**32), limits, scratch, nodes,
-            values, self.fitted[model],
+            self.weight, settings, scratch, nodes, values, self.fitted[model],
         )  # fmt: skip
         return Trees(nodes[:, :used].copy(), values[:, :used].copy())
 
