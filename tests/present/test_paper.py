@@ -123,6 +123,20 @@ def test_a_segments_serious_note_names_it():
     assert "One point dominates" in text
 
 
+def test_a_share_that_rests_on_a_few_rows_says_so():
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    result = vs.score(y=x + noise + 40 * (np.arange(300) % 100 == 0), prediction=x)
+    assert "Caution: A few rows carry most of the variance" in paragraph(result)
+
+
+def test_segments_count_what_the_sentence_counts():
+    rng = np.random.default_rng(0)
+    table = {"y": rng.normal(size=90), "who": np.arange(90) // 3, "site": np.arange(90) // 45}
+    text = vs.icc(table, "y", "who", by="site").to_apa()
+    assert "N = 30 subjects" in text
+    assert re.findall(r"^(?:0|1|Overall) +(\d+) ", text, re.MULTILINE) == ["15", "15", "30"]
+
+
 def test_the_sentence_names_the_scale_the_design_and_the_rows_lost():
     table = {"y": [1.0, 2, 4, 3, 7, 9, 8, None], "x": list("aaaabbbb"), "w": [1, 2] * 4}
     text = paragraph(vs.groups(table, "y", "x", weights="w"))

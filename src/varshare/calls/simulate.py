@@ -16,6 +16,7 @@ from varshare.errors import VarshareError
 from varshare.inference.interval import check_level
 from varshare.inference.tails import few_rows_carry
 from varshare.models.twins.pairs import FEWEST_PAIRS, PairVariances, pair_share
+from varshare.notes import serious
 from varshare.results.origin import Origin
 from varshare.results.simulate import SimulateResult
 from varshare.runtime.progress import Progress
@@ -73,8 +74,10 @@ def simulate(
     squares = np.square(draws / unit - (origin / unit + pairs.mean)).ravel()
     if few_rows_carry(squares.sum(), squares @ squares, squares.size):
         notes.append(
-            "A few draws carry most of the variance in Y, so the interval may be too narrow, or "
-            "the variance infinite. Raise n and see whether the answer settles."
+            serious(
+                "A few draws carry most of the variance in Y, so the interval may be too narrow, "
+                "or the variance infinite. Raise n and see whether the answer settles."
+            )
         )
     if np.array_equal(*draws):
         notes.append(

@@ -82,6 +82,11 @@ class ComponentsResult(Result):
             )
             alone = f"The fixed part ({apa.listing(fixed, 'terms')}) explained"
             further.append(apa.sentence(f"{alone} {words.percent(self.marginal)}", marginal))
+        for factor, effects in self.covariances.items():
+            if slopes := [name for name in effects if name != INTERCEPT]:
+                further.append(
+                    f"The part of {factor} includes its slopes in {apa.listing(slopes)}."
+                )
         rows: list[Row] = [
             [
                 name + " (fixed)" * (name in fixed),

@@ -9,6 +9,7 @@ from varshare.data.table import Table
 from varshare.data.terms.recipe import AS
 from varshare.data.views import with_incomplete_rows
 from varshare.inference.quantiles import student
+from varshare.notes import serious
 from varshare.present import words
 from varshare.results.origin import Origin
 from varshare.summaries.kept_and_lost import KEPT, LOST, add_kept_and_lost
@@ -65,6 +66,8 @@ def _difference(table: Table, outcome: str) -> list[str]:
     digits = min(max(math.ceil(math.log10(abs(means).max() / gap)) + 2, 3), 15)
     kept, lost = (words.number(mean * moments.unit, digits) for mean in means.tolist())
     return [
-        f"{outcome} differs between the rows kept and those left out: it averages {kept} against "
-        f"{lost}. The answer may not hold for the whole table."
+        serious(
+            f"{outcome} differs between the rows kept and those left out: it averages {kept} "
+            f"against {lost}. The answer may not hold for the whole table."
+        )
     ]

@@ -20,6 +20,10 @@ from varshare.results.base import Part, Result
 from varshare.summaries.scale import row_units
 
 MEANINGS = {"ICC1": "agreement, raters not told apart", "ICC2": "agreement", "ICC3": "consistency"}
+FORMS = (
+    "Form 1 is one-way agreement, 2 is two-way absolute agreement and 3 is consistency, for one "
+    "rating or for the mean of k = {k:.3g}."
+)
 # More colours than this cannot be told apart, and more names cannot be read.
 MOST_RATERS, MOST_NAMED = 6, 40
 
@@ -119,7 +123,7 @@ class IccResult(Result):
         own = self.forms[name]
         rows: list[Row] = [
             [
-                f"{_cited(form)}: {each.meaning}",
+                _cited(form),
                 Bounded(each.share),
                 each.interval,
                 None if each.f is None else apa.number(each.f),
@@ -138,7 +142,7 @@ class IccResult(Result):
                 f"That is the absolute agreement of a single rating under {model}"
                 + ("." if self.n_raters is None else f", with {self.n_raters:,} raters.")
             ],
-            tables=[Table("Intraclass Correlations", header, rows)],
+            tables=[Table("Intraclass Correlations", header, rows, FORMS.format(k=self.k))],
             meaning=f"ICC = intraclass correlation, in Shrout and Fleiss's forms, for {whole}.",
         )
 

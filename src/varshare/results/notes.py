@@ -55,6 +55,7 @@ def few_rows_note(what: str) -> str:
         name,
         ", so the answer depends on them and the interval may be too narrow. Check them for "
         "mistakes.",
+        Gravity.SERIOUS,
     )
 
 

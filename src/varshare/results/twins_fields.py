@@ -8,6 +8,7 @@ from varshare.models.twins.biometric import MODELS, BiometricFit, TwinLikelihood
 from varshare.models.twins.kin import Kin, is_identified
 from varshare.models.twins.liability import LiabilityLikelihood
 from varshare.models.twins.pairs import PairVariances, TwinShare, pair_share
+from varshare.notes import serious
 from varshare.results.twins import TwinModel, TwinPart
 from varshare.summaries.pair_moments import COMPLETE, LONE, PairMoments
 from varshare.summaries.scale import Scale
@@ -148,8 +149,10 @@ def _twin_notes(
         notes.append("One kind of pair does not vary, so Falconer's estimate is undefined.")
     elif mz < dz:
         notes.append(
-            "Fraternal pairs are more alike than identical ones, which genes cannot cause. "
-            "It may be chance, or the two labels may be swapped."
+            serious(
+                "Fraternal pairs are more alike than identical ones, which genes cannot cause. "
+                "It may be chance, or the two labels may be swapped."
+            )
         )
     elif model != "ADE" and mz > max(2 * dz, 0) and _beyond_chance(fits["AE"], fits["ADE"]):
         notes.append(

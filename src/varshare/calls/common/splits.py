@@ -17,6 +17,7 @@ from varshare.models.predictions.folds import (
     folds_in_time,
     sampling_units,
 )
+from varshare.notes import serious
 from varshare.present import words
 from varshare.summaries.time_cells import TIME
 
@@ -96,7 +97,10 @@ def splitter_notes(batch: Batch, held_out: OutOfFold) -> list[str]:
         training, test = (batch.cluster.codes[rows] for rows in held_out.split)
         if np.isin(test, training).any():
             notes.append(
-                "The splitter puts rows of one cluster on both sides, so the score is for clusters "
-                "that the model has seen. For new ones, pass a number of folds, or GroupKFold()."
+                serious(
+                    "The splitter puts rows of one cluster on both sides, so the score is for "
+                    "clusters that the model has seen. For new ones, pass a number of folds, or "
+                    "GroupKFold()."
+                )
             )
     return notes

@@ -19,6 +19,7 @@ from varshare.models.linear.binary import Separation
 from varshare.models.twins.covariates import CovariateFit, NothingLeft
 from varshare.models.twins.kin import Kin
 from varshare.models.twins.liability import liability_cells
+from varshare.notes import serious
 from varshare.present import words
 from varshare.summaries.pair_census import Census, entered_twice
 from varshare.summaries.pair_matching import Matching
@@ -100,8 +101,10 @@ def _notes(own: dict[str, str], twice: bool | None) -> list[str]:
         notes.append("Every pair is in the table twice, with the twins swapped, and counts once.")
     elif twice is None:
         notes.append(
-            "The table looks the same with the twins swapped. If each pair was entered twice, "
-            "keep one of its rows, or the intervals are too narrow."
+            serious(
+                "The table looks the same with the twins swapped. If each pair was entered twice, "
+                "keep one of its rows, or the intervals are too narrow."
+            )
         )
     return notes
 

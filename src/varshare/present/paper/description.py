@@ -80,3 +80,9 @@ class Paper:
     title: str = "Variance Explained"
     meaning: Phrase = ""
     """What the estimate is, for the note under each table."""
+
+    @property
+    def size(self) -> Statistic | None:
+        """The count that `sample` opens with."""
+        first = self.sample[0] if isinstance(self.sample, tuple) else self.sample
+        return first if isinstance(first, Statistic) else None

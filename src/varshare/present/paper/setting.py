@@ -58,9 +58,8 @@ def set_paper(paper: Paper, confidence_level: float | None) -> tuple[Run, list[S
 
 def _of_the_finding(paper: Paper) -> Table:
     columns: list[tuple[Phrase, Phrase | None]] = []
-    sample = paper.sample[0] if isinstance(paper.sample, tuple) else paper.sample
-    for each in (sample, *paper.statistics, paper.estimate):
-        if isinstance(each, Statistic):
+    for each in (paper.size, *paper.statistics, paper.estimate):
+        if each is not None:
             columns += [(each.symbol, each.value), (apa.DF, each.degrees or None)]
             columns.append((CI, each.interval))
     header, row = zip(*columns, strict=True)

@@ -23,10 +23,15 @@ def segments_paper(
     whole, heading = papers[-1][1], ", ".join(by)
     assert whole is not None
     rows: list[Row] = [
-        [name, f"{result.n:,}", paper.estimate.value, paper.estimate.interval]
-        if result is not None and paper is not None
+        [
+            name,
+            (paper.size or apa.size(its.n or 0)).value,
+            paper.estimate.value,
+            paper.estimate.interval,
+        ]
+        if its is not None and paper is not None
         else [name, apa.UNDEFINED, apa.UNDEFINED, None]
-        for (name, result), (_, paper) in zip(results, papers, strict=True)
+        for (name, its), (_, paper) in zip(results, papers, strict=True)
     ]
     title = f"Estimates Within Each Segment of {apa.listing(by)}"
     header = (heading, apa.GROUP_N, whole.estimate.symbol, CI)
