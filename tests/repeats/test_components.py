@@ -141,7 +141,7 @@ def test_too_many_crossed_levels_are_refused():
 
 
 def test_fit_that_did_not_converge_is_refused(monkeypatch):
-    monkeypatch.setattr("varshare.models.mixed.search.MOST_EVALUATIONS", 1)
+    monkeypatch.setattr("varshare.models.mixed.newton.MOST_EVALUATIONS", 1)
     with pytest.raises(vs.VarshareError, match="did not converge"):
         vs.components(y=[1, 2, 4, 5, 6, 8, 9], x=list("aabbbcc"))
 

@@ -44,9 +44,10 @@ def figures(result):
 
 
 @pytest.mark.parametrize(
-    ("slope", "exact"), [(None, True), ((0, True), False), ((1, True), True), ((0, False), True)]
+    ("slope", "exact"), [(None, True), ((0, True), False), ((0, True), True), ((1, True), True), ((0, False), True)]
 )
-def test_gradient_is_that_of_the_criterion(slope, exact):
+def test_gradient_is_that_of_the_criterion(slope, exact, monkeypatch):
+    monkeypatch.setattr("varshare.models.mixed.laplace.TILT_STILL", 1e-7)
     data = answers(trials=2)
     factors = [Groups(data[name].to_numpy(), 40) for name in ("subject", "item")]
     dose = data["dose"].to_numpy()
@@ -58,9 +59,9 @@ def test_gradient_is_that_of_the_criterion(slope, exact):
     )
     steps = 1e-3 * np.eye(len(point))[0 if layout.absorbs else 1 :]
     up, down = (
-        [model.approximation(point + k * s, exact).criterion for s in steps] for k in (1, -1)
+        [model.approximation(point + k * s, 8 * exact).criterion for s in steps] for k in (1, -1)
     )
-    found = model.approximation(point, exact).gradient[-len(steps) :]
+    found = model.approximation(point, 8 * exact).gradient[-len(steps) :]
     assert found == pytest.approx(np.subtract(up, down) / 2e-3, abs=2e-3)
 
 
@@ -151,7 +152,7 @@ def test_refusal_says_why(change, options, message):
 
 
 def test_fit_that_did_not_converge_is_refused(monkeypatch):
-    monkeypatch.setattr("varshare.models.mixed.search.MOST_EVALUATIONS", 1)
+    monkeypatch.setattr("varshare.models.mixed.marginal.MOST_EVALUATIONS", 1)
     with pytest.raises(vs.VarshareError, match="did not converge"):
         vs.components(answers(), "y", "subject")
 

@@ -44,7 +44,7 @@ FIXED_METHOD = (
     "Schielzeth's marginal and conditional R², which is divided between them by Shapley values and "
     "has noncentral chi-square limits. "
 )
-FEW_LEVELS, FEW_ANSWERS = 5, 15
+FEW_LEVELS = 5
 # A term's matrix is singular where an eigenvalue is this small beside the largest.
 SINGULAR = 1e-9
 
@@ -102,9 +102,7 @@ def components(
     design = checked_design(factors.names, groups, effects.basis, batch.counts, sloping, outcome)
     wanted = Wanted(confidence_level, fixed=effects.terms)
     fit = checked_fit(table, factors.names, design, outcome, wanted)
-    if sloping and isinstance(outcome, Binomial):
-        notes += _few_answers_notes(design)
-    elif sloping and confidence_level is not None:
+    if sloping and confidence_level is not None and not isinstance(outcome, Binomial):
         fit = _allowing_unequal_noise(design, values, wanted, fit, notes)
 
     figures = [
@@ -167,16 +165,6 @@ def _allowing_unequal_noise(
     both = np.hstack([figures.limits, other.limits[0]])
     limits = np.column_stack([both.min(axis=1), both.max(axis=1)])
     return fit._replace(figures=figures._replace(limits=limits))
-
-
-def _few_answers_notes(design: MixedDesign) -> list[str]:
-    levels = max(term.groups.size for term in design.layout.terms if any(term.names))
-    if design.n[0] >= FEW_ANSWERS * levels:
-        return []
-    return [
-        f"With under {FEW_ANSWERS} answers for each level, Laplace's approximation puts the "
-        "variance of slopes too low, and its interval too."
-    ]
 
 
 def _covariances(

@@ -7,7 +7,13 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.calls.common import refusals
-from varshare.calls.common.yes_no import Binomial, binomial_outcome, separated, yes_no_outcome
+from varshare.calls.common.yes_no import (
+    OBSERVED,
+    Binomial,
+    binomial_outcome,
+    separated,
+    yes_no_outcome,
+)
 from varshare.data.batch import Groups
 from varshare.data.table import Table
 from varshare.errors import VarshareError, option
@@ -17,6 +23,7 @@ from varshare.models.mixed.design import MixedDesign
 from varshare.models.mixed.identification import unidentified
 from varshare.models.mixed.latent import fit_latent
 from varshare.models.mixed.layout import MOST_LINKED_LEVELS, Layout, TooManyLevels
+from varshare.models.mixed.marginal import NoPeak
 from varshare.models.mixed.outcomes import RemlStatus, prepare
 from varshare.models.mixed.reml import fit_reml
 from varshare.models.mixed.shares import MixedFits, Wanted
@@ -181,33 +188,50 @@ def checked_fit(
     outcome: Floats | Binomial,
     wanted: Wanted,
 ) -> MixedFit:
-    name, fit = table.names("y")[0], None
-    if not isinstance(outcome, Binomial):
+    name = table.names("y")[0]
+    if isinstance(outcome, Binomial):
+        fit = _latent_fit(name, names, design, outcome, wanted)
+    else:
         fits = fit_reml(design, outcome[:, None], wanted)
         fit = MixedFit(fits, "observed", "restricted maximum likelihood (REML)")
-    else:
-        try:
-            latent = fit_latent(design.layout, *outcome, wanted)
-        except Separation:
-            raise separated(name) from None
-        if latent is not None:
-            how = "quadrature over the factor with most levels, and " * latent.by_quadrature
-            method = LATENT_METHOD.format(f"{how}Laplace's approximation")
-            if latent.by_quadrature and len(design.layout.terms) == 1:
-                method = LATENT_METHOD.format("adaptive quadrature")
-            fit = MixedFit(latent.fits, "latent", method, outcome.successes / outcome.trials)
-    if fit is not None and fit.figures.status[0] == RemlStatus.FITTED:
+    if fit.figures.status[0] == RemlStatus.FITTED:
         return fit._replace(figures=MixedFits(*(each[0] for each in fit.figures)))
-    if fit is not None and fit.figures.status[0] == RemlStatus.ALL_GIVEN:
-        if wanted.fixed is None:
-            raise refusals.all_given(table)
-        raise VarshareError(
-            f"The fixed terms can account for all of {name!r}, so no variance is left for the "
-            "factors. Check that the outcome is not among them, or use fewer."
-        )
-    observed = f", pass {option('scale', 'observed')}" * isinstance(outcome, Binomial)
+    if fit.figures.status[0] != RemlStatus.ALL_GIVEN:
+        raise _not_converged(name, names)
+    if wanted.fixed is None:
+        raise refusals.all_given(table)
     raise VarshareError(
+        f"The fixed terms can account for all of {name!r}, so no variance is left for the "
+        "factors. Check that the outcome is not among them, or use fewer."
+    )
+
+
+def _latent_fit(
+    name: str, names: Sequence[str], design: MixedDesign, outcome: Binomial, wanted: Wanted
+) -> MixedFit:
+    try:
+        fits, by_quadrature = fit_latent(design.layout, *outcome, wanted)
+    except Separation:
+        raise separated(name) from None
+    except NoPeak as failure:
+        if not failure.unbounded:
+            raise _not_converged(name, names) from None
+        slopes = any(any(term.names) for term in design.layout.terms)
+        fewer = "leave a slope out, " if slopes else "leave a factor out, " * (len(names) > 1)
+        raise VarshareError(
+            f"The effects of {words.quoted(names)}{' and their slopes' * slopes} can predict {name!r} "
+            "with near certainty (separation), so the latent share runs towards 100% and these rows "
+            f"cannot fix it. Add answers to each level, {fewer}or pass {option('scale', OBSERVED)}."
+        ) from None
+    how = "adaptive quadrature" if by_quadrature else "Laplace's approximation"
+    if by_quadrature and len(names) > 1:
+        how = "Laplace's approximation, corrected by adaptive quadrature over each factor"
+    return MixedFit(fits, "latent", LATENT_METHOD.format(how), outcome.successes / outcome.trials)
+
+
+def _not_converged(name: str, names: Sequence[str]) -> VarshareError:
+    return VarshareError(
         f"The fit of {name!r} did not converge, so there is no answer to trust. The rows may be "
         f"too few to separate {words.quoted(names)} from the residual. Leave a factor or a slope "
-        f"out{observed}, or add rows."
+        "out, or add rows."
     )

@@ -11,6 +11,7 @@ from varshare.models.mixed.design import MixedDesign
 from varshare.models.mixed.likelihood import Likelihood, evaluate
 from varshare.models.mixed.search import ROUNDING, climb, inside, solve_free, within_bounds
 
+MOST_EVALUATIONS = 200
 # Scoring is exact in a balanced design and safe from afar. Newton's method takes over this close.
 NEAR = 1.0
 # No step cuts the residual variance to less than this part, since it cannot come back from 0.
@@ -64,7 +65,8 @@ class _Restricted:
 
 def maximise(design: MixedDesign, columns: ReducedColumns) -> Maximum:
     start = design.layout.covariances.start
-    last, ratios, point, converged = climb(_Restricted(design, columns), start, len(columns.means))
+    objective = _Restricted(design, columns)
+    last, ratios, point, converged = climb(objective, start, len(columns.means), MOST_EVALUATIONS)
     change = np.vecdot(point.gradient - point.traces, last - ratios) / design.degrees
     return Maximum(last, point.squares * (1 + change), ratios, point, converged)
 

@@ -1,96 +1,219 @@
-"""What Laplace's approximation misses in the integrals over the absorbed factor's effects.
+"""What Laplace's approximation misses in the integrals over one factor's effects.
 
-It is poor where a level has few yes/no outcomes. Given the other effects, each integral has one
-dimension and a smooth, log-concave integrand, on which the trapezoidal rule converges fastest.
+It is poor where a level has few yes/no outcomes. Given the other factors' effects, a level's
+integral is Laplace's times E exp(−R(δ)), where δ is normal with Laplace's covariance V, and R is
+what −log likelihood has beyond its quadratic at the mode. That mean is taken along lines through
+the mode. The integrand is log-concave, so each line is followed just as far as it has any mass.
 """
 
 import math
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats
-from varshare.models.mixed.ratings import totals_by
-from varshare.runtime.compiled import kernel
+from varshare.models.mixed.covariances import principal_axes
+from varshare.models.mixed.layout import Layout
+from varshare.runtime.compiled import summing_kernel
 
-# Nodes lie this many standard deviations apart, and this far at most, since the logistic curve has
-# poles π away. Either way the rule errs by less than 1e-7.
-STRIDE, LONGEST_STRIDE = 0.8, 0.6
-LEAST_LOG_DENSITY = -20.0
+# Nodes lie this many standard deviations apart, and this many log odds at most, since the logistic
+# curve has poles π away. Either way the trapezoidal rule errs by less than 1e-7.
+STRIDE, LONGEST_STRIDE = 0.8, 1.0
+LEAST_LOG_DENSITY = -16.0
 
 
 class Correction(NamedTuple):
     deviance: float
     by_predictor: Floats
     """Its derivative in each row's linear predictor."""
-    by_ratio: float
-    """And in the absorbed variance, at those predictors."""
+    by_ratios: Floats
+    """And in γ, at those predictors."""
 
 
-def correction(
-    codes: Codes, order: Codes, chances: Floats, successes: Floats, trials: Floats, ratio: float
-) -> Correction:
-    """`chances` are those at the modes, and `order` sorts the rows by level."""
-    weights = trials * chances * (1 - chances)
-    skews, errors = weights * (1 - 2 * chances), successes - trials * chances
-    sizes, skew, scores = (totals_by(codes, each) for each in (weights, skews, errors))
-    shrink = 1 / (1 + ratio * sizes)
-    variances, starts = ratio * shrink, np.append(0, np.bincount(codes).cumsum())
-    means, (ratios, curvatures) = np.zeros(len(codes)), np.empty((2, len(sizes)))
-    rows = (chances[order], successes[order], trials[order])
-    _integrate(
-        starts, *rows, scores, variances, ratio, ratios, curvatures, means, np.empty(len(codes))
-    )
-    expected = np.empty(len(codes))
-    expected[order] = means
+class FactorRows:
+    """The rows by level of one factor, with the columns of its intercept and all its slopes."""
 
-    # The exact derivatives less Laplace's: in the rest of the predictor, and in the variance.
-    by_offset = 2 * trials * (expected - chances)
-    by_offset -= variances[codes] * (skews - weights * (variances * skew)[codes])
-    by_ratio = scores**2 - curvatures - shrink * (sizes + variances * skew * scores)
-    totals = totals_by(codes, by_offset)
-    return Correction(
-        -2 * float(np.log(ratios).sum()),
-        by_offset + ratio * weights * totals[codes],
-        float((by_ratio - totals * scores).sum()),
-    )
+    def __init__(self, layout: Layout, factor: int, successes: Floats, trials: Floats) -> None:
+        own, covariances = np.flatnonzero(layout.order == factor), layout.covariances
+        terms = [layout.terms[k] for k in own]
+        self.codes, self.successes, self.trials = terms[0].groups.codes, successes, trials
+        self.order = np.argsort(self.codes, kind="stable")
+        self.starts = np.append(0, np.bincount(self.codes).cumsum())
+        columns = [each for term in terms for each in term.columns]
+        self.columns = np.array([np.ones(len(trials)) if z is None else z for z in columns])
+        self.cells = np.full((len(columns), len(columns)), covariances.size)
+        """The place in γ of each entry of the effects' covariance, or one past its end for a 0."""
+        ends = np.cumsum([len(term.columns) for term in terms])
+        for k, term, end in zip(own, terms, ends, strict=True):
+            block = slice(end - len(term.columns), end)
+            self.cells[block, block] = covariances.cells[k]
+
+    def totals(self, values: Floats) -> Floats:
+        """Z′·values, as a column for each level."""
+        return np.array([np.bincount(self.codes, z * values) for z in self.columns]).T[..., None]
+
+    def products(self, weights: Floats) -> Floats:
+        """Z′·diag(weights)·Z for each level."""
+        return np.concatenate([self.totals(z * weights) for z in self.columns], axis=2)
+
+    def by_row(self, effects: Floats) -> Floats:
+        """Z times a column for each level."""
+        rows: Floats = (effects[..., 0].T.take(self.codes, axis=1) * self.columns).sum(axis=0)
+        return rows
+
+    def forms(self, matrices: Floats) -> Floats:
+        """z′Az for each row, with its level's A."""
+        each = [z * self.by_row(matrices[..., a, None]) for a, z in enumerate(self.columns)]
+        forms: Floats = np.sum(each, axis=0)
+        return forms
+
+    def in_ratios(self, matrices: Floats, size: int) -> Floats:
+        """From each level's derivative in its covariance matrix to the whole one in γ."""
+        cells = np.bincount(self.cells.ravel(), matrices.sum(axis=0).ravel(), size + 1)
+        return cells[:-1].astype(np.float64)
 
 
-@kernel
+class LevelIntegrals:
+    """About the modes at which the rows have these `chances`. `ratios` is γ.
+
+    With d effects in a level, there are `fineness`·d² lines.
+    """
+
+    def __init__(self, rows: FactorRows, chances: Floats, ratios: Floats, fineness: int) -> None:
+        self.rows, self.chances, self.size = rows, chances, len(ratios)
+        self.fineness = fineness
+        self.weights = rows.trials * chances * (1 - chances)
+        self.skews, self.information = self.weights * (1 - 2 * chances), rows.products(self.weights)
+        sizes, axes = principal_axes(np.append(ratios, 0.0)[rows.cells])
+        root, unit = axes * np.sqrt(sizes) @ axes.T, np.eye(len(sizes))
+        roots = np.linalg.inv(np.linalg.cholesky(unit + root @ self.information @ root)) @ root
+        self.variances = roots.mT @ roots
+        self.shrink = unit - self.variances @ self.information
+        self.correction = self._correction(_directions(len(unit), fineness) @ roots)
+
+    def _correction(self, lines: Floats) -> Correction:
+        rows, variances = self.rows, self.variances
+        means, scores = np.empty(len(lines)), np.zeros(variances.shape)
+        in_order, by_row = np.zeros((2, 2, len(rows.codes)))
+        given = (each.take(rows.order, -1) for each in (rows.columns, self.chances, rows.trials))
+        _integrate(rows.starts, *given, lines, means, scores, in_order)
+        by_row[:, rows.order] = in_order
+        slopes, curvatures = by_row / means[rows.codes]
+        # The derivative of a normal mean in its covariance is half the mean of the Hessian.
+        by_variances = rows.products(curvatures) - scores / means[:, None, None]
+        return Correction(
+            -2 * float(np.log(means).sum()),
+            2 * slopes - self.skews * rows.forms(variances @ by_variances @ variances),
+            rows.in_ratios(self.shrink.mT @ by_variances @ self.shrink, self.size),
+        )
+
+    @cached_property
+    def profiled(self) -> tuple[Floats, Floats]:
+        """The derivatives of the correction and the levels' log determinants, as the modes follow.
+
+        In what the other effects add to each row's predictor, and in γ.
+        """
+        rows, shrink = self.rows, self.shrink
+        by_predictor = self.correction.by_predictor + self.skews * rows.forms(self.variances)
+        totals, scores = map(
+            rows.totals, (by_predictor, rows.successes - rows.trials * self.chances)
+        )
+        by_cell = self.information @ shrink + shrink.mT @ totals @ scores.mT
+        return (
+            by_predictor - self.weights * rows.by_row(self.variances @ totals),
+            self.correction.by_ratios + rows.in_ratios(by_cell, self.size),
+        )
+
+    def net_of_modes(self, offsets: Floats) -> Floats:
+        """What small offsets add to the predictors, once the modes have given way."""
+        return offsets - self.rows.by_row(self.variances @ self.rows.totals(self.weights * offsets))
+
+
+@cache
+def _directions(dimensions: int, fineness: int) -> Floats:
+    """Unit vectors for lines that are evenly spread, because they have repelled each other."""
+    lines = 1 if dimensions == 1 else fineness * dimensions**2
+    directions = np.random.default_rng(0).normal(size=(lines, dimensions))
+    for step in np.geomspace(0.2, 1e-4, 300):
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        cosines = directions @ directions.T - np.eye(lines)
+        push = cosines / (1 - cosines**2) @ directions
+        push -= np.vecdot(push, directions)[:, None] * directions
+        directions -= step * push / (np.linalg.norm(push, axis=1).max() or 1.0)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    return directions
+
+
+@summing_kernel
 def _integrate(
     starts: Codes,
+    columns: Floats,
     chances: Floats,
-    successes: Floats,
     trials: Floats,
-    scores: Floats,
-    variances: Floats,
-    ratio: float,
-    ratios: Floats,
-    curvatures: Floats,
+    lines: Floats,
     means: Floats,
-    moved: Floats,
+    scores: Floats,
+    by_row: Floats,
 ) -> None:
-    """By level: the integral over Laplace's, and E(score² − information). By row: E(chance)."""
-    for level in range(len(scores)):
-        first, last, deviation = starts[level], starts[level + 1], math.sqrt(variances[level])
-        stride, total, curvature = min(STRIDE * deviation, LONGEST_STRIDE), 0.0, 0.0
-        for side in (-1, 1):
-            shift, height = min(side, 0) * stride, 0.0
-            while height > LEAST_LOG_DENSITY:
-                odds, score, information = math.exp(shift), 0.0, 0.0
-                height = -shift * (scores[level] + shift / (2 * ratio))
-                for row in range(first, last):
-                    whole = 1 - chances[row] + chances[row] * odds
-                    moved[row] = chance = chances[row] * odds / whole
-                    height += successes[row] * shift - trials[row] * math.log(whole)
-                    score += successes[row] - trials[row] * chance
-                    information += trials[row] * chance * (1 - chance)
-                density = math.exp(height)
-                total, curvature = total + density, curvature + density * (score**2 - information)
-                for row in range(first, last):
-                    means[row] += density * moved[row]
-                shift += side * stride
-        ratios[level] = total * stride / (deviation * math.sqrt(2 * math.pi))
-        curvatures[level] = curvature / total
-        for row in range(first, last):
-            means[row] /= total
+    """`lines` holds a standard deviation along each line of each level.
+
+    The means of exp(−R) times: 1 and ∇R·∇R′ by level; ∂R/∂predictor and ∂²R/∂δ² by row.
+    """
+    levels, count, effects = lines.shape
+    sphere = count * 2 ** (effects / 2) * math.gamma(effects / 2)
+    score, work = np.empty(effects), np.empty((5, len(chances)))
+    along, growth, odds, moved, bent = work[0], work[1], work[2], work[3], work[4]
+    for level in range(levels):
+        rows, mean = range(np.uint64(starts[level]), np.uint64(starts[level + 1])), 1.0
+        for ray in range(2 * count):
+            steepest = drift = bend = 0.0
+            for row in rows:
+                along[row] = 0.0
+                for a in range(effects):
+                    along[row] += (1 - ray % 2 * 2) * lines[level, ray // 2, a] * columns[a, row]
+                steepest = max(steepest, abs(along[row]))
+                drift += trials[row] * chances[row] * along[row]
+                bend += trials[row] * chances[row] * (1 - chances[row]) * along[row] ** 2
+            stride = min(STRIDE, LONGEST_STRIDE / steepest)
+            for row in rows:
+                growth[row], odds[row] = math.exp(stride * along[row]), chances[row]
+            radius = height = 0.0
+            while max(height, -(radius**2) / 2) > LEAST_LOG_DENSITY - effects:
+                radius += stride
+                height, product = radius * (drift + (bend - 1) * radius / 2), 1.0
+                for row in rows:
+                    odds[row] *= growth[row]
+                    if odds[row] > 1e50:  # The chance is 1, and its odds must not overflow.
+                        whole, moved[row] = 1.0, 1.0
+                        height -= trials[row] * (radius * along[row] + math.log(chances[row]))
+                    else:
+                        whole = 1 - chances[row] + odds[row]
+                        moved[row] = odds[row] / whole
+                    # One logarithm serves many single trials.
+                    if trials[row] == 1 and 1e-200 < product < 1e200:
+                        product *= whole
+                    else:
+                        height -= trials[row] * math.log(whole)
+                height -= math.log(product)
+                size = stride / sphere * radius ** (effects - 1)
+                density = size * math.exp(height)
+                # Only the departure from the normal density is summed, which is flat at the mode.
+                mean += density - size * math.exp(-(radius**2) / 2)
+                for row in rows:
+                    chance, shift = chances[row], radius * along[row]
+                    weight = trials[row] * chance * (1 - chance)
+                    bent[row] = trials[row] * (moved[row] - chance) - weight * shift
+                    by_row[0, row] += density * (bent[row] - weight * (0.5 - chance) * shift**2)
+                    by_row[1, row] += density * (
+                        trials[row] * moved[row] * (1 - moved[row]) - weight
+                    )
+                for a in range(effects):
+                    total = 0.0
+                    for row in rows:
+                        total += bent[row] * columns[a, row]
+                    score[a] = total
+                for a in range(effects):
+                    for b in range(effects):
+                        scores[level, a, b] += density * score[a] * score[b]
+        means[level] = mean

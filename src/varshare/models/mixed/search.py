@@ -9,7 +9,6 @@ from varshare.arrays import Codes, Floats, Mask
 from varshare.models.mixed.covariances import Chart
 from varshare.models.mixed.sweep import sweep
 
-MOST_EVALUATIONS = 200
 # A step of this many squared standard errors is the last: Newton's method then squares the error.
 SETTLED = 1e-9
 # Where rounding stops the steps from shrinking, this many will do.
@@ -37,11 +36,11 @@ class Peak(NamedTuple):
     converged: Mask
 
 
-def climb(objective: Objective, start: Floats, outcomes: int) -> Peak:
+def climb(objective: Objective, start: Floats, outcomes: int, most_evaluations: int) -> Peak:
     point, step, gain = objective.at(np.arange(outcomes), start[None])
     parameters = np.tile(start, (outcomes, 1))
     earlier_gain, damping = np.full(outcomes, np.inf), np.ones(outcomes)
-    for _ in range(MOST_EVALUATIONS):
+    for _ in range(most_evaluations):
         noise, idle_gain = objective.noise(parameters)
         stalled = (gain < np.minimum(idle_gain, STALLED)) & (gain > earlier_gain / 4)
         converged = (gain < SETTLED) | stalled
