@@ -1,7 +1,7 @@
 """`components` with fixed terms and slopes, and yes/no outcomes in `components` and `icc`."""
 
 from functools import partial
-from itertools import product
+from itertools import count, product
 
 import numpy as np
 
@@ -14,6 +14,10 @@ LOGISTIC = np.pi**2 / 3
 GROWTH = [(0, 0, 0.5, 0, 0), (0.3, 0.1, 1, 0.3, 0.5), (2, 1, 0.3, 0.05, -0.8), (0.05, 0, 0, 2, 0)]
 # The variances due to a dose, to subjects and to items.
 YES_NO = [(0, 0, 0), (0.5, 0.5, 0.3), (1.5, 3.3, 1)]
+# The variances due to a dose, to intercepts and to slopes; the mean log odds; the slopes' bar.
+SLOPING = [((0.3, 1, 0), 0, "|"), ((0.3, 2, 2), 0, "|"), ((1, 1, 3), -2, "||")]
+# Subjects, the answers of each, the levels of another factor, and whether those hold the subjects.
+SPARSE = [(150, 3, 150, False), (100, 6, 100, False), (600, 3, 40, False), (900, 2, 300, True)]
 
 
 def heavy(rng, size):
@@ -59,23 +63,56 @@ def latent_icc(rng, subjects, k, share, mean):
     return vs.icc(y=y.ravel(), subject=np.arange(y.size) // k, scale="latent")
 
 
-def interval(sample, name, rng):
+def sloping(rng, people, k, variances, mean, bar):
+    """The variances are those of the dose, of the intercepts and of the slopes."""
+    person, dose = np.arange(people * k) // k, rng.normal(size=people * k)
+    by_dose, intercepts, slopes = np.sqrt(variances)
+    first, second = rng.normal(size=(2, people))[:, person]
+    second = (first + np.sqrt(3) * second) / 2 if bar == "|" else second
+    odds = mean + intercepts * first + (by_dose + slopes * second) * dose
+    data = {"y": odds + rng.logistic(size=len(odds)) > 0, "person": person, "dose": dose}
+    return vs.components(data, "y", "person", slopes=f"dose {bar} person")
+
+
+def sparse(rng, subjects, k, others, nested, variance):
+    """Each subject has k answers, all in one of the other levels or in any of them."""
+    subject = np.arange(subjects * k) // k
+    other = subject % others if nested else rng.permutation(len(subject)) % others
+    odds = rng.normal(size=subjects)[subject] + rng.normal(size=others)[other]
+    y = np.sqrt(variance) * odds - 1 + rng.logistic(size=len(odds)) > 0
+    return vs.components({"y": y, "subject": subject, "other": other}, "y", ["subject", "other"])
+
+
+def intervals(sample, rng):
     try:
         result = sample(rng)
     except vs.VarshareError:
-        return None
-    if name in ("conditional", "marginal"):
-        return result.interval if name == "conditional" else result.marginal_interval
-    return result.parts[name].interval
+        return {}
+    found = {name: part.interval for name, part in getattr(result, "parts", {}).items()}
+    return found | {
+        "conditional": result.interval,
+        "marginal": getattr(result, "marginal_interval", None),
+    }
 
 
 def each_share(call, where, sample, variances, repeats):
-    total = sum(variances.values())
-    fixed = sum(variances.get(name, 0) for name in ("time", "trait", "dose"))
-    wanted = variances | {"marginal": fixed, "conditional": total - variances["residual"]}
+    """The shares of one design are read from the same samples."""
+    drawn, total = [], sum(variances.values())
+
+    def interval(name, turns, rng):
+        if (turn := next(turns)) == len(drawn):
+            drawn.append(intervals(sample, rng))
+        return drawn[turn].get(name)
+
+    wanted = variances | {"conditional": total - variances["residual"]}
+    if (
+        len(fixed := [variances[name] for name in ("time", "trait", "dose") if name in variances])
+        > 1
+    ):
+        wanted["marginal"] = sum(fixed)
     for name, variance in wanted.items():
         if name != "residual":
-            check = partial(interval, sample, name)
+            check = partial(interval, name, count())
             yield Setting(call, f"{name}, {where}", variance / total, check, repeats)
 
 
@@ -107,6 +144,22 @@ def settings():
     ):
         sample = partial(latent_icc, subjects=subjects, k=k, share=share, mean=mean)
         label = f"{subjects} subjects by {k}, share {share}, mean {mean}"
-        yield Setting(
-            "icc, latent", label, share, partial(interval, sample, "conditional"), REPEATS
+        check = partial(lambda draw, rng: intervals(draw, rng).get("conditional"), sample)
+        yield Setting("icc, latent", label, share, check, REPEATS)
+    for (people, k), (variances, mean, bar) in product([(30, 10), (200, 6), (600, 3)], SLOPING):
+        yield from each_share(
+            "components, latent, slopes",
+            f"{people} people by {k}, variances {variances}, mean {mean}, {bar.count('|')} bars",
+            partial(sloping, people=people, k=k, variances=variances, mean=mean, bar=bar),
+            {"dose": variances[0], "person": sum(variances[1:]), "residual": LOGISTIC},
+            REPEATS // 2,
+        )
+    for (subjects, k, others, nested), variance in product(SPARSE, (0.7, 3)):
+        size = {"subjects": subjects, "k": k, "others": others, "nested": nested}
+        yield from each_share(
+            "components, latent, few answers in two factors",
+            f"{subjects} by {k} {'in' if nested else 'across'} {others}, variances {variance}",
+            partial(sparse, variance=variance, **size),
+            {"subject": variance, "other": variance, "residual": LOGISTIC},
+            REPEATS // 2,
         )

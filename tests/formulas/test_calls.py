@@ -180,6 +180,7 @@ def test_bundles_and_given_columns_hold_interactions(table):
     [
         ("y ~ (1 | g/h)", {"x": ["g", "g:h"]}),
         ("y ~ z + (1 | factor(k)) + (0 + z | k)", {"x": "k", "slopes": "z || k"}),
+        ("y ~ z + (0 + z | k)", {"x": "k", "slopes": "0 + z | k"}),
         ("y ~ log(x)*h + (log(x) | g)", {"x": "g", "fixed": ["w", "h", "w:h"], "slopes": "w"}),
         ("y ~ poly(x, 2) + (1 | g)", {"x": "g", "fixed": ["x", "square"]}),
         ("cbind(k, 4 - k) ~ z + (1 | g)", {"y": "k", "x": "g", "fixed": "z", "trials": "four"}),
@@ -194,7 +195,9 @@ def test_components_takes_the_formulas_of_lme4(table, formula, options):
     )
 
 
-@pytest.mark.parametrize("formula", ["y ~ x", "y ~ (0 + x | g)", "y ~ 0 + x + (1 | g)"])
+@pytest.mark.parametrize(
+    "formula", ["y ~ x", "y ~ (1 | g) + (0 + x + z | g)", "y ~ 0 + x + (1 | g)"]
+)
 def test_components_refuses_a_model_that_it_would_have_to_change(table, formula):
     with pytest.raises(vs.VarshareError, match=r"intercept|no sampled factor"):
         vs.components(table, formula)

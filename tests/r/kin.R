@@ -4,8 +4,10 @@ suppressMessages(library(OpenMx))
 mxOption(key = "Default optimizer", value = "SLSQP")
 mxOption(key = "mvnRelEps", value = 1e-9)
 
-RELATED <- c(MZ = 1, DZ = 0.5, half = 0.25, adopted = 0)
-DOMINANCE <- c(MZ = 1, DZ = 0.25, half = 0, adopted = 0)
+RELATED <- c(
+  MZ = 1, DZ = 0.5, half = 0.25, adopted = 0, sibling = 0.5, cousin = 0.125, spouse = 0
+)
+DOMINANCE <- (RELATED == 1) + (RELATED == 0.5) / 4
 
 # As in twins.R, the first source has the share `first` and the others divide the rest.
 fitted_by <- function(rows, sources, yes_no, held = NULL) {
@@ -74,13 +76,40 @@ above <- function(measure, codes, part) {
   suppressWarnings(counted(ifelse(rows$zyg == codes[1], "MZ", "DZ"), yes[, 1], yes[, 2]))
 }
 
+simulate <- function(kinds, pairs, a, c, digits = 2) {
+  do.call(rbind, lapply(kinds, function(kind) {
+    r <- a * RELATED[[kind]] + c
+    y <- round(sqrt(r) * rnorm(pairs) + sqrt(1 - r) * matrix(rnorm(2 * pairs), pairs), digits)
+    data.frame(kind = kind, a = y[, 1], b = y[, 2], n = 1)
+  }))
+}
+split_at <- function(rows, cut) with(rows, counted(kind, 1 * (a > cut), 1 * (b > cut)))
+tallied <- function(rows) suppressWarnings(with(rows, counted(kind, a, b)))
+
 set.seed(1)
-simulated <- do.call(rbind, lapply(names(RELATED), function(kind) {
-  r <- 0.5 * RELATED[[kind]] + 0.2
-  y <- round(sqrt(r) * rnorm(120) + sqrt(1 - r) * matrix(rnorm(240), 120), 2)
-  data.frame(kind = kind, a = y[, 1], b = y[, 2], n = 1)
-}))
-split_at_zero <- with(simulated, counted(kind, 1 * (a > 0), 1 * (b > 0)))
+simulated <- simulate(c("MZ", "DZ", "half", "adopted"), 120, 0.5, 0.2)
+no_twins <- tallied(simulate(c("sibling", "half", "adopted"), 400, 0.6, 0.15, 0))
+cousins <- tallied(simulate(c("MZ", "cousin"), 200, 0.3, 0.3, 0))
+with_gaps <- simulate(c("MZ", "sibling", "half"), 200, 0.7, 0, 0)
+with_gaps <- tallied(transform(with_gaps, b = ifelse(runif(600) < 0.2, NA, b)))
+rare <- split_at(simulate(c("MZ", "sibling", "half", "cousin"), 1500, 0.6, 0.1), 1.6)
+adoptees <- split_at(simulate(c("sibling", "adopted"), 600, 0.5, 0), -0.5)
+
+# Finger ridges of identical twins, of the first two children in a family, and of their parents.
+data(dermalridges, dermalridgesMZ, package = "mets")
+ridges <- local({
+  both <- function(rows, who = "") rows[[paste0(who, "left")]] + rows[[paste0(who, "right")]]
+  first <- subset(dermalridges, child == 1)
+  second <- subset(dermalridges, child == 2)
+  twins <- matrix(both(dermalridgesMZ), ncol = 2, byrow = TRUE)
+  older <- both(first[match(second$family, first$family), ], "child.")
+  rows <- rbind(
+    data.frame(kind = "MZ", a = twins[, 1], b = twins[, 2]),
+    data.frame(kind = "sibling", a = older, b = both(second, "child.")),
+    data.frame(kind = "spouse", a = both(first, "father."), b = both(first, "mother."))
+  )
+  transform(rows, a = a / 50, b = b / 50, n = 1)
+})
 
 save_cases(list(
   kin_heavy_women_ace = kin_model(above("bmi", c(1, 3), 0.2), "heavy_women", "ACE"),
@@ -90,7 +119,13 @@ save_cases(list(
   kin_heavy_older_men = kin_model(above("wt", c(7, 9), 0.3), "heavy_older_men", "CE"),
   kin_tall_women = kin_model(above("ht", c(1, 3), 0.1), "tall_women", "ACE"),
   kin_tall_older_women = kin_model(above("ht", c(6, 8), 0.4), "tall_older_women", "ACE"),
-  kin_yes_no = kin_model(split_at_zero, "simulated_kin_yes_no", "ACE"),
+  kin_yes_no = kin_model(split_at(simulated, 0), "simulated_kin_yes_no", "ACE"),
   kin_measured_ace = kin_model(simulated, "simulated_kin", "ACE", FALSE),
-  kin_measured_ade = kin_model(simulated, "simulated_kin", "ADE", FALSE)
+  kin_measured_ade = kin_model(simulated, "simulated_kin", "ADE", FALSE),
+  kin_no_twins = kin_model(no_twins, "simulated_no_twins", "ACE", FALSE),
+  kin_cousins = kin_model(cousins, "simulated_cousins", "ACE", FALSE),
+  kin_with_gaps = kin_model(with_gaps, "simulated_kin_with_gaps", "ADE", FALSE),
+  kin_rare = kin_model(rare, "simulated_kin_rare", "ACE"),
+  kin_adoptees = kin_model(adoptees, "simulated_adoptees", "AE"),
+  kin_ridges = kin_model(ridges, "finger_ridges", "AE", FALSE)
 ), "kin", "OpenMx")

@@ -84,6 +84,16 @@ save_cases(list(
     "mlmRev::ScotsSec", attain ~ verbal * sex + (verbal | primary) + (1 | second),
     c("primary", "second"), fixed = c("verbal", "sex", "verbal:sex"), slopes = "verbal | primary"
   ),
+  slopes_alone = linear(
+    "lme4::sleepstudy", Reaction ~ Days + (0 + Days | Subject), "Subject", slopes = "0 + Days"
+  ),
+  slopes_alone_of_a_category = linear(
+    "nlme::Machines", score ~ Machine + (0 + Machine | Worker), "Worker", slopes = "0 + Machine"
+  ),
+  slopes_alone_nested = linear(
+    "mlmRev::egsingle", math ~ year + (1 | childid) + (0 + year | schoolid),
+    c("childid", "schoolid"), slopes = "0 + year | schoolid"
+  ),
   slopes_none = linear(
     "lme4::cake", angle ~ recipe * temp + (1 | recipe:replicate), "recipe:replicate",
     fixed = c("recipe", "temp", "recipe:temp"), check = TRUE
@@ -116,6 +126,17 @@ save_cases(list(
   ),
   latent_situations = logistic(
     "lme4::VerbAgg", r2 ~ situ * mode + (1 | item), "item", fixed = c("situ", "mode", "situ:mode")
+  ),
+  latent_wheeze = logistic(
+    "geepack::ohio", resp ~ age + smoke + (1 | id), "id", fixed = c("age", "smoke"), points = 25
+  ),
+  latent_hearing = logistic(
+    "MASS::OME", cbind(Correct, Trials - Correct) ~ scale(Loud) + Noise + (1 | ID), "ID",
+    fixed = c("Loud", "Noise"), trials = "Trials"
+  ),
+  latent_respiratory = logistic(
+    "geepack::respiratory", outcome ~ treat + baseline + (1 | center:id), "center:id",
+    fixed = c("treat", "baseline"), points = 25
   ),
   latent_nested = logistic(
     "mlmRev::Exam", sex ~ standLRT + (1 | vr) + (1 | vr:intake), c("vr", "vr:intake"),

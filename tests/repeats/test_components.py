@@ -12,6 +12,7 @@ from varshare.models.mixed.layout import Layout
 from varshare.models.mixed.outcomes import RemlStatus
 from varshare.models.mixed.reml import fit_reml
 from varshare.models.mixed.shares import Wanted
+from varshare.models.mixed.terms import random_terms
 
 
 def variances(result):
@@ -28,7 +29,7 @@ def dense_scores(y, factors, fixed, estimates):
 
 def design(*factors):
     groups = [Groups(codes, codes.max() + 1) for codes in factors]
-    return MixedDesign(Layout(groups, np.ones((1, len(factors[0]))), None))
+    return MixedDesign(Layout(random_terms(groups), np.ones((1, len(factors[0]))), None))
 
 
 @pytest.mark.parametrize("name", ["dyestuff", "dyestuff2", "penicillin", "pastes"])

@@ -14,7 +14,7 @@ from varshare.results.origin import reproduction
 
 RELATED = {"MZ": 1, "DZ": 0.5, "sibling": 0.5, "half": 0.25, "adopted": 0}
 R_CASES = """heavy_women_ace heavy_women_ade heavy_men heavy_older_women heavy_older_men tall_women
-tall_older_women yes_no measured_ace measured_ade"""
+tall_older_women yes_no measured_ace measured_ade no_twins cousins with_gaps rare adoptees ridges"""
 
 
 @pytest.mark.parametrize("name", R_CASES.split())

@@ -1,20 +1,25 @@
 """Yes/no and binomial outcomes in `components` and `icc`."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import optimize
 from scipy.special import expit
 
 import varshare as vs
 from varshare.data.batch import Groups
 from varshare.models.mixed.laplace import LogisticModel
 from varshare.models.mixed.layout import Layout
-from varshare.models.mixed.terms import Slopes
+from varshare.models.mixed.terms import Slopes, random_terms
 
 LOGISTIC = np.pi**2 / 3
+NODES, MASSES = np.polynomial.hermite_e.hermegauss(30)
+MASSES /= MASSES.sum()
 R_CASES = "verbagg cbpp contraception slopes bacteria prenatal immunisation situations nested"
+R_CASES += " wheeze hearing respiratory"
 
 
 @pytest.mark.parametrize("name", R_CASES.split())
@@ -44,7 +49,8 @@ def figures(result):
 
 
 @pytest.mark.parametrize(
-    ("slope", "exact"), [(None, True), ((0, True), False), ((0, True), True), ((1, True), True), ((0, False), True)]
+    ("slope", "exact"),
+    [(None, True), ((0, True), False), ((0, True), True), ((1, True), True), ((0, False), True)],
 )
 def test_gradient_is_that_of_the_criterion(slope, exact, monkeypatch):
     monkeypatch.setattr("varshare.models.mixed.laplace.TILT_STILL", 1e-7)
@@ -52,7 +58,7 @@ def test_gradient_is_that_of_the_criterion(slope, exact, monkeypatch):
     factors = [Groups(data[name].to_numpy(), 40) for name in ("subject", "item")]
     dose = data["dose"].to_numpy()
     slopes = [Slopes(slope[0], ["dose"], dose[None], slope[1])] if slope else []
-    layout = Layout(factors, np.array([dose**0, dose]), None, slopes, bordered=False)
+    layout = Layout(random_terms(factors, slopes), np.array([dose**0, dose]), None, bordered=False)
     model = LogisticModel(layout, data["y"].to_numpy(float), np.full(240, 2.0))
     point = np.append(
         layout.covariances.start + 0.3 * (np.arange(layout.covariances.size) > 0), [0, 1]
@@ -73,6 +79,54 @@ def test_pairs_of_answers_give_the_true_latent_share():
     assert result.share == pytest.approx(0.5, abs=0.03)
     assert result.interval.low < 0.5 < result.interval.high < result.interval.low + 0.08
     assert result.scale == "latent"
+
+
+def grid_peak(y, deviance, start):
+    """The share at the peak of a likelihood whose first parameters are the roots of variances."""
+    roots = optimize.minimize(partial(deviance, 2 * y - 1), start, tol=1e-4).x[:-1]
+    return roots @ roots / (roots @ roots + LOGISTIC)
+
+
+def test_slopes_with_few_answers_reach_the_peak_of_the_exact_likelihood():
+    rng, x = np.random.default_rng(0), np.array([-3, -1, 1, 3]) / np.sqrt(5)
+    level, slope = 1.5 * rng.normal(size=(2, 300, 1))
+    y = level + slope * x + rng.logistic(size=(300, 4)) > 0
+    y = np.vstack([y, y[:, ::-1]])  # So that the mean slope and the correlation are 0.
+    patterns, counts = np.unique(y, axis=0, return_counts=True)
+
+    def deviance(signs, p):
+        odds = p[2] + p[0] * NODES[:, None, None] + p[1] * NODES[:, None] * x
+        return -counts @ np.log(expit(signs[:, None, None] * odds).prod(axis=3) @ MASSES @ MASSES)
+
+    data = {"y": y.ravel(), "g": np.arange(y.size) // 4, "x": np.tile(x, len(y))}
+    expected = grid_peak(patterns, deviance, [1, 1, 0])
+    for slopes in ("x | g", "x || g"):
+        assert vs.components(data, "y", "g", slopes=slopes).share == pytest.approx(
+            expected, abs=1e-3
+        )
+
+
+def test_small_nested_levels_come_near_the_peak_of_the_exact_likelihood():
+    """Laplace's approximation alone is about 0.15 lower."""
+    rng = np.random.default_rng(0)
+    odds = 1.3 * (rng.normal(size=(600, 1, 1)) + rng.normal(size=(600, 3, 1)))
+    y = odds + rng.logistic(size=(600, 3, 2)) > 0
+    patterns, counts = np.unique(y, axis=0, return_counts=True)
+
+    def deviance(signs, p):
+        odds = p[2] + p[0] * NODES[:, None] + p[1] * NODES
+        inner = expit(signs[..., None, None] * odds).prod(axis=2) @ MASSES
+        return -counts @ np.log(inner.prod(axis=1) @ MASSES)
+
+    rows = np.arange(y.size)
+    result = vs.components({"y": y.ravel(), "a": rows // 6, "b": rows // 2}, "y", ["a", "b"])
+    assert result.share == pytest.approx(grid_peak(patterns, deviance, [1, 1, 0]), abs=0.01)
+
+
+def test_slopes_that_sort_every_answer_are_named_as_separation():
+    x, g = np.tile([-1, 0.5, 1], 8), np.arange(24) // 3
+    with pytest.raises(vs.VarshareError, match=r"slopes, can predict.*separation.*slope out"):
+        vs.components({"y": (x > 0) == g % 2, "x": x, "g": g}, "y", "g", slopes="x")
 
 
 def test_icc_has_the_forms_of_components():

@@ -12,9 +12,10 @@ import varshare as vs
 from varshare.results.origin import reproduction
 
 R_CASES = "sleepstudy uncorrelated exam interaction of_a_category chicks nested at_two_levels"
+R_CASES += " crossed none alone alone_of_a_category alone_nested"
 
 
-@pytest.mark.parametrize("name", [*R_CASES.split(), "crossed", "none"])
+@pytest.mark.parametrize("name", R_CASES.split())
 def test_matches_lme4(published, name):
     case = published[f"slopes_{name}"]
     result = vs.components(case["path"], case["y"], case["x"], **case["options"])
@@ -248,3 +249,14 @@ def test_command_gives_the_same_answer_and_is_reproduced(cli, tmp_path):
     result = vs.components(path, "y", ["person", "site"], **options)
     command = shlex.split(reproduction(result._origin, 0.95))
     assert json.loads(cli(*command[1:], "--json").out) == result.to_dict()
+
+
+@pytest.mark.parametrize("noise", [0, 1e-6, 1e-3])
+def test_lines_through_one_point_with_next_to_no_noise(noise):
+    """Their matrix is huge beside the residual, and singular. REML is then the slopes' variance."""
+    rng, x = np.random.default_rng(0), np.tile(np.arange(6.0), 15)
+    slopes, g = rng.normal(size=15), np.arange(90) // 6
+    data = {"y": slopes[g] * x + noise * rng.normal(size=90), "x": x, "g": g}
+    result = vs.components(data, "y", "g", slopes="x")
+    assert result.covariances["g"]["x"]["x"] == pytest.approx(slopes.var(ddof=1), rel=1e-3)
+    assert result.share == pytest.approx(1, abs=1e-6)

@@ -80,7 +80,8 @@ def components(
     `given` columns are fixed effects too, but shares are of the variance that they leave.
 
     `slopes` such as 'time | person' differ between a factor's levels, and count towards its part.
-    With 'time || person' they are not correlated with its intercept.
+    With 'time || person' they are not correlated with its intercept, and with '0 + time | person'
+    it has none.
 
     A `y` with two values, or the successes among `trials`, is divided on the latent scale of a
     logistic model, as by `lme4::glmer`. `scale="observed"` takes the two values as numbers.
@@ -102,6 +103,7 @@ def components(
     design = checked_design(factors.names, groups, effects.basis, batch.counts, sloping, outcome)
     wanted = Wanted(confidence_level, fixed=effects.terms)
     fit = checked_fit(table, factors.names, design, outcome, wanted)
+    design = fit.design
     if sloping and confidence_level is not None and not isinstance(outcome, Binomial):
         fit = _allowing_unequal_noise(design, values, wanted, fit, notes)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from varshare.calls.common.factor_checks import require_labels
 from varshare.calls.common.formula.arguments import Slope
@@ -17,6 +17,8 @@ from varshare.present import words
 from varshare.results.components import RESIDUAL
 
 Opened = TypeVar("Opened")
+_Slope: TypeAlias = tuple[str, str | None, bool, bool]
+SLOPE = re.compile(r"\s*(0\s*\+\s*)?(.+?)\s*(?:(\|\|?)\s*(.+?)\s*)?")
 
 
 class TermRole(NamedTuple):
@@ -34,6 +36,7 @@ class SlopeRole(NamedTuple):
     term: TermRole
     factor: int
     correlated: bool
+    intercept: bool
 
 
 class Factors(NamedTuple):
@@ -50,8 +53,8 @@ class Factors(NamedTuple):
         if any(term.role != "fixed" for term in self.fixed):
             arguments["fixed"] = [term.name for term in self.fixed]
         arguments["slopes"] = [
-            f"{term.name} {'|' if correlated else '||'} {self.names[factor]}"
-            for term, factor, correlated in self.slopes
+            f"{'0 + ' * (not intercept)}{term.name} {'|' if correlated else '||'} {self.names[k]}"
+            for term, k, correlated, intercept in self.slopes
         ] or None
         return arguments
 
@@ -82,7 +85,7 @@ def open_factors(
 ) -> Factors:
     """The table has the role `y` and, if there are any such columns, `given` and `trials`."""
     wanted = _parsed_slopes(slopes)
-    lefts = [left for left, _, _ in wanted]
+    lefts = [left for left, *_ in wanted]
 
     def opened(split: Callable[[Any], list[Any]]) -> Factors:
         roles, crossings, order = {"y": y}, {}, []
@@ -141,20 +144,19 @@ def _roles(
     return {f"{name} {k}": columns for k, columns in enumerate(terms)}
 
 
-def _parsed_slopes(slopes: Any) -> list[tuple[str, str | None, bool]]:
-    """Each one's term, its factor if that is named, and whether it is correlated."""
-    parsed: list[tuple[str, str | None, bool]] = []
+def _parsed_slopes(slopes: Any) -> list[_Slope]:
+    """Each one's term, any factor that is named, whether it is correlated, and has an intercept."""
+    parsed: list[_Slope] = []
     if isinstance(slopes, Mapping):
         pairs = [(term, factor) for factor, terms in slopes.items() for term in as_list(terms)]
-        parsed = [(term, str(factor), True) for term, factor in pairs]
+        parsed = [(term, str(factor), True, True) for term, factor in pairs]
     else:
         for each in as_list(slopes):
-            if isinstance(each, Slope):
-                parsed.append(each)
-                continue
-            bars = isinstance(each, str) and re.fullmatch(r"\s*(.+?)\s*(\|\|?)\s*(.+?)\s*", each)
-            parsed.append((bars[1], bars[3], bars[2] == "|") if bars else (each, None, True))
-    if not all(isinstance(term, str) for term, _, _ in parsed):
+            if isinstance(each, str) and (parts := SLOPE.fullmatch(each)):
+                parsed.append((parts[2], parts[4], parts[3] != "||", not parts[1]))
+            else:
+                parsed.append(each if isinstance(each, Slope) else (each, None, True, True))
+    if not all(isinstance(term, str) for term, *_ in parsed):
         raise VarshareError(
             f"{option('slopes')} takes names, such as 'time | person' for a slope in time that "
             "differs between persons. Pass any values in fixed, and name them here."
@@ -162,9 +164,7 @@ def _parsed_slopes(slopes: Any) -> list[tuple[str, str | None, bool]]:
     return parsed
 
 
-def _assembled(
-    table: Table, order: list[str], terms: list[str], wanted: list[tuple[str, str | None, bool]]
-) -> Factors:
+def _assembled(table: Table, order: list[str], terms: list[str], wanted: list[_Slope]) -> Factors:
     names, fixed, slopes = [], [], []
     for role in order:
         columns = table.names(role.replace("nested", "x"))
@@ -173,9 +173,9 @@ def _assembled(
         columns = _variables_in(table, role)
         each = [[name] for name in columns] if role == "fixed" else [columns]
         fixed += [TermRole(role, term) for term in each]
-    for k, (left, factor, correlated) in enumerate(wanted):
+    for k, (left, factor, correlated, intercept) in enumerate(wanted):
         term = _slope_term(table, f"slope {k}", left)
-        slopes.append(SlopeRole(term, _position(factor, names, left), correlated))
+        slopes.append(SlopeRole(term, _position(factor, names, left), correlated, intercept))
         # Without its mean, a slope's variance would hold what all levels have in common.
         known = [each.columns for each in fixed] + [[name] for name in table.names("given")]
         if set(term.columns) not in map(set, known):

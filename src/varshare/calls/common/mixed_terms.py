@@ -7,7 +7,7 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.calls.common.factors import Factors, TermRole
-from varshare.data.batch import Batch
+from varshare.data.batch import Batch, Groups
 from varshare.data.table import Table
 from varshare.errors import VarshareError, option
 from varshare.models.mixed.fixed import Variable, fixed_basis, fixed_part, slope_columns
@@ -51,9 +51,14 @@ def fixed_effects(factors: Factors, batch: Batch) -> FixedEffects:
 
 def random_slopes(factors: Factors, batch: Batch) -> list[Slopes]:
     columns: dict[tuple[int, bool], dict[str, Floats]] = defaultdict(dict)
-    for term, factor, correlated in factors.slopes:
+    bare = {slope.factor for slope in factors.slopes if not slope.intercept}
+    spanned = set(range(len(factors.names))) - bare
+    for term, factor, correlated, _ in factors.slopes:
         variables = _variables(factors.table, batch, term, labelled=True)
-        columns[factor, correlated] |= slope_columns(variables)
+        # As in R, where there is no intercept, the first category has a column for every level.
+        whole = factor not in spanned and [type(each.values) for each in variables] == [Groups]
+        spanned |= {factor} if whole else set()
+        columns[factor, correlated] |= slope_columns(variables, whole)
     for (factor, _), named in columns.items():
         if len(named) > MOST_SLOPES:
             raise VarshareError(
@@ -62,7 +67,7 @@ def random_slopes(factors: Factors, batch: Batch) -> list[Slopes]:
                 f"as '{factors.names[factor]}:category'."
             )
     return [
-        Slopes(factor, list(named), np.array(list(named.values())), correlated)
+        Slopes(factor, list(named), np.array(list(named.values())), correlated, factor not in bare)
         for (factor, correlated), named in columns.items()
     ]
 

@@ -25,9 +25,9 @@ from varshare.models.mixed.latent import fit_latent
 from varshare.models.mixed.layout import MOST_LINKED_LEVELS, Layout, TooManyLevels
 from varshare.models.mixed.marginal import NoPeak
 from varshare.models.mixed.outcomes import RemlStatus, prepare
-from varshare.models.mixed.reml import fit_reml
+from varshare.models.mixed.reml import aligned_design, fit_reml
 from varshare.models.mixed.shares import MixedFits, Wanted
-from varshare.models.mixed.terms import RedundantSlopes, Slopes
+from varshare.models.mixed.terms import RedundantSlopes, Slopes, random_terms
 from varshare.present import words
 from varshare.results.notes import few_rows_note
 from varshare.runtime.threads import single_threaded_blas
@@ -46,6 +46,8 @@ LATENT_METHOD = (
 class MixedFit(NamedTuple):
     figures: MixedFits
     """Of one outcome, so they lack their first axis."""
+    design: MixedDesign
+    """The one whose terms the covariances are of."""
     scale: str
     method: str
     proportions: Floats | None = None
@@ -116,8 +118,8 @@ def checked_design(
         counts = _workable(counts, min(factor.compact()[0].size for factor in factors))
     with single_threaded_blas(), np.errstate(all="ignore"):
         try:
-            layout = Layout(factors, fixed, counts, slopes, not isinstance(outcome, Binomial))
-            design = MixedDesign(layout)
+            terms = random_terms(factors, slopes, counts)
+            design = MixedDesign(Layout(terms, fixed, counts, not isinstance(outcome, Binomial)))
         except RedundantSlopes as redundant:
             (its,) = redundant.args
             raise VarshareError(
@@ -193,7 +195,9 @@ def checked_fit(
         fit = _latent_fit(name, names, design, outcome, wanted)
     else:
         fits = fit_reml(design, outcome[:, None], wanted)
-        fit = MixedFit(fits, "observed", "restricted maximum likelihood (REML)")
+        if fits.status[0] == RemlStatus.NOT_CONVERGED and not design.layout.covariances.plain:
+            fits = fit_reml(design := aligned_design(design, outcome), outcome[:, None], wanted)
+        fit = MixedFit(fits, design, "observed", "restricted maximum likelihood (REML)")
     if fit.figures.status[0] == RemlStatus.FITTED:
         return fit._replace(figures=MixedFits(*(each[0] for each in fit.figures)))
     if fit.figures.status[0] != RemlStatus.ALL_GIVEN:
@@ -219,14 +223,17 @@ def _latent_fit(
         slopes = any(any(term.names) for term in design.layout.terms)
         fewer = "leave a slope out, " if slopes else "leave a factor out, " * (len(names) > 1)
         raise VarshareError(
-            f"The effects of {words.quoted(names)}{' and their slopes' * slopes} can predict {name!r} "
-            "with near certainty (separation), so the latent share runs towards 100% and these rows "
-            f"cannot fix it. Add answers to each level, {fewer}or pass {option('scale', OBSERVED)}."
+            f"The effects of {words.quoted(names)}{', with their slopes,' * slopes} can predict "
+            f"{name!r} with near certainty (separation), so its latent variance has no estimate "
+            f"short of a share near 100%. Add answers to each level, {fewer}or pass "
+            f"{option('scale', OBSERVED)}."
         ) from None
     how = "adaptive quadrature" if by_quadrature else "Laplace's approximation"
     if by_quadrature and len(names) > 1:
         how = "Laplace's approximation, corrected by adaptive quadrature over each factor"
-    return MixedFit(fits, "latent", LATENT_METHOD.format(how), outcome.successes / outcome.trials)
+    return MixedFit(
+        fits, design, "latent", LATENT_METHOD.format(how), outcome.successes / outcome.trials
+    )
 
 
 def _not_converged(name: str, names: Sequence[str]) -> VarshareError:

@@ -36,6 +36,7 @@ class MixedDesign:
 
     mean_noise = 1.0
     """The rows' mean residual variance, over that of a row of weight 1."""
+    least_ridge = RIDGE
 
     def __init__(self, layout: Layout) -> None:
         self._count(layout, None if layout.counts is None else layout.counts[None])
@@ -79,7 +80,7 @@ class MixedDesign:
         """What is added to the sum of squares of an outcome of variance 1."""
         levels = self.layout.levels
         rows = self.degrees / min(levels) if len(levels) > 1 else 0.0
-        ridge: Floats = RIDGE * np.maximum(rows / RIDGE_ROWS, 1.0) * self.degrees
+        ridge: Floats = self.least_ridge * np.maximum(rows / RIDGE_ROWS, 1.0) * self.degrees
         return ridge
 
     def counted(self, columns: Floats) -> Floats:

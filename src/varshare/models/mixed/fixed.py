@@ -71,14 +71,15 @@ def fixed_part(batch: Batch, terms: Sequence[Sequence[Variable]]) -> FixedPart:
     return FixedPart(np.vstack([given, own * math.sqrt(batch.n)]), len(own), spans, empty)
 
 
-def slope_columns(term: Sequence[Variable]) -> dict[str, Floats]:
-    """A category has a column for each level but the first in the alphabet, as in R."""
+def slope_columns(term: Sequence[Variable], whole: bool) -> dict[str, Floats]:
+    """A category has a column for each level but, unless `whole`, the first in the alphabet."""
     columns: dict[str, Any] = {"": 1.0}
     for name, values, labels in term:
         if isinstance(values, Groups):
             levels = sorted(values.compact()[1].tolist(), key=labels.__getitem__)
             _require_room(len(levels) * len(columns), len(values.codes))
-            own = {f"{name}[{labels[k]}]": 1.0 * (values.codes == k) for k in levels[1:] or levels}
+            levels = levels[not whole :] or levels
+            own = {f"{name}[{labels[k]}]": 1.0 * (values.codes == k) for k in levels}
         elif values.ndim == 2:
             own = {f"{name}[{power}]": row for power, row in enumerate(values, 1)}
         else:

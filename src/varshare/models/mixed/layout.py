@@ -16,11 +16,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from varshare.arrays import Codes, Floats
-from varshare.data.batch import Groups
 from varshare.models.mixed.covariances import Covariances
 from varshare.models.mixed.patterns import Patterns
 from varshare.models.mixed.ratings import determines
-from varshare.models.mixed.terms import Slopes, random_terms
+from varshare.models.mixed.terms import Term
 from varshare.summaries.dummy_coding import indicators
 
 # A block's time grows with the cube of its levels, and its memory with their square.
@@ -40,23 +39,17 @@ class TooManyLevels(Exception):
 
 
 class Layout:
-    """`factors` may have empty levels. `fixed` is an orthonormal basis, one row per column."""
+    """`terms` are the `random_terms`. `fixed` is an orthonormal basis, one row per column."""
 
     def __init__(
-        self,
-        factors: Sequence[Groups],
-        fixed: Floats,
-        counts: Floats | None,
-        slopes: Sequence[Slopes] = (),
-        bordered: bool = True,
+        self, terms: Sequence[Term], fixed: Floats, counts: Floats | None, bordered: bool = True
     ) -> None:
-        factors = [factor.compact()[0] for factor in factors]
-        self.levels = [factor.size for factor in factors]
-        self.terms = random_terms(factors, slopes, counts)
+        levels = {term.factor: term.groups.size for term in terms}
+        self.terms, self.levels = terms, [levels[factor] for factor in range(len(levels))]
         self.order = np.array([term.factor for term in self.terms])
         """The factor of each term."""
         widths, self.leading = [len(term.columns) for term in self.terms], self.terms[0].groups
-        self.absorbs = widths[0] == 1
+        self.absorbs = widths[0] == 1 and terms[0].columns[0] is None
         self.covariances = Covariances(widths, self.absorbs)
         self.rows, self.fixed, self.counts = len(self.leading.codes), fixed, counts
         # Where nothing is absorbed, one level without rows stands in.
@@ -91,7 +84,7 @@ class Layout:
         if self.absorbs:
             cells = (met.data, slots[met.indices], met.indptr)
             self.cross_counts = sparse.csr_array(cells, (absorbed, self.slots))
-            if slopes:
+            if any(column is not None for column in self.slot_values):
                 self.cross_counts.data = self.cross_sums(counts)
 
         edge = int(starts[-1]) - len(slots)

@@ -93,9 +93,13 @@ class MarginalLikelihood:
     def observed(self, slope: Slope) -> Floats:
         """The Hessian in the chart. At a bound it need not be positive: the working one serves."""
         nudges, chart = NUDGE / np.sqrt(slope.working.diagonal()), slope.chart
-        moved = slope.parameters + chart.back(np.diag(nudges))
+        base, gradient = slope.parameters, slope.found.gradient
+        if chart.basis is not None:  # A covariance needs room to move without crossing the bound.
+            base = base + chart.back(3 * nudges * chart.is_variance * (chart.origin[0] < nudges))
+            gradient = self.model.approximation(base, self.fineness).gradient
+        moved = base + chart.back(np.diag(nudges))
         gradients = np.array([self.model.approximation(p, self.fineness).gradient for p in moved])
-        hessian: Floats = chart.slope(gradients - slope.found.gradient) / nudges[:, None]
+        hessian: Floats = chart.slope(gradients - gradient) / nudges[:, None]
         hessian = (hessian + hessian.T) / 2
         positive = np.isfinite(solve_free(hessian[None], nudges[None], np.ones(1, bool))).all()
         return hessian if positive else slope.working

@@ -15,6 +15,7 @@ import numpy as np
 from varshare.arrays import Codes, Floats
 from varshare.models.mixed.covariances import principal_axes
 from varshare.models.mixed.layout import Layout
+from varshare.models.mixed.ratings import totals_by
 from varshare.runtime.compiled import summing_kernel
 
 # Nodes lie this many standard deviations apart, and this many log odds at most, since the logistic
@@ -35,7 +36,7 @@ class FactorRows:
     """The rows by level of one factor, with the columns of its intercept and all its slopes."""
 
     def __init__(self, layout: Layout, factor: int, successes: Floats, trials: Floats) -> None:
-        own, covariances = np.flatnonzero(layout.order == factor), layout.covariances
+        own, covariances = np.flatnonzero(layout.order == factor).tolist(), layout.covariances
         terms = [layout.terms[k] for k in own]
         self.codes, self.successes, self.trials = terms[0].groups.codes, successes, trials
         self.order = np.argsort(self.codes, kind="stable")
@@ -51,7 +52,7 @@ class FactorRows:
 
     def totals(self, values: Floats) -> Floats:
         """Z′·values, as a column for each level."""
-        return np.array([np.bincount(self.codes, z * values) for z in self.columns]).T[..., None]
+        return np.array([totals_by(self.codes, z * values) for z in self.columns]).T[..., None]
 
     def products(self, weights: Floats) -> Floats:
         """Z′·diag(weights)·Z for each level."""
@@ -94,10 +95,12 @@ class LevelIntegrals:
 
     def _correction(self, lines: Floats) -> Correction:
         rows, variances = self.rows, self.variances
-        means, scores = np.empty(len(lines)), np.zeros(variances.shape)
-        in_order, by_row = np.zeros((2, 2, len(rows.codes)))
-        given = (each.take(rows.order, -1) for each in (rows.columns, self.chances, rows.trials))
-        _integrate(rows.starts, *given, lines, means, scores, in_order)
+        (levels, _, effects), size = lines.shape, len(rows.codes)
+        by_level, work = np.zeros((levels, effects + 1, effects + 1)), np.empty((6, size + effects))
+        in_order, by_row = np.zeros((2, 2, size))
+        given = np.vstack([self.chances, rows.trials, rows.columns]).take(rows.order, axis=1)
+        _integrate(rows.starts, given, lines, work, by_level, in_order)
+        means, scores = by_level[:, -1, -1], by_level[:, :-1, :-1]
         by_row[:, rows.order] = in_order
         slopes, curvatures = by_row / means[rows.codes]
         # The derivative of a normal mean in its covariance is half the mean of the Hessian.
@@ -147,27 +150,23 @@ def _directions(dimensions: int, fineness: int) -> Floats:
 
 @summing_kernel
 def _integrate(
-    starts: Codes,
-    columns: Floats,
-    chances: Floats,
-    trials: Floats,
-    lines: Floats,
-    means: Floats,
-    scores: Floats,
-    by_row: Floats,
+    starts: Codes, given: Floats, lines: Floats, work: Floats, by_level: Floats, by_row: Floats
 ) -> None:
-    """`lines` holds a standard deviation along each line of each level.
+    """`given` has the rows' chances, trials and columns. `lines` are one standard deviation long.
 
-    The means of exp(−R) times: 1 and ∇R·∇R′ by level; ∂R/∂predictor and ∂²R/∂δ² by row.
+    It finds the means of exp(−R) times: by level, ∇R·∇R′ and, in a last corner, 1; by row,
+    ∂R/∂predictor and ∂²R/∂δ².
     """
     levels, count, effects = lines.shape
     sphere = count * 2 ** (effects / 2) * math.gamma(effects / 2)
-    score, work = np.empty(effects), np.empty((5, len(chances)))
-    along, growth, odds, moved, bent = work[0], work[1], work[2], work[3], work[4]
+    chances, trials, columns = given[0], given[1], given[2:]
+    along, growth, odds, moved, bent, score = work[0], work[1], work[2], work[3], work[4], work[5]
     for level in range(levels):
-        rows, mean = range(np.uint64(starts[level]), np.uint64(starts[level + 1])), 1.0
+        rows = range(np.uint64(starts[level]), np.uint64(starts[level + 1]))
+        # Only the departure from the normal density is summed, since that is flat at the mode.
+        by_level[level, effects, effects] = 1.0
         for ray in range(2 * count):
-            steepest = drift = bend = 0.0
+            steepest = drift = bend = radius = height = 0.0
             for row in rows:
                 along[row] = 0.0
                 for a in range(effects):
@@ -178,36 +177,31 @@ def _integrate(
             stride = min(STRIDE, LONGEST_STRIDE / steepest)
             for row in rows:
                 growth[row], odds[row] = math.exp(stride * along[row]), chances[row]
-            radius = height = 0.0
             while max(height, -(radius**2) / 2) > LEAST_LOG_DENSITY - effects:
                 radius += stride
                 height, product = radius * (drift + (bend - 1) * radius / 2), 1.0
                 for row in rows:
                     odds[row] *= growth[row]
-                    if odds[row] > 1e50:  # The chance is 1, and its odds must not overflow.
-                        whole, moved[row] = 1.0, 1.0
+                    if odds[row] > 1e50:  # The chance is 1, and its odds may overflow.
+                        whole = moved[row] = 1.0
                         height -= trials[row] * (radius * along[row] + math.log(chances[row]))
                     else:
                         whole = 1 - chances[row] + odds[row]
                         moved[row] = odds[row] / whole
-                    # One logarithm serves many single trials.
-                    if trials[row] == 1 and 1e-200 < product < 1e200:
+                    if trials[row] == 1 and 1e-200 < product < 1e200:  # To save logarithms.
                         product *= whole
                     else:
                         height -= trials[row] * math.log(whole)
                 height -= math.log(product)
                 size = stride / sphere * radius ** (effects - 1)
                 density = size * math.exp(height)
-                # Only the departure from the normal density is summed, which is flat at the mode.
-                mean += density - size * math.exp(-(radius**2) / 2)
+                by_level[level, effects, effects] += density - size * math.exp(-(radius**2) / 2)
                 for row in rows:
-                    chance, shift = chances[row], radius * along[row]
+                    chance, there, shift = chances[row], moved[row], radius * along[row]
                     weight = trials[row] * chance * (1 - chance)
-                    bent[row] = trials[row] * (moved[row] - chance) - weight * shift
+                    bent[row] = trials[row] * (there - chance) - weight * shift
                     by_row[0, row] += density * (bent[row] - weight * (0.5 - chance) * shift**2)
-                    by_row[1, row] += density * (
-                        trials[row] * moved[row] * (1 - moved[row]) - weight
-                    )
+                    by_row[1, row] += density * (trials[row] * there * (1 - there) - weight)
                 for a in range(effects):
                     total = 0.0
                     for row in rows:
@@ -215,5 +209,4 @@ def _integrate(
                     score[a] = total
                 for a in range(effects):
                     for b in range(effects):
-                        scores[level, a, b] += density * score[a] * score[b]
-        means[level] = mean
+                        by_level[level, a, b] += density * score[a] * score[b]

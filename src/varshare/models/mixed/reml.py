@@ -7,9 +7,11 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.inference.mean_squares import MeanSquares, Tails, measure_tails
-from varshare.models.mixed.design import MixedDesign, level_weights, product
+from varshare.models.mixed.covariances import principal_axes
+from varshare.models.mixed.design import RIDGE, MixedDesign, level_weights, product
 from varshare.models.mixed.f_test import FactorsTest
 from varshare.models.mixed.fixed_parts import Coefficients
+from varshare.models.mixed.layout import Layout
 from varshare.models.mixed.likelihood import Likelihood, evaluate, information
 from varshare.models.mixed.newton import Maximum, in_chart, maximise, scoring_step, without_ridge
 from varshare.models.mixed.outcomes import RemlStatus, ScaledOutcomes, chunks, prepare
@@ -17,6 +19,9 @@ from varshare.models.mixed.ratings import totals_by
 from varshare.models.mixed.shares import Estimate, MixedFits, Wanted, level_scores, shares_of
 from varshare.models.mixed.sweep import sweep
 from varshare.runtime.threads import ordered_map, single_threaded_blas
+
+# For each further attempt at a fit. Even the last changes no share in its sixth decimal.
+RIDGES = (RIDGE, RIDGE, 1e-9, 1e-8, 1e-7)
 
 
 def fit_reml(
@@ -29,6 +34,24 @@ def fit_reml(
             lambda chunk: fit_scaled(design, prepare(design, chunk), wanted, test),
             chunks(design.layout, outcomes),
         )
+
+
+def aligned_design(design: MixedDesign, values: Floats) -> MixedDesign:
+    """The same model, with each term's effects along the principal axes of their covariance.
+
+    A matrix that is huge and nearly singular costs the derivatives their digits, unless it is
+    diagonal. Each fit gets further than the last before that happens, and shows the axes better.
+    """
+    with single_threaded_blas(), np.errstate(all="ignore"):
+        for ridge in RIDGES:
+            maximum, layout = maximise(design, prepare(design, values[None]).columns), design.layout
+            if maximum.converged[0]:
+                break
+            axes = (principal_axes(maximum.evaluated[0, k])[1] for k in layout.covariances.cells)
+            terms = [term.turned(its) for term, its in zip(layout.terms, axes, strict=True)]
+            design = MixedDesign(Layout(terms, layout.fixed, layout.counts))
+            design.least_ridge = ridge
+    return design
 
 
 def fit_chunks(fit: Callable[[Floats], MixedFits], outcomes: list[Floats]) -> MixedFits:

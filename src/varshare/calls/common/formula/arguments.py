@@ -12,6 +12,8 @@ class Slope(NamedTuple):
     term: Term
     factor: Term
     correlated: bool
+    intercept: bool
+    """Whether the factor has one."""
 
 
 def for_fit(formula: Formula) -> dict[str, Any]:
@@ -59,11 +61,17 @@ def _slopes(bars: list[Bar]) -> list[Slope]:
     """Of one factor. (1 | g) + (0 + x | g) is (x || g)."""
     group = bars[0].group
     apart = [bar for bar in bars if not bar.intercept]
-    if len(bars) - len(apart) != 1 or any(bar.correlated and len(bar.terms) > 1 for bar in apart):
+    intercept = len(apart) < len(bars)
+    joined = [bar for bar in bars if bar.intercept or (bar.correlated and len(bar.terms) > 1)]
+    if not intercept and not joined:
+        joined = [bar for bar in bars if bar.correlated][:1]
+    if len(joined) > 1 or not all(bar.terms for bar in apart):
         raise VarshareError(
-            f"{group} needs one intercept, and each slope is correlated with it or with nothing. "
-            f"Write (a + b | {group}) or (a + b || {group})."
+            f"{group} may have one set of correlated effects, with any intercept among them. "
+            f"Write (a + b | {group}), (a + b || {group}) or (0 + a + b | {group})."
         )
     return [
-        Slope(term, group, bar.correlated and bar.intercept) for bar in bars for term in bar.terms
+        Slope(term, group, bar.correlated and bar in joined, intercept)
+        for bar in bars
+        for term in bar.terms
     ]
