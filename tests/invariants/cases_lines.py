@@ -25,6 +25,12 @@ def fit_figures(fit):
     return [*share_and_interval(fit), fit.adjusted, fit.leave_one_out, *p_values]
 
 
+def given_figures(fit):
+    within = [fit.given_share, fit.within_share, fit.within_adjusted, *fit.within_interval]
+    t_ratio = fit.coefficients["a"] / fit.standard_errors["a"]
+    return [*share_and_interval(fit), fit.adjusted, *within, abs(t_ratio)]
+
+
 def ladder_figures(ladder):
     return [ladder.best_degree, *(figure for fit in ladder.fits for figure in fit_figures(fit))]
 
@@ -38,5 +44,9 @@ ENTRIES = [
     entry("fit", vs.fit, fit_figures, x=["a", "b"]),
     entry("fit weighted", vs.fit, fit_figures, x=["h", "a", "g"], weights="w"),
     entry("fit clustered", vs.fit, fit_figures, x=["a", "g"], degree=2, cluster="school"),
+    entry("fit given", vs.fit, given_figures, x=["a", "h"], given=["school", "g", "b"]),
+    entry(
+        "fit given weighted", vs.fit, given_figures, x="a", given="g", weights="w", cluster="school"
+    ),
     entry("ladder", vs.ladder, ladder_figures, x="a", max_degree=3),
 ]

@@ -6,12 +6,14 @@ from typing import Any, Unpack
 from varshare.calls.common.dependence import Analysis, under_design
 from varshare.calls.common.formula.arguments import for_fit
 from varshare.calls.common.formula.decorator import with_formula
+from varshare.calls.common.given import given_role
 from varshare.calls.common.opener import design_options, open_call
 from varshare.calls.common.polynomials import check_degree, checked_regressions, polynomial_basis
 from varshare.calls.common.segments.decorator import segmented
 from varshare.calls.common.segments.lines import fit_segments
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table
+from varshare.errors import VarshareError, option
 from varshare.models.linear.basis import Basis
 from varshare.models.linear.fitted_rows import signal_and_residual
 from varshare.models.linear.regression import Wanted
@@ -26,6 +28,7 @@ def fit(
     y: Any = None,
     x: Any = None,
     *,
+    given: Any = None,
     degree: int = 1,
     intercept: bool = True,
     weights: Any = None,
@@ -45,11 +48,14 @@ def fit(
     R² = 1 − Σ(y − ŷ)² / Σ(y − ȳ)², where ŷ is the least-squares fit on the categories in `x` and on
     the powers of each numeric predictor up to `degree`. In R, `summary(lm(y ~ x))$r.squared`.
 
+    `given` columns enter first, and may be categories of any size. `share` is then what `x` adds,
+    out of the total variance, and `within_share` is out of what they leave. In R, fixest's `wr2`.
+
     `data` is a path or a table, and then `y` and `x` name its columns; without it they are arrays.
     `weights` are survey weights, `counts` say how often each row occurred, `cluster` marks rows
     that belong together, and `strata` are a survey's. `time` orders a series. Without it, an
     interval widens where the residuals are serial, unless `time=False`.
-    `confidence_level=None` skips the interval, leave-one-out and the checks.
+    `confidence_level=None` skips the interval, standard errors, leave-one-out and checks.
 
     >>> import varshare as vs
     >>> line = vs.fit(y=[3, 3, 6, 5, 8], x=[1, 3, 5, 7, 9])
@@ -60,6 +66,12 @@ def fit(
     """
     degree, intercept = check_degree(degree, "degree"), bool(intercept)
     roles = {"y": Role(y, "number"), "x": Role(x, "either", many=True)}
+    roles |= given_role(given, cluster, reading)
+    if given is not None and not intercept:
+        raise VarshareError(
+            f"The mean is accounted for along with the {option('given')} columns, so the fit "
+            "cannot go through the origin. Keep the intercept, or move them to x."
+        )
     design = design_options(weights, counts, cluster, strata, time)
     table = open_call(data, roles, reading, confidence_level, **design)
     analyse = partial(_analyse, degree, intercept, confidence_level)
@@ -78,7 +90,8 @@ def _analyse(
     basis = (
         polynomial_basis(table, degree, degree, centred) if degree > 1 else Basis(intercept=centred)
     )
-    wanted = Wanted([degree], confidence_level, leave_out=confidence_level is not None)
+    leave_out = confidence_level is not None and not table.has("given")
+    wanted = Wanted([degree], confidence_level, leave_out)
     (found,) = checked_regressions(table, basis, wanted)
     equation = Equation.of(table, found, intercept)
     result = fit_result(table, found, equation, intercept, confidence_level)

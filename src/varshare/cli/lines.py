@@ -39,7 +39,7 @@ class _WithWorking:
         return f"{self._result.working()}\n\n{self._result}"
 
 
-@command("formula", *DESIGN, *INTERVAL, *READING)
+@command("formula", "given", *DESIGN, *INTERVAL, *READING)
 def fit(
     files: Files,
     y: Outcome,

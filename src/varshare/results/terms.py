@@ -141,6 +141,17 @@ GLOSSARY = (
         "predictors stay as they are.",
         is_technical=True,
     ),
+    Entry(
+        "standard error",
+        "Standard error",
+        "How far a coefficient would typically move in another sample.",
+        is_technical=True,
+    ),
+    Entry(
+        "within R²|^within ",
+        "Within",
+        "Out of what is left once the columns named first are accounted for, not out of the total.",
+    ),
     Entry("uncentered", "Uncentered", "Measured against 0, not the mean.", is_technical=True),
     Entry(
         "before clipping",

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varshare.arrays import Codes, Floats
-from varshare.data.batch import Batch
+from varshare.arrays import Codes, Floats, Mask
+from varshare.data.batch import Batch, Groups
 from varshare.runtime.compiled import kernel
 from varshare.summaries.capacity import require_capacity
 from varshare.summaries.group_moments import GroupMoments
@@ -15,6 +15,8 @@ from varshare.summaries.totals import LevelTotals, SparseTotals, merged, with_ro
 
 # Clusters times the square of the columns: 64 MB a thread. And each row costs that square in time.
 MOST_PRODUCTS, MOST_PRODUCT_COLUMNS = 1 << 23, 256
+# 2⁶⁴ over the golden ratio, which sends neighbouring codes far apart.
+SCATTER = np.int64(-0x61C8864680B583EB)
 
 
 def require_cluster_room(batch: Batch, columns: int) -> None:
@@ -31,6 +33,29 @@ def cell_totals(values: Floats, levels: Codes, size: int, batch: Batch) -> Spars
     weighed = values if batch.case_weights is None else values * batch.case_weights
     places = np.tile(codes, count), (count * levels + np.c_[:count]).ravel()
     return SparseTotals(csr_array((weighed.ravel(), places), (clusters, count * size)))
+
+
+class LevelUnits(LevelTotals):
+    """Each level's rows, and in clusters two moments of a mark that each cluster has."""
+
+    @staticmethod
+    def of(levels: Groups, batch: Batch) -> "LevelUnits":
+        if batch.cluster is None:
+            return LevelUnits(
+                *levels, np.array([np.ones(batch.rows) if batch.counts is None else batch.counts])
+            )
+        marks = np.ones((3, batch.rows))
+        marks[1] = batch.cluster.codes * SCATTER >> 52  # Twelve bits, so that the sums are exact.
+        np.square(marks[1], out=marks[2])
+        return LevelUnits(*levels, marks)
+
+    @property
+    def lone(self) -> Mask:
+        """The levels that lie within one sampling unit."""
+        rows, *marks = self.table.T
+        if not marks:
+            return rows == 1  # type: ignore[no-any-return]
+        return (rows > 0) & (marks[0] / rows.clip(1) * marks[0] == marks[1])  # type: ignore[no-any-return]
 
 
 @kernel

@@ -1,17 +1,21 @@
 """The sums of products that least squares needs, for numeric columns and for categories."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Groups
-from varshare.summaries.dummy_coding import DummyCoding, indicators
+from varshare.summaries.dummy_coding import DummyCoding
+from varshare.summaries.level_pairs import LevelPairs
 from varshare.summaries.row_products import row_products
 from varshare.summaries.scale import Scale
-from varshare.summaries.totals import SparseTotals, add_by_level, merged, table_sum
+from varshare.summaries.totals import add_by_level, merged, table_sum
+
+Effects = Callable[[Sequence[Floats], Floats], list[Floats]]
+"""(each absorbed category's Σ w·v by level, each column's Σ w·v²) -> their levels' effects."""
 
 
 class Gram(NamedTuple):
@@ -24,11 +28,24 @@ class Gram(NamedTuple):
     """One for each outcome."""
     coding: DummyCoding
     weights: Floats
-    """Of each set of rows that has its own means: all rows, or each absorbed level."""
-    means: Floats
-    """Sets by columns and outcomes, as distances from the summary's origin."""
-    sizes: Floats
-    """Each column's squares before centring, to which its rounding errors are proportional."""
+    """Of each set of rows that has its own means: all rows, or each first absorbed level."""
+    effects: list[Floats]
+    """For each absorbed category, or for all rows: sets by columns and outcomes. They add up to a
+    distance from the summary's origin."""
+    totals: Floats
+    """Σ w·v in each set of `weights`, by columns and outcomes."""
+    uncentred: Floats
+    """`xx` beside `xy`, before any means are taken out."""
+
+    @property
+    def sizes(self) -> Floats:
+        """Each column's squares before centring, to which its rounding errors are proportional."""
+        return self.uncentred.diagonal()
+
+    @property
+    def means(self) -> Floats:
+        """Of each set of rows, unless several categories are absorbed."""
+        return self.effects[0]
 
 
 @dataclass
@@ -42,8 +59,7 @@ class CrossProducts:
     """Σ w·outcome²."""
     levels: list[Floats]
     """For each category, Σ w·v within each level."""
-    pairs: SparseTotals | None = None
-    """The weight in each pair of levels. Level l of category j of c is at l·c + j."""
+    pairs: LevelPairs | None = None
 
     @staticmethod
     def add(
@@ -71,7 +87,7 @@ class CrossProducts:
         for j, (codes, size) in enumerate(categories):
             summary.levels[j] = add_by_level(summary.levels[j], codes, size, weighed)
         if len(categories) > 1:
-            summary.pairs = merged(summary.pairs, _pairs(categories, weighed[0]))
+            summary.pairs = merged(summary.pairs, LevelPairs.of(categories, weighed[0]))
         return summary
 
     def merge(self, other: "CrossProducts") -> "CrossProducts":
@@ -102,45 +118,46 @@ class CrossProducts:
     def weight(self) -> float:
         return float(self.sums[0, 0])
 
-    def gram(self, absorbed: int | None = None, centred: bool = True) -> Gram:
-        """The category `absorbed` gets no columns: each of its levels has its own means."""
-        first = len(self.sums)
-        products, totals, weights = self.sums[1:, 1:], self.sums[:1, 1:], self.sums[:1, 0]
-        if absorbed is not None:
-            totals, weights = self.levels[absorbed][:, 1:], self.levels[absorbed][:, 0]
+    def between(self, first: int, second: int) -> Any:
+        """The weight in each pair of levels of two categories, as a sparse array."""
+        assert self.pairs is not None
+        return self.pairs.between(
+            first, second, (len(self.levels[first]), len(self.levels[second]))
+        )
+
+    def gram(
+        self, absorbed: Sequence[int] = (), solve: Effects | None = None, centred: bool = True
+    ) -> Gram:
+        """The `absorbed` categories get no columns. Several need a way to `solve` for them."""
+        first, products = len(self.sums), self.sums[1:, 1:]
+        tables = [self.levels[j] for j in absorbed] or [self.sums[:1]]
+        totals, weights = [table[:, 1:] for table in tables], tables[0][:, 0]
         coding = DummyCoding.of([table[:, 0] for table in self.levels], absorbed)
         if coding.width:
-            levels = coding.levels
-            sums = np.vstack([table[used] for table, used in zip(self.levels, levels, strict=True)])
-            among, beside = np.diag(sums[:, 0]), sums[None, :, 0]
-            if self.pairs is not None:
-                places = np.concatenate([used * len(levels) + j for j, used in enumerate(levels)])
-                pairs = self.pairs.table[:, places]
-                among = pairs[places].toarray()
-                if absorbed is not None:
-                    beside = np.zeros((len(weights), len(places)))
-                    pairs = pairs[absorbed :: len(levels)][: len(weights)]
-                    beside[: pairs.shape[0]] = pairs.toarray()
+            coded = [(j, used) for j, used in enumerate(coding.levels) if len(used)]
+            sums = np.vstack([self.levels[j][used] for j, used in coded])
+            among = np.diag(sums[:, 0])
+            if self.pairs is not None and len(coded) > 1:
+                among = self.pairs.among(coding.levels)
             products = np.block([[among, sums[:, 1:]], [sums[:, 1:first].T, products]])
-            totals = np.hstack([beside, totals])
+            beside = [
+                [self.between(a, j)[:, used].toarray() for j, used in coded] for a in absorbed
+            ] or [[sums[None, :, 0]]]
+            totals = [np.hstack([*b, own]) for b, own in zip(beside, totals, strict=True)]
         if not centred:
             weights = np.array([np.inf])
-        means = totals / (weights if absorbed is None else np.where(weights, weights, 1.0))[:, None]
-        k = len(products)
-        within = products - np.dot(totals[:, :k].T, means)
-        yy = self.squares - np.vecdot(totals[:, k:].T, means[:, k:].T)
-        return Gram(within[:, :k], within[:, k:], yy, coding, weights, means, products.diagonal())
+        if solve is None:
+            effects = [
+                totals[0] / (np.where(weights, weights, 1.0) if absorbed else weights)[:, None]
+            ]
+        else:
+            effects = solve(totals, np.append(products.diagonal(), self.squares))
+        k, within, yy = len(products), products, self.squares
+        for own, effect in zip(totals, effects, strict=True):
+            within = within - np.dot(own[:, :k].T, effect)
+            yy = yy - np.vecdot(own[:, k:].T, effect[:, k:].T)
+        return Gram(within[:, :k], within[:, k:], yy, coding, weights, effects, totals[0], products)
 
 
 def _width(blocks: Sequence[Floats]) -> int:
     return sum(1 if block.ndim == 1 else block.shape[1] for block in blocks)
-
-
-def _pairs(categories: Sequence[Groups], weights: Floats) -> SparseTotals:
-    from scipy.sparse import csr_array
-
-    count = len(categories)
-    places = [codes * count + j for j, (codes, _) in enumerate(categories)]
-    marks = indicators(places, count * max(size for _, size in categories), len(weights))
-    weighed = csr_array((np.repeat(weights, count), marks.indices, marks.indptr), marks.shape)
-    return SparseTotals(marks.T.tocsr() @ weighed)

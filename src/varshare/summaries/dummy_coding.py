@@ -19,14 +19,14 @@ class DummyCoding(NamedTuple):
     """For each category, the codes that have a column."""
     sizes: list[int]
     """For each category, a number above every code."""
-    absorbed: int | None
-    """A category with no columns, whose levels' means are taken out instead."""
+    absorbed: Sequence[int]
+    """The categories with no columns, whose levels' effects are taken out instead."""
 
     @staticmethod
-    def of(level_weights: Sequence[Floats], absorbed: int | None = None) -> "DummyCoding":
+    def of(level_weights: Sequence[Floats], absorbed: Sequence[int] = ()) -> "DummyCoding":
         levels = []
         for j, weights in enumerate(level_weights):
-            used = np.flatnonzero(weights[:0] if j == absorbed else weights)
+            used = np.flatnonzero(weights[:0] if j in absorbed else weights)
             levels.append(used[used != weights.argmax()])
         return DummyCoding(levels, list(map(len, level_weights)), absorbed)
 
@@ -42,16 +42,18 @@ class DummyCoding(NamedTuple):
             blocks.append(slice(start, start := start + len(used)))
         return blocks
 
-    def by_level(self, coefficients: Floats, absorbed: Floats) -> list[Floats]:
+    def by_level(self, coefficients: Floats, absorbed: Sequence[Floats]) -> list[Floats]:
         """Each category's table of forms by level, from forms by columns.
 
-        `absorbed` is the table of the category that has no columns.
+        `absorbed` has the tables of the categories that have no columns.
         """
         tables = []
         for j, (used, block) in enumerate(zip(self.levels, self.blocks, strict=True)):
-            table = absorbed if j == self.absorbed else np.zeros((len(coefficients), self.sizes[j]))
-            table[:, used] = coefficients[:, block]
-            tables.append(table)
+            if j in self.absorbed:
+                tables.append(absorbed[self.absorbed.index(j)])
+            else:
+                tables.append(np.zeros((*coefficients.shape[:-1], self.sizes[j])))
+                tables[-1][..., used] = coefficients[..., block]
         return tables
 
 

@@ -1,5 +1,6 @@
 """From a table to least-squares fits, with a refusal in place of one that cannot be made."""
 
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 
@@ -7,11 +8,15 @@ from varshare.calls.common import refusals
 from varshare.data.table import Table
 from varshare.errors import VarshareError, option
 from varshare.inference.design import SamplingDesign
-from varshare.models.linear.basis import Basis
-from varshare.models.linear.least_squares import least_squares
+from varshare.models.linear.basis import Basis, Given
+from varshare.models.linear.layout import Layout, slopes_first
+from varshare.models.linear.least_squares import Solution, least_squares
+from varshare.models.linear.rank import REDUNDANT
 from varshare.models.linear.regression import Regression, Wanted, regressions
+from varshare.models.linear.within import Base
 from varshare.present import words
 from varshare.summaries.capacity import require_capacity
+from varshare.summaries.cross_products import CrossProducts
 from varshare.summaries.extents import Extents
 
 # Far above any degree that means something, and low enough for the basis to keep its digits.
@@ -57,19 +62,62 @@ def polynomial_basis(table: Table, least: int, most: int, intercept: bool) -> Ba
 
 
 def checked_regressions(table: Table, basis: Basis, wanted: Wanted) -> list[Regression]:
-    columns = len(table.names("x", "number")) * basis.degree
+    given = Given(len(table.names("given", "number")), len(table.names("given", "group")))
+    if any(given):
+        basis = replace(basis, x=("given", "x"), given=given)
+    columns = given.numbers + len(table.names("x", "number")) * basis.degree
     require_capacity(columns)
     table.narrow_batches(columns)
-    solution = least_squares(table.fold, basis)
+    solution = least_squares(table.fold, basis, partial(_layout, table, given))
     refusals.require_rows(table, 2)
     if not solution.total[0] > 0:
         raise refusals.constant_outcome(table.names("y")[0], solution.mean, table.n)
+    categories, clusters = table.names("x", "group"), table.names("cluster")
+    wanted = wanted._replace(
+        base=_base(table, solution),
+        fills_clusters=not any(given)
+        and len(clusters) == 1
+        and clusters[0] in categories
+        and {"x", "cluster"} <= table.named.keys()
+        and not table.has("strata")
+        and not table.has("block"),
+    )
     if solution.rank <= basis.intercept:
         raise _constant_predictors(table)
     table.narrow_batches(len(solution.whitening) + WORKING_COLUMNS)
     fits = regressions(table.fold, solution, SamplingDesign.of(table), table.n, wanted)
     refusals.require_clusters(table, fits[0].effective_clusters)
     return fits
+
+
+def _layout(table: Table, given: Given, products: CrossProducts) -> Layout:
+    return slopes_first(products, given, table.n)
+
+
+def _base(table: Table, whole: Solution) -> Base | None:
+    """The given columns, or else the categories of many levels if there is more to the fit."""
+    given, layout = whole.basis.given, whole.layout
+    if not any(given):
+        base = Base.of(whole, table.n)
+        return base if layout.base and whole.is_own.any() and _leaves_some(base) else None
+    alone = None
+    if not set(layout.base).issuperset(layout.absorbed):
+        basis = Basis(("given",), given=given)
+        alone = least_squares(table.fold, basis, partial(_layout, table, given))
+    base = Base.of(whole, table.n, alone)
+    if not _leaves_some(base):
+        raise refusals.all_given(table)
+    if whole.rank <= base.solution.rank:
+        raise VarshareError(
+            f"Nothing is left of {words.quoted(table.names('x'))} beyond "
+            f"{words.quoted(table.names('given'))}, so its effect cannot be told from theirs. "
+            "Choose a predictor that varies within their levels, or give fewer columns."
+        )
+    return base
+
+
+def _leaves_some(base: Base) -> bool:
+    return bool(base.solution.residual[0] > REDUNDANT * base.solution.products.squares[0])
 
 
 def _constant_predictors(table: Table) -> VarshareError:

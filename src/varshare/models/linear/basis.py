@@ -21,6 +21,16 @@ class Preconditioner(NamedTuple):
     matrix: Floats
 
 
+class Given(NamedTuple):
+    """How many of the first columns of each kind are in the role `given`. They get no powers."""
+
+    numbers: int = 0
+    categories: int = 0
+
+
+NOTHING_GIVEN = Given()
+
+
 @dataclass(frozen=True)
 class Basis:
     """How a batch becomes columns. Terms run by power, and by predictor within each power."""
@@ -33,17 +43,17 @@ class Basis:
     spans: Floats | None = None
     """For a polynomial, each numeric predictor's midpoint and half range."""
     preconditioner: Preconditioner | None = None
+    given: Given = NOTHING_GIVEN
 
     def categories(self, batch: Batch) -> list[Groups]:
         return [column for role in self.x for column in batch.groups.get(role, ())]
 
     def terms(self, batch: Batch, precision: Any = np.float64) -> list[Floats]:
         """Powers are Chebyshev polynomials over the predictor's range, which keeps their digits."""
-        blocks = [block for role in self.x for block in batch.numbers.get(role, ())]
         if self.spans is None:
-            return blocks
+            return [block for role in self.x for block in batch.numbers.get(role, ())]
         middle, half = self.spans.T[:, :, None]
-        x = np.vstack([block.T for block in blocks], dtype=precision)
+        x = np.vstack([block.T for block in batch.numbers["x"]], dtype=precision)
         t = (x - middle) / half
         terms = np.empty((self.degree + 1, *t.shape), precision)
         terms[0] = 1.0 if self.intercept else x / (abs(middle) + half)
@@ -53,7 +63,7 @@ class Basis:
             np.multiply(t, terms[power - 1], out=terms[power])
             terms[power] -= terms[power - 2]
         used = terms[1:] if self.intercept else terms[:-1]
-        return [read_only(used.reshape(-1, batch.rows).T)]
+        return [*batch.numbers.get("given", ()), read_only(used.reshape(-1, batch.rows).T)]
 
     def numbers(self, batch: Batch) -> list[Floats]:
         terms = self.terms(batch)

@@ -34,18 +34,18 @@ class _Scores(NamedTuple):
 class ClusterScores(NamedTuple):
     sums: InfluenceSums
     """Of the `_Scores`."""
-    cells: SparseTotals | None
-    """Of (1, e, m) within each cluster and absorbed level."""
+    cells: list[SparseTotals]
+    """Of (1, e, m) within each cluster and level, for each absorbed category."""
 
     @staticmethod
     def of(rows: FittedRows) -> "ClusterScores":
         (s,), (e,), (m,), q = rows.signal, rows.residual, rows.multiplier, rows.orthonormal
         require_cluster_room(rows.batch, len(q))
         sums = InfluenceSums.of(_Scores(e, m, s, s * s, s * e, e * e, q, q * e, q * m), rows.batch)
-        if rows.level is None:
-            return ClusterScores(sums, None)
-        values, levels = np.array([rows.values[0], e, m]), len(rows.solution.gram.weights)
-        return ClusterScores(sums, cell_totals(values, rows.level, levels, rows.batch))
+        levels = zip(rows.levels, rows.solution.gram.effects, strict=False)
+        values = np.array([rows.values[0], e, m])
+        cells = [cell_totals(values, codes, len(table), rows.batch) for codes, table in levels]
+        return ClusterScores(sums, cells)
 
     @property
     def totals(self) -> Floats:
@@ -72,10 +72,22 @@ def leave_clusters_out(solution: Solution, scores: ClusterScores) -> ClusterLeav
     t = _Scores(*singly, *np.split(totals[7:], 3))
     per_level = 1 / np.where(solution.gram.weights, solution.gram.weights, np.inf)
     cell_weight, cell_e, cell_m = weight[:, None], t.e[:, None], t.m[:, None]
-    if scores.cells is not None:
-        cell_weight, cell_e, cell_m = (scores.cells.table[used][:, j::3] for j in range(3))
+    if scores.cells:
+        cell_weight, cell_e, cell_m = (scores.cells[0].table[used][:, j::3] for j in range(3))
     # A cluster's leverage on its own mean stands for its leverage on the rest too.
     leverage = cell_weight**2 @ per_level + np.vecdot(t.q.T, t.q.T)
+    if solution.absorption is not None:
+        from scipy.sparse import hstack
+
+        # Each further category takes its part of what is left. Its levels' totals of m would hold
+        # the first one's effects, so those of e stand in.
+        further = [each.table[used] for each in scores.cells[1:]]
+        for table, sizes in zip(further, solution.absorption.weights[1:], strict=True):
+            own = table[:, ::3] ** 2 @ (1 / np.where(sizes, sizes, np.inf))
+            leverage += (weight - leverage) * own / weight
+        errors = [table[:, 1::3] for table in further]
+        cell_e, cell_m = hstack([cell_e, *errors], "csr"), hstack([cell_m, *errors], "csr")
+        per_level = np.concatenate([per_level, *solution.absorption.inverse_diagonals])
     factor = inflation(leverage / weight)
     if not factor.any():
         return None

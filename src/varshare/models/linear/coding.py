@@ -22,11 +22,11 @@ class LinearForms(NamedTuple):
     def of(coefficients: Floats, gram: Gram) -> "LinearForms":
         """`coefficients` are forms by the columns, which may run on into the outcomes."""
         coding, width = gram.coding, coefficients.shape[1]
-        centres = -np.dot(coefficients, gram.means[:, :width].T)
+        centres = [-np.dot(coefficients, each[:, :width].T) for each in gram.effects]
         numeric = np.zeros((len(coefficients), 1 + width - coding.width))
         numeric[:, 1:] = coefficients[:, coding.width :]
-        if coding.absorbed is None:
-            numeric[:, :1] = centres
+        if not coding.absorbed:
+            numeric[:, :1] = centres[0]
         return LinearForms(numeric, coding.by_level(coefficients, centres))
 
     def at(self, values: Floats, categories: Sequence[Groups], rows: slice = slice(None)) -> Floats:

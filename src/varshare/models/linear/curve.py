@@ -1,5 +1,6 @@
 """The fitted function of one outcome, in the user's units."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -29,23 +30,38 @@ class Curve(NamedTuple):
 
     @staticmethod
     def of(solution: Solution) -> "Curve":
+        k = len(solution.whitening)
+        coefficients = np.dot(solution.effects[:, 0], solution.whitening)
+        outcome = [each[:, k] for each in solution.gram.effects]
+        return Curve.of_columns(solution, coefficients, outcome, solution.products.scale.origin[-1])
+
+    @staticmethod
+    def of_columns(
+        solution: Solution, coefficients: Floats, outcome: Sequence[Floats], origin: float
+    ) -> "Curve":
+        """From the coefficients of the `Gram`'s columns, and the outcome's own absorbed effects.
+
+        Those may have a first axis, for several curves at once.
+        """
         products, gram, basis = solution.products, solution.gram, solution.basis
         k, y_unit = len(gram.xx), solution.outcome_unit[0]
-        origin: Any = products.scale.origin.astype(WIDE)
-        coefficients = np.dot(solution.effects[:, 0], solution.whitening)
-        heights = (gram.means[:, k] - np.dot(gram.means[:, :k], coefficients)) * y_unit
-        slopes = coefficients[gram.coding.width :] * products.scale.inverse[:-1] * WIDE(y_unit)
-        height, centres = origin[-1], origin[:-1]
+        heights = [
+            (own - np.dot(coefficients, each[:, :k].T)) * y_unit
+            for own, each in zip(outcome, gram.effects, strict=True)
+        ]
+        slopes = coefficients[..., gram.coding.width :] * products.scale.inverse[:-1] * WIDE(y_unit)
+        height: Any = WIDE(origin)
+        centres: Any = products.scale.origin[:-1].astype(WIDE)
         if basis.preconditioner is not None:
             scale, matrix = basis.preconditioner
-            height -= np.dot(slopes, centres)
+            height = height - np.dot(slopes, centres)
             slopes, centres = np.dot(slopes, matrix * scale.inverse), scale.origin
             basis = replace(basis, preconditioner=None)
-        if not products.levels:
-            return Curve(basis, height + heights[0], slopes, centres, [])
-        tables = gram.coding.by_level(coefficients[None] * y_unit, heights[None])
+        if not gram.coding.absorbed:
+            height = height + heights[0][..., 0]
+        tables = gram.coding.by_level(coefficients * y_unit, heights)
         effects = [
-            np.where(sums[:, 0], table[0], np.nan)
+            np.where(sums[:, 0], table, np.nan)
             for sums, table in zip(products.levels, tables, strict=True)
         ]
         return Curve(basis, height, slopes, centres, effects)
@@ -68,9 +84,10 @@ class Curve(NamedTuple):
         return values
 
     def in_powers(self) -> tuple[Any, Any]:
-        """The constant, and each numeric predictor's coefficients: powers by predictors."""
+        """The constant, and the coefficients of the numbers in x: powers by predictors."""
         constant = self.height - np.dot(self.slopes, self.centres)
-        basis, slopes = self.basis, self.slopes.reshape(self.basis.degree, -1)
+        basis, slopes = self.basis, self.slopes[..., self.basis.given.numbers :]
+        slopes = slopes.reshape(*slopes.shape[:-1], basis.degree, slopes.shape[-1] // basis.degree)
         if basis.spans is None:
             return constant, slopes
         middle, half = basis.spans.T.astype(WIDE)
@@ -83,8 +100,9 @@ class Curve(NamedTuple):
             term[:] = (term - middle * before) / half
             if power > 1:
                 term[:] = 2 * term - terms[power - 2]
-        powers = np.sum((terms[1:] if basis.intercept else terms[:-1]) * slopes[:, None], axis=0)
-        return constant + powers[0].sum(), powers[1:-1]
+        used = terms[1:] if basis.intercept else terms[:-1]
+        powers = np.sum(used * slopes[..., None, :], axis=-3)
+        return constant + powers[..., 0, :].sum(axis=-1), powers[..., 1:-1, :]
 
 
 def polished(fold: Fold, solutions: list[Solution]) -> list[Curve]:

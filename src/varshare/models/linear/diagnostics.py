@@ -70,7 +70,8 @@ def _f_ratio(part: float, df: int, residual_df: int) -> float:
 class _Tests:
     def __init__(self, solution: Solution, sums: ProbeSums, design: SamplingDesign, n: int) -> None:
         self.sums, self.design, self.n, self.residual_df = sums, design, n, n - solution.rank
-        self.fitted, self.scores = sums.fitted(solution.gram.weights), estimate_means(sums.scores)
+        self.has_levels = bool(solution.layout.base)
+        self.fitted, self.scores = sums.fitted(solution), estimate_means(sums.scores)
         self.weight, self.squares = float(sums.products[ONE, ONE]), float(sums.products[E, E])
 
     def _p_value(self, f: float, df: int, residual_df: int) -> float:
@@ -113,15 +114,20 @@ class _Tests:
         if self.residual_df < 2 or total <= NOTHING_NEW * fourths:
             return Finding()
         part = max(float(self.fitted[-1, -1]) - level * self.squares, 0.0) / total
-        f = _f_ratio(part, df, self.residual_df)
+        f, effect = _f_ratio(part, df, self.residual_df), 1.0
         if not self.design.is_simple:
             # The design effect of (e² − its mean)·LAST stands for that of every direction.
             contrast = np.array([1.0, -level])
             varies = float(contrast @ self.scores.covariance[E2:, E2:] @ contrast)
-            f /= max(varies * self.n * self.weight / total, 1.0)
-        p_value = self._p_value(f, df, self.residual_df)
-        flagged = p_value < ALARM and part >= NOTICEABLE and not masked
-        return Finding(Check(f, p_value, flagged), part)
+            effect = max(varies * self.n * self.weight / total, 1.0)
+        # The residuals of a small level resemble each other in size, and shrink with its leverage.
+        leverage = df / self.n * self.has_levels
+        real = max(part - leverage * (leverage + 0.5) / (1 - leverage), 0.0)
+        guarded = self._p_value(_f_ratio(real, df, self.residual_df) / effect, df, self.residual_df)
+        flagged = guarded < ALARM and real >= NOTICEABLE and not masked
+        return Finding(
+            Check(f / effect, self._p_value(f / effect, df, self.residual_df), flagged), part
+        )
 
     def outlier(self) -> Finding:
         """The largest studentised residual, with Bonferroni's allowance for having been chosen."""

@@ -1,15 +1,17 @@
 """Least squares from cross-products, with further passes wherever those would lose digits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from varshare.arrays import Floats
+from varshare.arrays import Floats, Mask
+from varshare.models.linear.absorption import Absorption
 from varshare.models.linear.basis import Basis, Preconditioner
 from varshare.models.linear.coding import LinearForms
+from varshare.models.linear.layout import Layout, largest_absorbed
 from varshare.models.linear.rank import orthogonalise
-from varshare.summaries.capacity import require_capacity
 from varshare.summaries.cross_products import CrossProducts, Gram
 from varshare.summaries.scale import Scale, beyond_rounding
 from varshare.summaries.totals import Fold
@@ -30,11 +32,14 @@ class Solution:
     basis: Basis
     products: CrossProducts
     gram: Gram
-    """It absorbs the category with the most levels."""
     whitening: Floats
-    """Lower triangular. It turns the centred columns orthonormal, and redundant ones to zero."""
+    """It turns the centred columns orthonormal, and redundant ones to zero. It is lower triangular
+    once the columns of the layout's base are put first."""
     total: Floats
     """Each outcome's squares about its mean. It is 0 for a constant outcome."""
+    layout: Layout
+    absorption: Absorption | None = None
+    """Where several categories are absorbed."""
     measured: Floats | None = None
     """The residual squares as summed over the rows, for a fit so close that it matters."""
 
@@ -64,18 +69,36 @@ class Solution:
     @cached_property
     def rank(self) -> int:
         """The coefficients that were fitted, the intercept among them."""
-        absorbs = self.gram.coding.absorbed is not None
-        means = np.count_nonzero(self.gram.weights) if absorbs else self.basis.intercept
-        return int(means + np.count_nonzero(self.whitening.diagonal()))
+        return self.absorbed_rank + int(np.count_nonzero(self.whitening.diagonal()))
+
+    @property
+    def absorbed_rank(self) -> int:
+        if self.absorption is not None:
+            return self.absorption.rank
+        return int(
+            np.count_nonzero(self.gram.weights) if self.layout.absorbed else self.basis.intercept
+        )
+
+    @cached_property
+    def in_base(self) -> Mask:
+        """The columns that the others are measured beyond."""
+        return self.layout.base_columns(self.gram, self.basis.given.numbers)
+
+    @cached_property
+    def is_own(self) -> Mask:
+        """The columns that were fitted, outside the base."""
+        own: Mask = (self.whitening.diagonal() != 0) & ~self.in_base
+        return own
 
     @cached_property
     def orthonormal_forms(self) -> LinearForms:
         return LinearForms.of(self.whitening, self.gram)
 
     @cached_property
-    def level_signal(self) -> Floats:
-        """Outcomes by absorbed levels: the level's mean less the overall one."""
-        return self.gram.means[:, len(self.whitening) :].T - self.outcome_mean[:, None]
+    def level_signals(self) -> list[Floats]:
+        """Outcomes by levels: the absorbed categories' effects, less the overall mean."""
+        first, *further = (each[:, len(self.whitening) :].T for each in self.gram.effects)
+        return [first - self.outcome_mean[:, None], *map(np.ascontiguousarray, further)]
 
     @property
     def weight(self) -> float:
@@ -102,14 +125,21 @@ class Solution:
         """As a distance from the origin of `products`, in `outcome_unit`."""
         return self.products.sums[0, -len(self.total) :] / self.weight
 
-    def without_last(self, count: int) -> "Solution":
-        """The fit that leaves out the last numeric columns."""
-        whitening = self.whitening.copy()
-        whitening[len(whitening) - count :] = 0.0
-        return replace(self, whitening=whitening)
+    def of_degree(self, degree: int) -> "Solution":
+        """The fit that leaves out the higher powers."""
+        per_degree = (self.numeric_columns - self.basis.given.numbers) // self.basis.degree
+        columns = len(self.whitening)
+        return self.with_only(
+            np.arange(columns) < columns - per_degree * (self.basis.degree - degree)
+        )
+
+    def with_only(self, first_columns: Mask) -> "Solution":
+        return replace(self, whitening=self.whitening * first_columns[:, None], measured=None)
 
 
-def least_squares(fold: Fold, basis: Basis) -> Solution:
+def least_squares(
+    fold: Fold, basis: Basis, arrange: Callable[[CrossProducts], Layout] = largest_absorbed
+) -> Solution:
     """Fit every outcome. One pass serves, unless the numeric columns are nearly collinear."""
     origin = first = None
     for passes in range(1, MOST_PASSES + 1):
@@ -137,11 +167,17 @@ def least_squares(fold: Fold, basis: Basis) -> Solution:
         means = _means(products, gram) if basis.intercept else means
         basis = _preconditioned(basis, Scale(means[:k], products.scale.unit[:k]), rows)
         origin = np.concatenate([np.zeros(k), means[k:]])
+    layout, absorption, whitening = arrange(products), None, rows * kept[:, None]
     if products.levels:
-        gram = products.gram(_largest_category(products))
+        if len(layout.absorbed) > 1:
+            absorption = Absorption(products, layout.absorbed)
+        gram = products.gram(layout.absorbed, absorption.effects if absorption else None)
         floors = np.concatenate([np.zeros(gram.coding.width), np.where(kept, 0.0, np.inf)])
-        rows, kept, _ = orthogonalise(gram.xx, gram.sizes, floors)
-    return Solution(basis, products, gram, rows * kept[:, None], total)
+        order = np.argsort(~layout.base_columns(gram, basis.given.numbers), kind="stable")
+        square, whitening = np.ix_(order, order), np.empty(gram.xx.shape)
+        rows, kept, _ = orthogonalise(gram.xx[square], gram.sizes[order], floors[order])
+        whitening[square] = rows * kept[:, None]
+    return Solution(basis, products, gram, whitening, total, layout, absorption)
 
 
 def _means(products: CrossProducts, gram: Gram) -> Floats:
@@ -170,10 +206,3 @@ def _floors(basis: Basis, products: CrossProducts, gram: Gram, unit: Floats) -> 
     visible = (VISIBLE * matrix.diagonal()) ** 2 * gram.xx.diagonal()
     floors: Floats = np.minimum(rounding, visible) / unit**2
     return floors
-
-
-def _largest_category(products: CrossProducts) -> int:
-    counts = [np.count_nonzero(table[:, 0]) for table in products.levels]
-    columns = int(len(products.sums) + sum(counts) - max(counts) - len(counts))
-    require_capacity(columns, int(max(counts)))
-    return counts.index(max(counts))

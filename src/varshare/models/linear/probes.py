@@ -7,6 +7,7 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.models.linear.fitted_rows import FittedRows
+from varshare.models.linear.least_squares import Solution
 from varshare.summaries.extreme_row import ExtremeRow
 from varshare.summaries.influence_sums import InfluenceSums
 from varshare.summaries.row_products import row_products
@@ -16,6 +17,8 @@ from varshare.summaries.totals import LevelTotals
 # both are the fitted value. NEXT is u·LAST, AFTER is u²·LAST, and e is the residual.
 ONE, LAST, NEXT, AFTER, E2, E = range(6)
 TESTED = slice(NEXT, E)
+# The tolerance for absorbed effects, where only the squares that they explain are wanted.
+ROUGHLY = 1e-6
 
 
 class ProbeSums(NamedTuple):
@@ -23,7 +26,7 @@ class ProbeSums(NamedTuple):
     """Σ w·p p′ over the probes p."""
     along: Floats
     """Σ w·q·p for the orthonormal columns q and the tested probes."""
-    levels: LevelTotals | None
+    levels: list[LevelTotals]
     """Σ w·p for the tested probes, within each absorbed level."""
     scores: InfluenceSums
     """Of r times each of the first four probes, e²·LAST and LAST, where r = e / √(1 − h)."""
@@ -44,23 +47,28 @@ class ProbeSums(NamedTuple):
         np.multiply(probes[:E2], e * np.sqrt(rows.inflation), out=scores[:E2])
         scores[-2], scores[-1] = probes[E2] * probes[LAST], probes[LAST]
         weighed = probes if batch.case_weights is None else probes * batch.case_weights
-        size = len(rows.solution.gram.weights)
+        levels = zip(rows.levels, rows.solution.gram.effects, strict=False)
         far, lever = int(np.abs(scores[ONE]).argmax()), int(rows.own_leverage.argmax())
         own, weight = rows.own_leverage[lever], 1.0 if batch.weights is None else batch.weights[far]
         return ProbeSums(
             row_products(weighed, probes),
             row_products(rows.orthonormal, weighed[TESTED]),
-            None if rows.level is None else LevelTotals(rows.level, size, weighed[TESTED]),
+            [LevelTotals(codes, len(table), weighed[TESTED]) for codes, table in levels],
             InfluenceSums.of(scores, batch),
             ExtremeRow.of(batch, far, scores[ONE, far] ** 2, weight),
             ExtremeRow.of(batch, lever, own, 1 - rows.leverage[lever] + own),
         )
 
-    def fitted(self, level_weights: Floats) -> Floats:
+    def fitted(self, solution: Solution) -> Floats:
         """What the fit's own columns account for, of each product of two tested probes."""
-        levels = self.products[:1, TESTED] if self.levels is None else self.levels.table
-        by_means = np.dot(levels.T / np.where(level_weights, level_weights, np.inf), levels)
-        fitted: Floats = np.dot(self.along.T, self.along) + by_means
+        totals = [each.table for each in self.levels] or [self.products[:1, TESTED]]
+        if solution.absorption is None:
+            weights = solution.gram.weights
+            effects = [totals[0] / np.where(weights, weights, np.inf)[:, None]]
+        else:
+            effects = solution.absorption.effects(totals, self.products.diagonal()[TESTED], ROUGHLY)
+        by_levels = sum(np.dot(a.T, b) for a, b in zip(totals, effects, strict=True))
+        fitted: Floats = np.dot(self.along.T, self.along) + by_levels
         return fitted
 
 

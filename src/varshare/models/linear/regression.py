@@ -10,17 +10,21 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Batch
-from varshare.inference.design import SamplingDesign
+from varshare.inference.design import SamplingDesign, effective_n
 from varshare.inference.interval import Interval
 from varshare.inference.ratio import LossRatio, score_interval
 from varshare.inference.variance import estimate_means
+from varshare.models.linear.balanced_signal import counted_part, subject_squares
 from varshare.models.linear.curve import Curve, polished
 from varshare.models.linear.diagnostics import Diagnostics, diagnose
 from varshare.models.linear.fitted_rows import FittedRows
+from varshare.models.linear.layout import level_counts
 from varshare.models.linear.least_squares import SOUND, Solution
 from varshare.models.linear.leave_out import cluster_press
 from varshare.models.linear.probes import ProbeSums
 from varshare.models.linear.share import LinearShares, ResidualSums, linear_shares
+from varshare.models.linear.standard_errors import ScoreSums, StandardErrors, standard_errors
+from varshare.models.linear.within import Base, Within, WithinSums, with_limits, within_fit
 from varshare.summaries.by_cluster import ClusterProducts
 from varshare.summaries.influence_sums import InfluenceSums
 from varshare.summaries.row_products import row_products
@@ -43,6 +47,10 @@ class Wanted(NamedTuple):
     confidence_level: float | None
     """None skips the interval and the diagnostics."""
     leave_out: bool
+    base: Base | None = None
+    """Where the share within it is wanted."""
+    fills_clusters: bool = False
+    """Whether a category is known to be the clusters, so that they cannot be left out."""
 
 
 class Regression(NamedTuple):
@@ -64,6 +72,8 @@ class Regression(NamedTuple):
     too_large_to_leave_out: bool = False
     exposures: Floats | None = None
     """Among several fits: Σ w·r², then Σ w·r²·h for each one's leverages h. r² = e²/(1 − h)."""
+    errors: StandardErrors | None = None
+    within: Within | None = None
 
     @property
     def is_yes_no(self) -> bool:
@@ -85,6 +95,9 @@ class _SecondPass(NamedTuple):
     cluster_products: ClusterProducts | None
     batches_too_large: int
     """For `cluster_products`."""
+    scores: ScoreSums | None
+    within: WithinSums | None
+    subject_squares: InfluenceSums | None
     exposures: Floats | None = None
 
 
@@ -93,14 +106,18 @@ def regressions(
 ) -> list[Regression]:
     """One fit for each degree, from the solution for the highest. Each has its first columns."""
     highest = whole.basis.degree
-    per_degree = whole.numeric_columns // highest
-    solutions = [whole.without_last(per_degree * (highest - d)) for d in wanted.degrees[:-1]]
-    solutions.append(whole)
+    solutions = [*map(whole.of_degree, wanted.degrees[:-1]), whole]
     close = _is_close(whole, n)
     passes: Sequence[_SecondPass | None] = [None]
-    if wanted.leave_out or close or not design.is_simple:
+    if (
+        wanted.confidence_level
+        or wanted.leave_out
+        or close
+        or not design.is_simple
+        or any(whole.basis.given)
+    ):
         passes = total(fold, partial(_second_passes, solutions, wanted))
-    refinable = _is_small(whole, n) and whole.gram.coding.absorbed is None
+    refinable = _is_small(whole, n) and not whole.products.levels
     if refinable and (close or highest > 1 or _is_correlated(whole)):
         curves = polished(fold, solutions)
     else:
@@ -149,16 +166,27 @@ def _second_pass(rows: FittedRows, wanted: Wanted) -> _SecondPass:
     elif wanted.confidence_level is not None:
         squares = [rows.residual**2 * rows.inflation, (rows.residual + rows.signal) ** 2]
         losses = InfluenceSums.of(squares, rows.batch)
-    if by_cluster := wanted.leave_out and rows.design.clustered:
+    base, is_given = wanted.base, any(rows.solution.basis.given)
+    if by_cluster := wanted.leave_out and rows.design.clustered and not wanted.fills_clusters:
         products = _cluster_products(rows)
     too_large = int(by_cluster and products is None)
-    return _SecondPass(ResidualSums.of(rows), probes, losses, products, too_large)
+    return _SecondPass(
+        ResidualSums.of(rows, under_design=not (is_given or wanted.fills_clusters)),
+        probes,
+        losses,
+        products,
+        too_large,
+        ScoreSums.of(rows) if wanted.confidence_level or base else None,
+        base and WithinSums.of(base, rows),
+        subject_squares(base, rows) if base and is_given else None,
+    )
 
 
 def _cluster_products(rows: FittedRows) -> ClusterProducts | None:
     weights = rows.solution.gram.weights
     used = np.flatnonzero(weights)
-    if not ClusterProducts.fits(len(used) + len(rows.orthonormal) + 1, rows.batch):
+    columns = len(used) + len(rows.orthonormal) + 1
+    if rows.solution.absorption or not ClusterProducts.fits(columns, rows.batch):
         return None
     level = np.zeros(rows.batch.rows, int) if rows.level is None else rows.level
     means = (level == used[:, None]) / np.sqrt(weights[used, None])
@@ -185,10 +213,13 @@ def _regression(
     shares = linear_shares(solution, second.sums if second else None, level)
     residual, r_squared = float(solution.residual[0]), float(shares.r_squared[0])
     adjusted = None if math.isnan(value := float(shares.adjusted[0])) else value
+    adjusted = None if wanted.fills_clusters else adjusted
     r_squared *= abs(r_squared) > NO_SHARE
     fit = Regression(
         degree, solution, curve, shares, r_squared, adjusted, 1 - residual / about_zero
     )
+    if wanted.base is not None:
+        fit = fit._replace(within=_within(design, n, wanted, solution, shares, second))
     if second is None:
         return fit
 
@@ -197,15 +228,43 @@ def _regression(
         diagnostics = diagnose(solution, second.probes, degree, design, n)
     if level is not None and adjusted is not None:
         interval = _interval(shares, adjusted, second.losses, level)
-    press = _press(second) if wanted.leave_out else None
+    if fit.within is not None and any(solution.basis.given):
+        interval, fit = fit.within.total_interval, fit._replace(adjusted=fit.within.of_total)
+    press = _press(second) if wanted.leave_out and not wanted.fills_clusters else None
+    clusters = second.scores and second.scores.scores.clusters
+    sizes = clusters.table[:, 0] if clusters else sums.clusters and sums.clusters.totals[:, 0]
     return fit._replace(
         interval=interval,
         leave_one_out=None if press is None else 1 - press * (residual > 0) / squares,
         diagnostics=diagnostics,
-        effective_clusters=math.inf if sums.clusters is None else sums.clusters.effective_n,
+        effective_clusters=math.inf if sizes is None else effective_n(sizes.sum(), sizes @ sizes),
         left_out=wanted.leave_out,
         too_large_to_leave_out=second.batches_too_large > 0,
         exposures=second.exposures,
+        errors=standard_errors(solution, second.scores, n) if level and second.scores else None,
+    )
+
+
+def _within(
+    design: SamplingDesign,
+    n: int,
+    wanted: Wanted,
+    solution: Solution,
+    shares: LinearShares,
+    second: _SecondPass | None,
+) -> Within:
+    assert wanted.base is not None
+    found = within_fit(solution, wanted.base, n)
+    if second is None or second.within is None or second.scores is None:
+        return found
+    rows = effective_n(solution.weight, second.sums.leverages.squared_weight)
+    counted = counted_part(solution, found, second.subject_squares, rows)
+    nested = second.scores.nested_rank(solution)
+    if wanted.base.subjects and design.independent_rows:
+        nested = level_counts(solution.products)[wanted.base.subjects[0]]
+    level = wanted.confidence_level
+    return with_limits(
+        found, solution, second.within, shares.variance, nested, counted, design.is_simple, n, level
     )
 
 

@@ -1,5 +1,6 @@
 """The population's linear share, for every outcome of a solution: its estimate and interval."""
 
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -39,10 +40,13 @@ class ResidualSums(NamedTuple):
     """Of (s², s·r, r²) for one outcome, where the rows were drawn one by one within strata."""
 
     @staticmethod
-    def of(rows: FittedRows) -> "ResidualSums":
+    def of(rows: FittedRows, under_design: bool = True) -> "ResidualSums":
+        """Otherwise the rows are taken as independent."""
         leverages, moments = residual_moments(
             rows.signal, rows.residual, rows.multiplier, rows.leverage, rows.inflation, rows.batch
         )
+        if not under_design:
+            return ResidualSums(leverages, moments, None, None)
         clusters = ClusterScores.of(rows) if rows.design.clustered else None
         strata = None
         if rows.design.stratified and not rows.design.clustered:
@@ -109,6 +113,8 @@ def linear_shares(
     n, trace = weight, float(solution.rank)
     if sums is not None:
         n, trace = effective_n(weight, sums.leverages.squared_weight), sums.leverages.leverage
+        if solution.absorption is not None and math.isclose(n, sums.leverages.rows):
+            trace = solution.rank * weight / n  # The leverages are approximate, but not their sum.
     left = 1 - trace / weight
     if left < INTERPOLATED or n < 1 + INTERPOLATED:
         return _undefined(r_squared, model_df, confidence_level)
@@ -130,7 +136,7 @@ def linear_shares(
 
     adjusted = shares.adjusted
     rows = effective_n(weight, sums.leverages.squared_weight)
-    raw, variance = _leave_rows_out(solution, sums, rows, equal_noise, squares)
+    raw, variance = _leave_rows_out(solution, sums, rows, equal_noise, squares, trace)
     if clustered is not None:
         raw, variance = adjusted, clustered.variance.with_tails_of(variance)
     if sums.strata is not None:
@@ -139,6 +145,10 @@ def linear_shares(
         jump=_jumps(sums, n * squares / weight), unseen_signal=_unseen_signal(solution, sums, rows)
     )
     limits = share_limits(np.where(np.isnan(raw), 0.0, raw), variance, confidence_level)
+    if solution.absorption is not None:
+        # The leave-out estimate rests on approximate leverages, and `adjusted` on equal noise.
+        limits = np.sort([limits, share_limits(adjusted, variance, confidence_level)], axis=0)
+        limits = np.column_stack([limits[0, :, 0], limits[1, :, 1]])
     # Weights can leave so little of a sample that no limit is found.
     limits, inside = np.where(np.isnan(limits), (0.0, 1.0), limits), np.maximum(adjusted, 0.0)
     limits[:, 0], limits[:, 1] = np.minimum(limits[:, 0], inside), np.maximum(limits[:, 1], inside)
@@ -186,7 +196,7 @@ def _unseen_signal(solution: Solution, sums: ResidualSums, n: float) -> Any:
 
 
 def _leave_rows_out(
-    solution: Solution, sums: ResidualSums, n: float, null: float, squares: Floats
+    solution: Solution, sums: ResidualSums, n: float, null: float, squares: Floats, trace: float
 ) -> tuple[Floats, ShareVariance]:
     """The leave-out estimate, which stays unbiased under unequal noise, and how it varies."""
     weight, rows, moments = solution.weight, sums.leverages, sums.moments
@@ -194,7 +204,7 @@ def _leave_rows_out(
     # Interpolated rows borrow the noise of the others.
     lending = max(rows.leverage - rows.interpolated_weight, INTERPOLATED * weight / rows.rows)
     seen = 1 - rows.interpolated_weight / weight
-    remaining = moments.squares + np.maximum(moments.fitted_noise, 0.0) * (rows.leverage / lending)
+    remaining = moments.squares + np.maximum(moments.fitted_noise, 0.0) * (trace / lending)
     raw = 1 - remaining / _with_mean_noise(sums, weight, n, squares)
     signal, noise = solution.explained, moments.noise / seen
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -12,24 +12,30 @@ from varshare.results.fit.equation import Equation
 
 def fit_chart(fit: Equation, rows: Batch, axis: Callable[[str], Axis]) -> Chart:
     y, fitted, y_axis = rows.column("y"), fit.curve.at(rows), axis(fit.y)
+    residuals, mean, squares, start = -fit.curve.at(rows, less=y), fit.mean, fit.ss_total, "mean"
+    if fit.given is not None:
+        # What the given columns leave takes the outcome's place, as in an added-variable plot.
+        y, mean, squares = -fit.given.curve.at(rows, less=y), 0.0, fit.given.ss_residual
+        fitted, start = y - residuals, "given columns' fit"
+        y_axis = Axis(f"{fit.y}, beyond {words.listing(fit.given.names)}")
     curve: Layer
     if fit.is_simple:
         x, x_axis = rows.column("x"), axis(fit.x[0])
         curve = Line(*fit.traced(x.min(), x.max()))
     else:
-        x, x_axis = fitted, Axis(f"fitted {fit.y}", y_axis.scale)
+        x, x_axis = fitted, Axis(f"fitted {y_axis.label if fit.given else fit.y}", y_axis.scale)
         ends = np.array([x.min(), x.max()])
         curve = Line(ends, ends)
-    points, residuals = Points(x, y, rows.case_weights), -fit.curve.at(rows, less=y)
-    total, left = words.number(fit.ss_total, 4), words.number(fit.ss_residual, 4)
+    points = Points(x, y, rows.case_weights)
+    total, left = words.number(squares, 4), words.number(fit.ss_residual, 4)
     target = "line" if fit.is_line else "fit"
-    to_mean = Gaps(x, np.full(len(x), fit.mean), y, colour=1)
+    to_mean = Gaps(x, np.full(len(x), mean), y, colour=1)
     panels = [
         Panel(
             x_axis,
             y_axis,
-            [to_mean, Rule(y=fit.mean), points],
-            title=f"Gaps to the mean: squares total {total}",
+            [to_mean, Rule(y=mean), points],
+            title=f"Gaps to the {start}: squares total {total}",
         ),
         Panel(
             x_axis,
@@ -47,7 +53,9 @@ def fit_chart(fit: Equation, rows: Batch, axis: Callable[[str], Axis]) -> Chart:
     ]
     alt = (
         f"Three scatter plots against {x_axis.label}. The first joins each value of {fit.y} to the "
-        f"mean, and those gaps' squares total {total}. The second joins each to the {target}, and "
-        f"theirs total {left}. The third shows the residuals around zero."
+        f"{start}, and those gaps' squares total {total}. The second joins each to the {target}, "
+        f"and theirs total {left}. The third shows the residuals around zero."
     )
-    return Chart(fit.finding, panels, alt, f"R² = 1 − {left} / {total}")
+    return Chart(
+        fit.finding, panels, alt, f"{'Within ' * bool(fit.given)}R² = 1 − {left} / {total}"
+    )

@@ -7,11 +7,12 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Batch
-from varshare.data.levels import in_label_order
 from varshare.data.table import Table
 from varshare.models.linear.curve import Curve
+from varshare.models.linear.importance import importance
 from varshare.models.linear.regression import Regression
 from varshare.present import words
+from varshare.results.fit.coefficients import Coefficients, coefficients_of
 
 CURVE_POINTS = 200
 # An intercept this small beside the outcome is rounding, and is not written in the equation.
@@ -23,6 +24,15 @@ def shape_name(degree: int) -> str:
     return SHAPES.get(degree, f"polynomial of degree {degree}")
 
 
+class GivenFit(NamedTuple):
+    """The given columns, fitted by themselves."""
+
+    names: list[str]
+    curve: Curve
+    share: float
+    ss_residual: float
+
+
 class Equation(NamedTuple):
     """A fit as its sentences, chart, working and predictions need it."""
 
@@ -31,10 +41,11 @@ class Equation(NamedTuple):
     degree: int
     curve: Curve
     labels: list[list[str]]
-    """For each category, by code."""
-    coefficients: dict[str, float | None]
-    redundant: list[str]
-    """The terms that added nothing."""
+    """For each category in x, by code."""
+    terms: Coefficients
+    leading: list[str]
+    """Of more predictors than a sentence can name, those that matter, the most first."""
+    given: GivenFit | None
     mean: float
     weight: float
     """The sum of the case weights."""
@@ -48,35 +59,47 @@ class Equation(NamedTuple):
     @staticmethod
     def of(table: Table, fit: Regression, intercept: bool) -> "Equation":
         solution, unit = fit.solution, float(fit.solution.outcome_unit[0])
-        labels = [table.labels("x", j) for j in range(len(fit.curve.effects))]
-        coefficients, redundant = _coefficients(table, fit, labels, intercept)
-        is_line = intercept and fit.degree == 1 and len(coefficients) == 2 and not labels
+        labels = [table.labels("x", j) for j in range(len(table.names("x", "group")))]
+        terms, total = coefficients_of(table, fit, labels, intercept), float(solution.total[0])
+        share, given = fit.r_squared, None
+        if fit.within is not None and table.has("given"):
+            share, left = fit.within.added_squares / total, fit.within.base_squares
+            curve = Curve.of(fit.within.base.solution)
+            given = GivenFit(
+                [term for term, _ in table.terms("given")],
+                curve,
+                max(1 - left / total, 0.0),
+                left * unit * unit,
+            )
+        is_line = intercept and not given and len(terms.values) == 2 and not labels
         return Equation(
             y=table.names("y")[0],
             x=[term for term, _ in table.terms("x")],
             degree=fit.degree,
             curve=fit.curve,
             labels=labels,
-            coefficients=coefficients,
-            redundant=redundant,
+            terms=terms,
+            leading=_leading(table, fit),
+            given=given,
             mean=solution.mean,
             weight=solution.weight,
-            share=fit.r_squared,
+            share=share,
             unexplained=fit.unexplained,
-            ss_total=float(solution.total[0]) * unit * unit,
-            ss_explained=fit.r_squared * float(solution.total[0]) * unit * unit,
+            ss_total=total * unit * unit,
+            ss_explained=share * total * unit * unit,
             ss_residual=float(solution.residual[0]) * unit * unit,
             r=math.copysign(math.sqrt(fit.r_squared), solution.effects[0, 0]) if is_line else None,
         )
 
     @property
     def is_simple(self) -> bool:
-        """Whether there is one predictor, and it is numeric."""
-        return (
-            len(self.curve.slopes) == self.curve.basis.degree
-            and len(self.x) == 1
-            and not self.labels
-        )
+        """Whether there is one predictor, which is numeric, and nothing given."""
+        return self._has_one_number and not self.given
+
+    @property
+    def _has_one_number(self) -> bool:
+        basis = self.curve.basis
+        return len(self.curve.slopes) - basis.given.numbers == basis.degree and not self.labels
 
     @property
     def is_line(self) -> bool:
@@ -84,12 +107,17 @@ class Equation(NamedTuple):
 
     @property
     def shape(self) -> str:
-        shape = shape_name(self.degree) if self.is_simple or self.degree > 1 else "linear fit"
+        shape = shape_name(self.degree) if self._has_one_number or self.degree > 1 else "linear fit"
         return shape if self.curve.basis.intercept else f"{shape} through the origin"
 
     @property
     def finding(self) -> str:
-        fit = f"A {self.shape} in {words.predictors(self.x, ())}"
+        fit = f"A {self.shape} in {words.predictors(self.x, self.leading)}"
+        if self.given is not None:
+            return (
+                f"{fit} explains {words.percent(self.share)} of the total variance in {self.y}, "
+                f"beyond the {words.percent(self.given.share)} of {words.listing(self.given.names)}"
+            )
         if self.share < 0:
             return f"{fit} predicts {self.y} worse than always guessing the mean"
         return f"{fit} explains {words.percent(self.share)} of the variance in {self.y}"
@@ -97,7 +125,7 @@ class Equation(NamedTuple):
     def __str__(self) -> str:
         """For example 'score = 0.6 × hours + 2', with the highest power first."""
         terms, size = [], abs(self.mean) + math.sqrt(self.ss_total / self.weight)
-        for index, (name, value) in enumerate(self.coefficients.items()):
+        for index, (name, value) in enumerate(self.terms.values.items()):
             is_constant = index == 0 and self.curve.basis.intercept
             if value is None or (is_constant and abs(value) < ROUNDING * size < math.inf):
                 continue
@@ -113,50 +141,12 @@ class Equation(NamedTuple):
         return x, self.curve.at(Batch(len(x), {"x": [x]}, {}, {}, {}))
 
 
-def _coefficients(
-    table: Table, fit: Regression, labels: list[list[str]], intercept: bool
-) -> tuple[dict[str, float | None], list[str]]:
-    """The intercept first, then the lowest power first; and the terms that added nothing.
-
-    A level is measured from its category's first label. Without an intercept, the first category
-    keeps all its levels in the intercept's place.
-    """
-    numbers, curve, coding = table.names("x", "number"), fit.curve, fit.solution.gram.coding
-    kept = fit.solution.whitening.diagonal()
-    with np.errstate(over="ignore", invalid="ignore"):
-        wide_constant, wide_powers = curve.in_powers()
-        constant, powers = float(wide_constant), wide_powers.astype(np.float64).tolist()
-    used = kept[coding.width :].reshape(curve.basis.degree, -1).tolist()
-    terms: list[tuple[str, float | None]] = [
-        (f"{name}^{power + 1}" if power else name, value if fitted else None)
-        for power in range(fit.degree)
-        for name, value, fitted in zip(numbers, powers[power], used[power], strict=True)
-    ]
-    redundant = [name for name, value in terms if value is None]
-    if labels:
-        categories, names = [], table.names("x", "group")
-        for name, effect, known, block in zip(
-            names, curve.effects, labels, coding.blocks, strict=True
-        ):
-            codes = in_label_order(np.flatnonzero(~np.isnan(effect)).tolist(), known)
-            constant += float(effect[codes[0]])
-            gaps = (effect[codes] - effect[codes[0]]).tolist()
-            categories.append(
-                [(f"{name}[{known[c]}]", g) for c, g in zip(codes, gaps, strict=True)]
-            )
-            if len(codes) == 1 or not kept[block].all():
-                redundant.append(name if len(codes) == 1 else f"some levels of {name}")
-        levels = [category[1:] for category in categories]
-        if not intercept:
-            levels[0] = [(name, constant + gap) for name, gap in categories[0]]
-        linear, higher = iter(terms[: len(numbers)]), terms[len(numbers) :]
-        terms, later = [], iter(levels)
-        for field in (field for field in table.fields if field.role == "x"):
-            terms += next(later) if field.kind == "group" else [next(linear) for _ in field.names]
-        terms += higher
-    named: dict[str, float | None] = {"intercept": constant} if intercept else {}
-    for name, value in terms:
-        while name in named:
-            name += "'"
-        named[name] = value
-    return named, redundant
+def _leading(table: Table, fit: Regression) -> list[str]:
+    if len(terms := table.terms("x")) <= words.MOST_NAMES:
+        return []
+    names = table.names("x", "number") + table.names("x", "group")
+    by_column = dict(
+        zip(names, np.concatenate(importance(fit.solution, table.n)).tolist(), strict=True)
+    )
+    parts = {term: sum(by_column[name] for name in columns) for term, columns in terms}
+    return sorted((term for term in parts if parts[term] > 0), key=lambda term: -parts[term])

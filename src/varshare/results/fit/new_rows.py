@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from varshare.arrays import Floats
 from varshare.data import containers
 from varshare.data.batch import Batch, Groups
 from varshare.data.new_rows import read_like, source_columns
@@ -16,27 +17,40 @@ from varshare.results.fit.equation import Equation
 
 def new_rows(fitted: Table, fit: Equation, x: Any) -> tuple[Batch, bool]:
     """The rows, coded as in the table that was fitted, and whether one bare row was given."""
-    names, single = source_columns(fitted, "x"), False
+    names = list(dict.fromkeys(source_columns(fitted, "x") + source_columns(fitted, "given")))
+    single = False
     is_path = isinstance(x, os.PathLike) or (isinstance(x, str) and os.path.exists(x))  # noqa: PTH110
     if isinstance(x, dict) and not any(map(np.ndim, x.values())):
         x, single = {name: [value] for name, value in x.items()}, True
     elif not is_path and containers.column_names(x) is None:
         x, single = _by_position(names, x)
-    rows, new_labels = read_like(fitted, "x", x)
-    categories = fitted.names("x", "group")
-    coded = []
-    for j, (name, effect) in enumerate(zip(categories, fit.curve.effects, strict=True)):
-        known = fit.labels[j]
-        code_of = {known[code]: code for code in np.flatnonzero(~np.isnan(effect)).tolist()}
-        labels, given = new_labels[j], rows.groups["x"][j].codes
-        codes = np.array([*(code_of.get(label, -1) for label in labels), -1])[given]
+    rows, count = (
+        _role(fitted, "x", x, fit.labels, fit.curve.effects),
+        fit.curve.basis.given.categories,
+    )
+    if fit.given is not None:
+        labels = [fitted.labels("given", j) for j in range(count)]
+        given = _role(fitted, "given", x, labels, fit.curve.effects[:count])
+        rows.numbers, rows.groups = rows.numbers | given.numbers, rows.groups | given.groups
+    return rows, single
+
+
+def _role(
+    fitted: Table, role: str, data: Any, labels: list[list[str]], effects: list[Floats]
+) -> Batch:
+    """`labels` are those of the role's categories, which are the last in `effects`."""
+    (rows, new_labels), coded = read_like(fitted, role, data), []
+    for j, name in enumerate(fitted.names(role, "group")):
+        effect, given = effects[j - len(labels)], rows.groups[role][j].codes
+        code_of = {labels[j][code]: code for code in np.flatnonzero(~np.isnan(effect)).tolist()}
+        codes = np.array([*(code_of.get(label, -1) for label in new_labels[j]), -1])[given]
         if (unknown := given[(codes < 0) & (given >= 0)]).size:
             raise VarshareError(
-                f"{name!r} is {labels[unknown[0]]!r} in the new rows, a level that the fit never "
-                f"saw. It knows {words.quoted(list(code_of))}."
+                f"{name!r} is {new_labels[j][unknown[0]]!r} in the new rows, a level that the fit "
+                f"never saw. It knows {words.quoted(list(code_of))}."
             )
         coded.append(Groups(codes, len(effect)))
-    return Batch(rows.rows, rows.numbers, {"x": coded}, {}, rows.units), single
+    return Batch(rows.rows, rows.numbers, {role: coded}, {}, rows.units)
 
 
 def _by_position(names: list[str], x: Any) -> tuple[dict[str, Any], bool]:

@@ -18,11 +18,25 @@ WORTH_A_CURVE = 0.02
 
 def fit_notes(table: Table, fit: Regression, redundant: Sequence[str]) -> list[str]:
     notes = []
-    if redundant:
+    if redundant and table.has("given"):
+        notes.append(
+            "The given columns and the other terms already account for "
+            f"{words.listing(redundant)}, as they do for anything that never varies within a given "
+            "level. The share is unaffected, but what is accounted for has no effect of its own."
+        )
+    elif redundant:
         notes.append(
             "The predictors are collinear: the other terms already account for "
             f"{words.listing(redundant)}. R² is unaffected, but the coefficients are one choice "
             "among many that fit as well."
+        )
+    if (absorption := fit.solution.absorption) and not absorption.is_rank_exact:
+        notes.append(
+            aside(
+                "The categories repeat one another in too many ways to count. Their degrees of "
+                "freedom are overstated, so the standard errors run a little high and the adjusted "
+                "shares a little low."
+            )
         )
     if fit.diagnostics is not None:
         notes += _alarms(table, fit.diagnostics, fit)
@@ -89,10 +103,17 @@ def _undefined(table: Table, fit: Regression) -> list[str]:
             )
         ]
     unit, notes = SamplingDesign.of(table).unit, []
-    if fit.adjusted is None:
+    if fit.within is not None and fit.within.adjusted is None:
+        notes.append(
+            f"Too few {unit}s or subjects show the predictors varying within levels to tell their "
+            "effects from chance, so the adjusted within share and its interval are undefined."
+        )
+    if fit.adjusted is None and not table.has("given"):
         notes.append(
             f"The fit can match the mean of every {unit}, so its effects cannot be told from "
             "chance, and the adjusted value and the interval are undefined."
+            + " The slopes and the within share are unaffected."
+            * (fit.within is not None)
         )
     if fit.too_large_to_leave_out:
         notes.append(

@@ -1,8 +1,7 @@
 """The answer of `fit`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,13 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.data.table import Table
 from varshare.inference.design import SamplingDesign
+from varshare.inference.interval import Interval
 from varshare.models.linear.diagnostics import Check
 from varshare.models.linear.regression import Regression
 from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.charts.description import Chart
-from varshare.present.paper import apa
 from varshare.present.paper.description import Paper
-from varshare.present.paper.description import Table as PaperTable
 from varshare.present.steps import share_text
 from varshare.present.text import Verbatim
 from varshare.results.base import Result, provenance
@@ -25,8 +23,9 @@ from varshare.results.fit.chart import fit_chart
 from varshare.results.fit.equation import Equation
 from varshare.results.fit.new_rows import new_rows
 from varshare.results.fit.notes import fit_notes
+from varshare.results.fit.tables import coefficient_grids, fit_paper
 from varshare.results.fit.working import working
-from varshare.results.r_squared import NOT_POINTS, correlation_sentence, line_paper
+from varshare.results.r_squared import NOT_POINTS, correlation_sentence
 
 METHOD = (
     "Least squares, with R² = 1 − Σ(y − fitted)² / Σ(y − ȳ)². The adjusted value divides each sum "
@@ -35,13 +34,23 @@ METHOD = (
     "variances and heavy tails."
 )
 CLUSTERED = " Whole clusters were left out, and the adjustment and the interval count clusters."
-MOST_COEFFICIENTS_SHOWN = 20
+GIVEN = (
+    "Least squares. The share is the rise in R² from the given columns alone, and its adjusted "
+    "value takes out the noise that the added terms fit. The intervals invert a test that uses "
+    "each {unit}'s influence, and so allow unequal variances and heavy tails."
+)
+WITHIN = " The within share's interval takes each {unit} as a draw."
+ERRORS = " Standard errors are {kind}."
+APPROXIMATE = " Several large categories were absorbed, so the leverages are approximate."
 CLOCKS = {"date": "with dates in seconds since 1970", "time": "with times in seconds"}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class FitResult(Result):
-    """`share` is the textbook R². `interval` is for the population, and goes with `adjusted`."""
+    """`share` is the textbook R². `interval` is for the population, and goes with `adjusted`.
+
+    With given columns, those three are of what `x` adds, out of the total variance.
+    """
 
     adjusted: float | None
     """R² less what chance alone would give. It can be negative."""
@@ -52,6 +61,16 @@ class FitResult(Result):
     degree: int
     coefficients: Mapping[str, float | None]
     """The intercept, then the lowest power first. None for a term that the others already fix."""
+    standard_errors: Mapping[str, float | None]
+    """Robust, or clustered. The slopes first, and no level of a category that has more than 12."""
+    standard_error_df: int | None
+    """The degrees of freedom of t for a coefficient over its standard error."""
+    given_share: float | None
+    """The R² of the given columns alone."""
+    within_share: float | None
+    """The R² of what is left by the given columns, or else by large categories in `x`."""
+    within_adjusted: float | None
+    within_interval: Interval | None
     ss_total: float
     ss_explained: float
     ss_residual: float
@@ -61,6 +80,7 @@ class FitResult(Result):
     _equation: Equation = field(compare=False)
     _degrees: tuple[float, float] | None = None
     """Those of the classical F test, where it holds."""
+    _within_names: tuple[str, ...] = ()
 
     @property
     def residuals(self) -> Floats:
@@ -95,6 +115,8 @@ class FitResult(Result):
         (y,), x = self._names("y"), self._names("x")
         left = f", and leaves {words.percent(self.unexplained)} unexplained" * (self.share >= 0)
         sentences = [f"{self._title()} (R² = {share_text(self.share)}){left}.", NOT_POINTS]
+        if self.given_share is not None:
+            sentences = [f"{self._title()}{left}."]
         if not self._equation.curve.basis.intercept:
             sentences.append(
                 f"The comparison is still with the mean. Software that compares with 0 "
@@ -103,6 +125,8 @@ class FitResult(Result):
         if self._equation.is_line:
             unit = CLOCKS.get(self.columns.get(x[0], ""))
             sentences.append(f"The line is {self._equation}{f', {unit}' if unit else ''}.")
+            if (error := next(iter(self.standard_errors.values()), None)) is not None:
+                sentences.append(f"The slope's {self._error_name} is {words.number(error)}.")
         if self.r is not None:
             sentences.append(correlation_sentence(self.r, x[0], y))
         if self.adjusted is not None:
@@ -116,55 +140,91 @@ class FitResult(Result):
                 f"Predicting each {unit} from the others gives {words.percent(self.leave_one_out)}"
                 f"{', which is worse than the mean' * (self.leave_one_out < 0)}."
             )
-        return sentences
+        return sentences + self._within_sentences()
+
+    @property
+    def _error_name(self) -> str:
+        return f"{'clustered' if self._table.has('cluster') else 'robust'} standard error"
+
+    def _within_sentences(self) -> list[str]:
+        if self.within_share is None:
+            return []
+        names, fit = list(self._within_names), self._equation
+        others = [[n for n in each if n not in names] for each in (fit.x, fit.leading)]
+        sentence = (
+            f"Of what {words.listing(names)} {'leaves' if len(names) == 1 else 'leave'}, "
+            f"{words.explains(*others)} {words.percent(self.within_share)} (within R² = "
+            f"{share_text(self.within_share)})"
+        )
+        if self.within_adjusted is not None:
+            limits = words.with_interval(self.within_interval, self.confidence_level)
+            sentence += f", or {words.percent(self.within_adjusted)} adjusted for chance{limits}"
+        return [f"{sentence}."]
 
     def _paper(self) -> Paper:
-        fit = self._equation
-        finding = f"A {fit.shape} in {apa.listing(fit.x)}"
-        if self.share < 0:
-            finding += f" predicted {fit.y} worse than its mean did"
-        else:
-            finding += f" explained {words.percent(self.share)} of the variance in {fit.y}"
-        shares = self.share, self.unexplained, self.adjusted
-        paper = line_paper(finding, shares, self.interval, None if self._caveats else self._degrees)
-        rows = [[name, apa.number(value)] for name, value in self.coefficients.items()]
-        note = (apa.B, " = unstandardized coefficient.")
-        table = PaperTable(f"Regression Coefficients for {fit.y}", ["Term", apa.B], rows, note)
-        return replace(paper, tables=[table])
+        degrees = None if self._caveats else self._degrees
+        return fit_paper(self, self._equation, degrees, self._within_names)
 
     def _grids(self) -> Sequence[Grid]:
-        if self._equation.is_line:
-            return []
-        shown = islice(self.coefficients.items(), MOST_COEFFICIENTS_SHOWN)
-        digits = 6 if self.degree == 1 else 10
-        rows = [[name, words.number(value, digits)] for name, value in shown]
-        if more := len(self.coefficients) - len(rows):
-            rows.append([f"and {more:,} more", ""])
-        return [Grid(["term", "coefficient"], rows)]
+        return coefficient_grids(self._equation, self.standard_errors, self._error_name)
+
+
+def _base_names(table: Table, fit: Regression) -> tuple[str, ...]:
+    if fit.within is None:
+        return ()
+    categories = table.names("x", "group")
+    return tuple(
+        [t for t, _ in table.terms("given")]
+        or (categories[j] for j in sorted(fit.solution.layout.base))
+    )
+
+
+def _method(table: Table, fit: Regression) -> str:
+    design, within = SamplingDesign.of(table), fit.within
+    unit = design.unit
+    if within is not None and within.base.subjects and design.independent_rows:
+        categories = table.names("given", "group") or table.names("x", "group")
+        unit = f"level of {categories[within.base.subjects[0]]}"
+    method = GIVEN.format(unit=unit)
+    if not table.has("given"):
+        method = METHOD + CLUSTERED * design.clustered
+        method += APPROXIMATE * (fit.solution.absorption is not None and fit.left_out)
+        method += WITHIN.format(unit=unit) * (within is not None and within.interval is not None)
+    kind = "cluster-robust (CR1)" if design.clustered else "robust to unequal variances (HC1)"
+    return method + ERRORS.format(kind=kind) * (fit.errors is not None)
 
 
 def fit_result(
     table: Table, fit: Regression, equation: Equation, intercept: bool, level: float | None
 ) -> FitResult:
     findings = fit.diagnostics._asdict() if fit.diagnostics else {}
-    notes = fit_notes(table, fit, equation.redundant)
+    notes = fit_notes(table, fit, equation.terms.redundant)
     is_classical = intercept and not any(map(table.has, ("weights", "cluster", "strata")))
+    within, given = fit.within, equation.given
+    model_df = within.added_rank if within and given else fit.shares.model_df
     return FitResult(
-        share=fit.r_squared,
+        share=equation.share,
         unexplained=fit.unexplained,
         interval=fit.interval,
         adjusted=fit.adjusted,
         leave_one_out=fit.leave_one_out,
         r=equation.r,
         degree=fit.degree,
-        coefficients=equation.coefficients,
+        coefficients=equation.terms.values,
+        standard_errors={} if level is None else equation.terms.errors,
+        standard_error_df=fit.errors.df if fit.errors else None,
+        given_share=given.share if given else None,
+        within_share=within.r_squared if within else None,
+        within_adjusted=within.adjusted if within else None,
+        within_interval=within.interval if within else None,
         ss_total=equation.ss_total,
         ss_explained=equation.ss_explained,
         ss_residual=equation.ss_residual,
         uncentered=fit.uncentered,
         checks={name: finding.check for name, finding in findings.items()},
-        method=METHOD + CLUSTERED * SamplingDesign.of(table).clustered,
+        method=_method(table, fit),
+        _within_names=_base_names(table, fit),
         _equation=equation,
-        _degrees=(fit.shares.model_df, fit.shares.residual_df) if is_classical else None,
+        _degrees=(model_df, fit.shares.residual_df) if is_classical else None,
         **provenance("fit", table, notes, level, degree=fit.degree, intercept=intercept),
     )

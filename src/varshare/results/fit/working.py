@@ -9,6 +9,7 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.data.table import Table
 from varshare.models.linear.basis import Basis
+from varshare.present import words
 from varshare.present.answer import Grid
 from varshare.present.steps import figure, numbered
 from varshare.present.text import Verbatim
@@ -62,7 +63,7 @@ def working(fit: Equation, source: Table) -> Verbatim:
         x_mean = float(products.scale.origin[0] + gram.means[0, 0] * x_unit)
         sxx, sxy = float(gram.xx[0, 0]) * x_unit * x_unit, float(gram.xy[0, 0]) * x_unit * y_unit
         across, x_text = shown["x"] - x_mean, figure(x_mean, math.sqrt(sxx / weight))
-        intercept, slope = (value or 0.0 for value in fit.coefficients.values())
+        intercept, slope = (value or 0.0 for value in fit.terms.values.values())
         sxy, slope = (sxy, slope) if fit.r else (0.0, 0.0)  # What is left of them is rounding.
         columns = {"x − x̄": across, "(x − x̄)²": across**2, "(x − x̄)(y − ȳ)": across * gaps}
         steps.append(
@@ -78,24 +79,34 @@ def working(fit: Equation, source: Table) -> Verbatim:
         )
     else:
         steps.append([f"Least squares finds the {fit.shape} with the smallest squared misses."])
-        if len(fit.coefficients) <= MOST_TERMS:
+        if len(fit.terms.values) <= MOST_TERMS and not fit.given:
             steps[-1].append(str(fit))
     columns = {"y": outcome, "prediction": predicted, "residual": residuals}
     columns["residual"] = np.where(abs(residuals) < 1e-12 * spread, 0.0, residuals)
     columns["residual²"] = columns["residual"] ** 2
     explained = figure(fit.ss_explained)
+    conclusion: Step = [
+        "The rest is explained, and R² is its share of the total.",
+        f"explained = {total} − {residual} = {explained}",
+        f"R² = {explained} / {total} = {figure(fit.share)}",
+        closing_line(fit.share, fit.unexplained),
+    ]
+    if fit.given is not None:
+        left, within = figure(fit.given.ss_residual), fit.ss_explained / fit.given.ss_residual
+        conclusion = [
+            f"A fit on {words.listing(fit.given.names)} alone leaves {left}. The drop from that is "
+            f"what {words.explains(fit.x, fit.leading)}.",
+            f"explained = {left} − {residual} = {explained}",
+            f"share of the total = {explained} / {total} = {figure(fit.share)}",
+            f"within R² = {explained} / {left} = {figure(within)}",
+        ]
     steps += [
         [
             "The residuals, y − prediction, squared and added up, are the variation that is left.",
             table(shown | columns, {"residual²": fit.ss_residual}),
             f"unexplained = {residual}",
         ],
-        [
-            "The rest is explained, and R² is its share of the total.",
-            f"explained = {total} − {residual} = {explained}",
-            f"R² = {explained} / {total} = {figure(fit.share)}",
-            closing_line(fit.share, fit.unexplained),
-        ],
+        conclusion,
     ]
     if fit.r is not None:
         steps.append([*correlation_step(fit.r, sxx, fit.ss_total, sxy)])

@@ -1,0 +1,89 @@
+"""The correction of `balance`, for the signal that a fit adds to its given columns."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from varshare.arrays import Floats, Mask
+from varshare.inference.variance import estimate_means
+from varshare.models.linear.balance import counted_between, is_balanced, shortfalls
+from varshare.models.linear.fitted_rows import FittedRows
+from varshare.models.linear.layout import level_counts
+from varshare.models.linear.least_squares import Solution
+from varshare.models.linear.rank import REDUNDANT
+from varshare.models.linear.within import Base, Within
+from varshare.summaries.influence_sums import InfluenceSums
+
+
+def subject_squares(base: Base, rows: FittedRows) -> InfluenceSums | None:
+    """For each added number, the squares that are left of it within each subject."""
+    forms = _columns(rows.solution)[:, _are_numbers(rows.solution)]
+    if not base.subjects or not forms.size:
+        return None
+    by_subject = replace(rows.batch, groups={"cluster": [rows.categories[base.subjects[0]]]})
+    squares = np.einsum("kc,kr->cr", forms, rows.own_columns) ** 2
+    return InfluenceSums.of(squares, by_subject, covariances=False)
+
+
+def counted_part(whole: Solution, found: Within, squares: InfluenceSums | None, n: float) -> float:
+    """Of the added squares: all, unless the design has balanced some terms within the base."""
+    null, effects = (found.base.solution.rank - 1) / (n - 1), whole.effects[whole.is_own, 0]
+    if not whole.layout.base or not 0 < null < 1 or not found.added_squares:
+        return 1.0
+    excess = _of_absorbed(whole, n) * max(found.added_squares - float(effects @ effects), 0.0)
+    if len(effects) and (rank := whole.rank - len(effects) - 1) < n - 1:
+        excess += _of_columns(whole, found.base, squares, rank, n) * null * (n - 1) / rank
+    return float(1 - min(excess / found.added_squares, null))
+
+
+def _columns(whole: Solution) -> Floats:
+    """What the base leaves of each added column, as a form of the added orthonormal ones."""
+    forms: Floats = whole.whitening[whole.is_own] @ whole.gram.xx[:, whole.is_own]
+    return forms
+
+
+def _are_numbers(whole: Solution) -> Mask:
+    return np.flatnonzero(whole.is_own) >= whole.gram.coding.width
+
+
+def _of_columns(
+    whole: Solution, base: Base, squares: InfluenceSums | None, rank: int, n: float
+) -> float:
+    forms, own, null = _columns(whole), whole.is_own, rank / (n - 1)
+    within, totals = forms.T @ forms, whole.gram.totals.sum(axis=0)[: len(own)][own]
+    spread = whole.gram.uncentred[np.ix_(own, own)] - np.outer(totals, totals / whole.weight)
+    counted, numbers = np.ones(len(forms)), _are_numbers(whole)
+    if squares is not None:
+        sums, explained = estimate_means(squares), 1 - within.diagonal() / spread.diagonal()
+        scatter = sums.effective_n * sums.covariance / sums.means**2
+        of_subjects = min((level_counts(whole.products)[base.subjects[0]] - 1) / (n - 1), 0.99)
+        counted[numbers] = counted_between(
+            explained[numbers], scatter, of_subjects, sums.cluster_size
+        )
+    between = (spread - within) * np.sqrt(np.outer(counted, counted))
+    left, explained = within.diagonal().copy(), between.diagonal().copy()
+    for block in whole.gram.coding.blocks:
+        # A category is judged by its mean canonical R², which no choice of a reference can move.
+        if len(levels := np.cumsum(own)[block][own[block]] - 1):
+            among = np.ix_(levels, levels)
+            left[levels] = np.trace(np.linalg.solve(spread[among], within[among])) / len(levels)
+            explained[levels] = 1 - left[levels]
+    balanced = is_balanced(left, explained, null, rank)
+    if not balanced.any():
+        return 0.0
+    square = np.ix_(balanced, balanced)
+    canonical, parts = shortfalls(within[square], between[square], null)
+    return float(parts @ (canonical @ forms.T[balanced] @ whole.effects[own, 0]) ** 2)
+
+
+def _of_absorbed(whole: Solution, n: float) -> float:
+    """The shortfall of the absorbed categories outside the base, from their levels' mean R²."""
+    largest, products, shortfall = whole.layout.base[0], whole.products, 0.0
+    sizes, null = products.levels[largest][:, 0], (level_counts(products)[largest] - 1) / (n - 1)
+    for j in set(whole.layout.absorbed).difference(whole.layout.base):
+        own = products.levels[j][:, 0]
+        shared = products.between(largest, j).power(2).sum(axis=1)
+        left = whole.weight - np.sum(shared / np.where(sizes, sizes, np.inf))
+        left /= whole.weight - own @ own / whole.weight
+        shortfall = max(shortfall, 1 - (1 - null) / max(left, REDUNDANT))
+    return shortfall
