@@ -59,6 +59,24 @@ def test_interchangeable_predictors_get_equal_parts_where_orders_are_sampled(rng
     assert np.ptp(parts[:4]) < 0.005
 
 
+def test_few_clusters_move_no_credit_from_their_traits_to_other_predictors(rng):
+    cluster, found = np.repeat(np.arange(12), 40), []
+    for _ in range(25):
+        trait, unrelated, shared = rng.normal(size=(3, 12))[:, cluster]
+        within, own = rng.normal(size=(2, 480))
+        y = 0.2**0.5 * (trait + within) + 0.3**0.5 * (shared + own)
+        x = {"trait": trait, "within": within, "unrelated": unrelated}
+        parts = vs.drivers(y=y, x=x, cluster=cluster).parts
+        found.append([parts[name].share for name in x])
+    np.testing.assert_allclose(np.mean(found, axis=0), [0.2, 0.2, 0.0], atol=0.06)
+
+
+def test_without_x_a_row_number_is_set_aside(rng):
+    x = rng.normal(size=200)
+    result = vs.drivers({"Order": np.arange(200) + 1, "x": x, "y": x + rng.normal(size=200)}, "y")
+    assert result.set_aside == {"Order": "a row number"}
+
+
 def test_a_part_too_weak_to_find_is_within_its_upper_limit(rng):
     """In 60 rows the search often misses this wave, which has a fifth of the variance."""
     highs = []

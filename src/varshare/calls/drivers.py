@@ -22,6 +22,7 @@ from varshare.models.drivers.candidates import restate_outcome
 from varshare.models.drivers.effects import shapley_effects
 from varshare.models.drivers.players import Players
 from varshare.models.smoother.sample.columns import ROLES, ColumnReader
+from varshare.models.smoother.sample.suspects import Suspects
 from varshare.results.drivers.parts import drivers_result
 from varshare.results.drivers.result import DriversResult
 from varshare.results.explain.result import explain_result
@@ -127,9 +128,14 @@ def _set_aside(table: Table, reasons: dict[str, str], held: Batch) -> list[str]:
     names = [
         name for kind in ("number", "group") for role in ROLES for name in table.names(role, kind)
     ]
-    for name in compress(names, restate_outcome(ColumnReader([])(held), held.column("y"))):
-        if name in table.names("x") and table.read_as()[name] != "date":
-            reasons[name] = "a copy of the outcome"
+    columns, y = ColumnReader([])(held), held.column("y")
+    for reason, marked in (
+        ("a row number", Suspects.among(columns, y, names, None, table.n).counting),
+        ("a copy of the outcome", restate_outcome(columns, y)),
+    ):
+        for name in compress(names, marked):
+            if name in table.names("x") and table.read_as()[name] != "date":
+                reasons[name] = reason
     for place, (codes, _) in enumerate(held.groups.get("x", ())):
         labels, known = table.labels("x", place), codes[codes >= 0][:GLANCED_CELLS]
         if is_free_text(Counter(labels[code] for code in known.tolist())):

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from scipy.special import chdtri
 
 from varshare.arrays import Codes, Floats
+from varshare.models.drivers.chance import null_gains, null_variances
 from varshare.models.drivers.players import GIVEN, Players
 from varshare.models.linear.balance import are_subjects
 from varshare.models.linear.rank import whitening
@@ -21,12 +23,24 @@ from varshare.models.smoother.regression.scans import intraclass_scores
 MOST_COLUMNS, ROWS_PER_COLUMN, PART_FOR_PAIRS = 700, 2.5, 0.4
 USUAL_COSINES, MOST_COSINES, DEPTH_ROWS = 8, 20, 4000
 MOST_PAIRED, PAIR_DEPTH = 10, 4
+# A player's curves may fit this part of the variance between clusters by chance.
+MOST_CHANCE = 0.2
 # Where room is short, a category gets this many levels for each curve that a number gets.
 LEVELS_PER_CURVE = 8
 # Columns get in if chance would explain as much of the fitted mean less often than this.
 LEVEL = 0.01
 # A predictor on which this much of the variance turns, in noise per row, gets all its curves.
 RELIANCE = 4.0
+
+
+class Marginal(NamedTuple):
+    """What each player's curves show alone, even if they found no room."""
+
+    strengths: Floats
+    """What they explain of the fit."""
+    missed: Floats
+    """The most that the leading ones explain of its residuals, beyond chance."""
+    design_effects: Floats
 
 
 @dataclass(frozen=True)
@@ -36,10 +50,7 @@ class Dictionary:
     owners: Codes
     factors: Codes
     """For each column, the two features whose product it is."""
-    strengths: Floats
-    """What each player's curves explain of the fit alone, even if they found no room."""
-    missed: Floats
-    """The most that its leading curves explain of the residuals beyond chance."""
+    marginal: Marginal
 
     @staticmethod
     def fit(
@@ -52,7 +63,7 @@ class Dictionary:
         is_large = np.array([n > room / 3 or are_subjects(n, data.rows) for n in sizes], bool)
         is_relied_on = np.append(reliance * data.size > RELIANCE, True)
         owners = np.where(is_large, players.size, players.of_categories)
-        kept, strengths, missed = _leading_curves(
+        kept, marginal = _leading_curves(
             data, axes, players._replace(of_categories=owners), target, reliance, room
         )
         for player, codes in zip(players.of_categories[is_large], levels[is_large], strict=True):
@@ -66,7 +77,7 @@ class Dictionary:
         features = np.vstack([np.ones(data.rows), *kept.values()])
         owners = np.repeat([GIVEN, *kept], [1, *map(len, kept.values())])
         singles = np.column_stack([np.arange(1, len(owners)), np.zeros(len(owners) - 1, np.int64)])
-        main = Dictionary(features, owners, singles, strengths, missed)
+        main = Dictionary(features, owners, singles, marginal)
         pairs = main._pairs([player for player in kept if len(kept[player])], data, target)
         fitting = np.cumsum([len(pair) for pair in pairs]) <= room - len(singles)
         return replace(main, factors=np.vstack([singles, *pairs[: fitting.sum()]]))
@@ -107,13 +118,13 @@ class Dictionary:
 
 def _leading_curves(
     data: Observations, axes: Axes, players: Players, target: Floats, reliance: Floats, room: int
-) -> tuple[dict[int, Floats], Floats, Floats]:
-    """By player, the strongest first. With `Dictionary.strengths` and `missed`."""
+) -> tuple[dict[int, Floats], Marginal]:
+    """By player, the strongest first."""
     weight, at = data.weight / data.size, axes.coordinates(data.predictors)
     ranked: list[tuple[float, int, Floats]] = []
-    strengths, missed = np.zeros((2, players.size + 1))
+    strengths, missed, effects = np.zeros((3, players.size + 1))
     residual = data.y - data.mean(data.y) - target
-    noise = data.mean(residual**2) / data.size
+    if_independent = data.mean(residual**2) / data.size + 1e-300
     # Another player can stand in only if it follows the fit, or a curve that the fit relies on.
     followed = [target]
     for player in (GIVEN, *np.argsort(-reliance, kind="stable").tolist()):
@@ -122,9 +133,17 @@ def _leading_curves(
         depths = {axis: _depth(at.cosines[axis], target, data) for axis in own}
         levels = at.levels[players.of_categories == player]
         curves = _orthonormal(_curves(at, axes, depths, levels), weight, room)
-        missed[player] = np.cumsum(np.square(curves @ (weight * residual)) - noise).max(initial=0)
+        if (
+            data.cluster is not None
+        ):  # A few clusters cannot tell apart many curves of their traits.
+            between = null_gains(curves, data)[:, 0].cumsum()
+            curves = curves[: max(between.searchsorted(MOST_CHANCE), 1)]
+        nulls = null_variances(curves, residual, data)
+        missed[player] = np.cumsum(np.square(curves @ (weight * residual)) - nulls).max(initial=0)
+        effects[player] = nulls[:PAIR_DEPTH].mean() / if_independent if len(curves) else 1.0
         gains = np.square(curves @ (weight * followed).T)
         chances = (np.square(followed) @ weight - gains.sum(axis=0)) / data.size
+        chances *= max(effects[player], 1.0)
         if is_relied_on or _stands_out(gains, chances) or _stands_out(gains[:1], chances):
             strength = np.inf if player == GIVEN else reliance[player] + gains[:, 0].sum()
             ranked.append((strength, player, curves))
@@ -135,7 +154,7 @@ def _leading_curves(
     rates = [LEVELS_PER_CURVE if each[1] in players.of_categories else 1 for each in ranked]
     widths = _allotted([len(each[2]) for each in ranked], rates, room * (1 - PART_FOR_PAIRS))
     kept = {each[1]: each[2][:width] for each, width in zip(ranked, widths, strict=True)}
-    return kept, strengths[:GIVEN], missed[:GIVEN]
+    return kept, Marginal(strengths[:GIVEN], missed[:GIVEN], effects[:GIVEN].clip(1))
 
 
 def _depth(cosine: Floats, target: Floats, data: Observations) -> int:

@@ -15,6 +15,7 @@ from varshare.inference.design import degrees_of_freedom
 from varshare.inference.interval import Interval
 from varshare.inference.quantiles import student
 from varshare.inference.variance import estimate_means
+from varshare.models.drivers.chance import null_variances
 from varshare.models.drivers.dictionary import PAIR_DEPTH, RELIANCE, Dictionary
 from varshare.models.drivers.players import GIVEN, Players
 from varshare.models.drivers.projection import Gains, Projection
@@ -46,7 +47,7 @@ class Effects(NamedTuple):
     """About what chance would give it if it had no part."""
     missed: Floats
     """What it explains of the fit's residuals, beyond chance. Only upper limits count that."""
-    unexplained: float
+    missed_variance: Floats
     unsearched: float
     """The most that interactions which were not searched could add to any one part."""
     untraced: float
@@ -63,13 +64,11 @@ class Effects(NamedTuple):
         is_used = self.reliance * self.effective_n > 1
         variance = self.variance + is_used * (UNTRACED_DOUBT * self.untraced / 2) ** 2
         variance += self.null_scale**2
-        of_missed = 4 * self.missed * self.unexplained / self.effective_n
         roots = np.sqrt(np.array([shares, shares + self.missed]) + self.null_scale)
-        reaches = critical * np.sqrt([variance, variance + of_missed]) / (2 * roots)
+        reaches = critical * np.sqrt([variance, variance + self.missed_variance]) / (2 * roots)
         ends = np.maximum(roots + [[-1], [1]] * reaches, 0) ** 2 - self.null_scale
         ends[1] += self.unsearched
-        # No part is surer than their sum. A gap, unlike a share, can pass 1.
-        most = (np.inf, np.inf) if whole is None else (whole.low, max(whole.high, 1.0))
+        most = (np.inf, np.inf) if whole is None else (whole.low, whole.high)
         return np.clip(ends.T, 0.0, most)  # type: ignore[no-any-return]
 
 
@@ -137,18 +136,21 @@ def summarised(
         (gains.influence - shapley[:, None] * squares) / total, batch, slice(data.rows), False
     )
     means = estimate_means(sums)
-    columns = np.bincount(
-        projection.members.ravel() + 1, np.repeat(projection.null_gains, 2), len(shapley) + 1
-    )[1:]
-    chance = np.sqrt(np.maximum(columns, PAIR_DEPTH / means.effective_n) / means.effective_n)
+    nulls = null_variances(projection.columns, projection.y, data)
+    nulls /= data.mean(projection.y**2) or 1.0
+    columns = np.bincount(projection.members.ravel() + 1, np.repeat(nulls, 2), len(shapley) + 1)[1:]
+    strengths, missed, design_effects = dictionary.marginal
+    # To a player that varies within clusters, the rows are worth more than their clusters' number.
+    rows = np.maximum(means.effective_n * means.cluster_size / design_effects, means.effective_n)
+    chance = np.sqrt(np.maximum(columns, PAIR_DEPTH / rows) / rows)
     pairs = sorted(
         {(min(pair), max(pair)) for pair in projection.members.tolist() if GIVEN not in pair}
     )
     sets: list[Any] = [np.isin(projection.members, pair).all(axis=1) for pair in pairs]
     likeness, fixes = projection.likeness
     # Players that found no room get parts by their strengths, which is in doubt by all it moves.
-    unheard = dictionary.strengths * ~np.isin(np.arange(len(shapley)), dictionary.owners)
-    shifts = (unheard * shapley.sum() - unheard.sum() * shapley) / (dictionary.strengths.sum() or 1)
+    unheard = strengths * ~np.isin(np.arange(len(shapley)), dictionary.owners)
+    shifts = (unheard * shapley.sum() - unheard.sum() * shapley) / (strengths.sum() or 1)
     unexplained = found.after / found.total
     return Effects(
         shapley + shifts,
@@ -159,8 +161,8 @@ def summarised(
         + shifts**2,
         relied_on / total,
         chance * max(unexplained, 1 - gains.alone.max(initial=0) / total),
-        dictionary.missed / total,
-        unexplained,
+        missed / total,
+        4 * missed / total * unexplained / rows,
         # An interaction is divided among two players or more.
         0.0 if found.full.first.is_complete else unexplained / 2,
         abs(found.raw - shapley.sum()),

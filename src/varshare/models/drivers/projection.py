@@ -17,6 +17,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
 from varshare.arrays import Codes, Floats, Mask
+from varshare.models.drivers.chance import by_stratum, null_gains
 from varshare.models.drivers.control import luck
 from varshare.models.drivers.dictionary import PAIR_DEPTH, Dictionary
 from varshare.models.drivers.players import GIVEN
@@ -62,9 +63,10 @@ class Projection:
         self.y, self.fitted = self.centred(np.array([data.y, fitted]))
         weighted = self.columns * np.sqrt(self.weight)
         self.gram = weighted @ weighted.T + 100 * RIDGE * np.eye(len(weighted))
-        self.scores = self.columns @ (self.weight * [self.y, self.fitted]).T
-        self.total = float(self.weight @ (self.y * self.fitted))
-        self.null_gains = self._design_effects() / max(data.size - 1, 1.0)
+        # Of the outcome in each error stratum and, last, of the fitted mean.
+        targets = np.vstack([by_stratum(self.y, data), self.fitted]) * self.weight
+        self.scores, self.total = self.columns @ targets.T, targets[:-1] @ self.fitted
+        self.null_gains = null_gains(self.columns, data)
         self.factor = cholesky(self.gram, lower=True, check_finite=False), True
 
     def centred(self, values: Floats) -> Floats:
@@ -72,16 +74,6 @@ class Projection:
         sizes = np.bincount(codes, self.weight) + 1e-300
         means = add_by_level(None, codes, len(sizes), values * self.weight).T / sizes
         return values - (means if self.absorbed is None else means[:, codes])
-
-    def _design_effects(self) -> Floats:
-        """Moulton's factor: chance explains more where a column and the outcome both cluster."""
-        if (cluster := self.data.cluster) is None:
-            return np.ones(len(self.columns))
-        values = np.vstack([self.columns, self.y, np.ones(self.data.rows)]) * self.weight
-        totals = add_by_level(None, cluster, int(cluster.max()) + 1, values)
-        excess = np.square(totals).sum(axis=0) / (np.square(values).sum(axis=1) + 1e-300) - 1
-        effects: Floats = 1 + excess[:-2] * excess[-2] / max(excess[-1], 1e-9)
-        return np.maximum(effects, 1.0)
 
     def coefficients(self, targets: Floats) -> Floats:
         """For each row of `targets`, on the dictionary's columns as it gives them.
@@ -95,7 +87,7 @@ class Projection:
     @property
     def residual(self) -> Floats:
         """What all the columns leave of the outcome."""
-        return self.y - cho_solve(self.factor, self.scores[:, 0]) @ self.columns  # type: ignore[no-any-return]
+        return self.y - cho_solve(self.factor, self.scores[:, :-1].sum(axis=1)) @ self.columns  # type: ignore[no-any-return]
 
     @property
     def residual_part(self) -> float:
@@ -106,7 +98,7 @@ class Projection:
         """Players by rows: each one's curve, in the best sum of curves for the fitted mean."""
         owners, mains = self.owners, slice(len(self.owners))
         gram = self.gram[mains, mains] + STEADYING / 10 * np.eye(len(owners))
-        coefficients = np.linalg.solve(gram, self.scores[mains, 1])
+        coefficients = np.linalg.solve(gram, self.scores[mains, -1])
         return (coefficients * (owners == np.arange(self.players)[:, None])) @ self.columns[mains]  # type: ignore[no-any-return]
 
     @cached_property
@@ -124,8 +116,8 @@ class Projection:
     def _marginal_fits(self) -> Floats:
         """Covariances of each player's own fit to the fitted mean and, last, of that mean."""
         mains = slice(len(self.owners))
-        loadings = self.scores[mains, 1] * (self.owners == np.arange(self.players)[:, None])
-        with_mean = loadings @ self.scores[mains, 1:]
+        loadings = self.scores[mains, -1] * (self.owners == np.arange(self.players)[:, None])
+        with_mean = loadings @ self.scores[mains, -1:]
         among = loadings @ self.gram[mains, mains] @ loadings.T
         return np.block([[among, with_mean], [with_mean.T, self.weight @ self.fitted**2]])
 
@@ -142,32 +134,32 @@ class Projection:
         whitened = solve_triangular(factor, self.scores[order], lower=True, check_finite=False)
         is_new = factor.diagonal() ** 2 > NEW_COLUMN
         explained, chance = (
-            np.append(0, np.cumsum(each * is_new))[ends]
-            for each in (whitened[:, 0] * whitened[:, 1], self.null_gains[order])
+            np.insert(np.cumsum(each * is_new[:, None], axis=0), 0, 0, axis=0)[ends]
+            for each in (whitened[:, :-1] * whitened[:, -1:], self.null_gains[order])
         )
-        gains = -np.diff((self.total - explained) / np.maximum(1 - chance, 0.1))
+        gains = -np.diff(_adjusted(self.total - explained, chance))
         if not traces:
             return gains, None
-        leading = whitened[:, 1:] * (np.arange(len(order))[:, None] < ends)
+        leading = whitened[:, -1:] * (np.arange(len(order))[:, None] < ends)
         coefficients = np.zeros((len(self.columns), len(ends)))
         coefficients[order] = solve_triangular(
             factor, leading, trans=1, lower=True, check_finite=False
         )
         return gains, -np.diff(np.square(self.y - coefficients.T @ self.columns), axis=0)
 
-    def _unique(self, is_dropped: Mask, inverse: Floats, left: float, chance: float) -> float:
+    def _unique(self, is_dropped: Mask, inverse: Floats, left: Floats, chance: Floats) -> float:
         """What some columns add to all the others, from the inverse of the Gram matrix."""
         precisions, directions = np.linalg.eigh(inverse[np.ix_(is_dropped, is_dropped)])
         is_new = precisions < 1 / NEW_COLUMN
         along = directions[:, is_new].T @ (inverse[is_dropped] @ self.scores)
-        fall = (along[:, 0] * along[:, 1]) @ (1 / precisions[is_new])
-        freed = is_new.sum() * self.null_gains[is_dropped].mean() if is_dropped.any() else 0.0
-        return float((left + fall) / max(1 - chance + freed, 0.1) - left / max(1 - chance, 0.1))
+        fall = (along[:, -1] / precisions[is_new]) @ along[:, :-1]
+        freed = is_new.sum() * self.null_gains[is_dropped].mean(axis=0) if is_dropped.any() else 0.0
+        return float(_adjusted(left + fall, chance - freed) - _adjusted(left, chance))
 
     def unique_gains(self, sets: list[Mask]) -> Floats:
         inverse = cho_solve(self.factor, np.eye(len(self.gram)), check_finite=False)
-        left = self.total - self.scores[:, 0] @ inverse @ self.scores[:, 1]
-        chance = self.null_gains @ (self.factor[0].diagonal() ** 2 > NEW_COLUMN)
+        left = self.total - self.scores[:, -1] @ inverse @ self.scores[:, :-1]
+        chance = (self.factor[0].diagonal() ** 2 > NEW_COLUMN) @ self.null_gains
         return np.array([self._unique(each, inverse, left, chance) for each in sets])
 
     def gains(self) -> Gains:
@@ -201,6 +193,11 @@ class Projection:
             alone[player] = self._nested(entries, 1)[0][0]
         unique[active] = self.unique_gains([(self.members == each).any(axis=1) for each in active])
         return Gains(by_order.mean(axis=0), alone, unique, influence, variance)
+
+
+def _adjusted(left: Floats, chance: Floats) -> Floats:
+    """As in the adjusted R², and summed over the error strata, which are the last axis."""
+    return np.sum(left / np.maximum(1 - chance, 0.1), axis=-1)  # type: ignore[no-any-return]
 
 
 def _orders(players: int, most: int) -> Codes:

@@ -98,6 +98,8 @@ def direction(table: Table, sample: Sample, column: int, shape: Shape) -> str:
         highest, lowest = (
             labels_of(table, name)[int(code)] for code in (shape.highest, shape.lowest)
         )
+        if len(labels_of(table, name)) <= 3:  # Two labels, and the place of a gap.
+            return f"about {size} higher for {highest} than for {lowest}"
         return f"highest for {highest}, by about {size} over {lowest}"
     if shape.kind == "gaps":
         return f"about {size} {'higher' if shape.size > 0 else 'lower'} where {name} is missing"

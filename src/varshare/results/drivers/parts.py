@@ -78,9 +78,11 @@ def _parts(
     whole: ExplainResult,
 ) -> tuple[dict[str, Driver], list[Trace]]:
     """With the shapes of the first few that have a direction."""
-    shares, traced = adding_up(effects.shapley, clip(found.raw)), effects.shapley.sum()
+    traced = effects.shapley.sum()
+    # As in a least-squares adjustment, the least certain parts take up most of the difference.
+    raws = effects.shapley + adding_up(effects.variance, found.raw - traced)
+    shares = adding_up(raws, clip(found.raw))
     factor = found.raw / traced if min(found.raw, traced) > 0 else 0.0
-    raws = factor * effects.shapley if factor else adding_up(effects.shapley, found.raw)
     level = whole.confidence_level
     limits = None if level is None else effects.limits(shares, level, whole.interval)
     columns = sample.encoder.reader(sample.batch.take(np.arange(effects.curves.shape[1])))

@@ -71,11 +71,9 @@ class ExplainResult(Result):
         subject = words.explains(x, self._relied_on)
         sentences = [f"{subject} {self._amount()} of {whole}{beyond}{self._with_interval()}."]
         if self.interval is not None and self.interval.low == 0:
-            return [
-                *sentences,
-                f"No relation was found{' beyond what chance allows' if self.share else ''}, "
-                f"though the share could be as large as {words.percent(self.interval.high)}.",
-            ]
+            high = words.percent(self.interval.high)
+            none = f"No relation was found, though the share could be as large as {high}."
+            return [*sentences, "These rows do not rule out a share of 0." if self.share else none]
         before = self.total_sd * math.sqrt(1 - (self.given_share or 0.0))
         after = self.total_sd * math.sqrt(self.unexplained)
         if given:

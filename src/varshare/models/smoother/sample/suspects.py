@@ -10,7 +10,7 @@ from varshare.arrays import Codes, Floats, Mask
 from varshare.models.smoother.sample.columns import Columns
 
 IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|idx|rowid|row_?(name|num|number)s?)|id[\W_].*|index|row|unnamed: 0)"
+    r"(?i:(.*[\W_])?([cpsu]?id|idx|rowid|row_?(name|num|number)s?)|id[\W_].*|index|row|unnamed: 0)"
     r"|.*[a-z]I[Dd]"
 )
 FEWEST_ROWS, GLANCE = 10, 50
