@@ -141,7 +141,7 @@ def test_the_sentence_names_the_scale_the_design_and_the_rows_lost():
     table = {"y": [1.0, 2, 4, 3, 7, 9, 8, None], "x": list("aaaabbbb"), "w": [1, 2] * 4}
     text = paragraph(vs.groups(table, "y", "x", weights="w"))
     assert "N = 7." in text
-    assert "Rows were weighted by w. A further 1 row was left out for a missing value." in text
+    assert "Rows were weighted by w. In addition, one row was left out for a missing value." in text
     assert "on the latent scale" in paragraph(vs.components(data("lme4", "VerbAgg"), "r2", "item"))
 
 

@@ -58,14 +58,13 @@ def columns(
 
 
 def _for_a_paper(rows: int, lines: list[list[str]], form: str) -> str:
-    from varshare.present import words
     from varshare.present.paper import apa
     from varshare.present.paper.description import Paper, Table
     from varshare.present.paper.formats import written
 
     header = ("Variable", "Type", "Missing", "Values")
     paper = Paper(
-        finding=f"The data had {words.count(len(lines), 'variable')}",
+        finding=f"The data had {apa.count(len(lines), 'variable')}",
         estimate=apa.size(rows),
         tables=[Table("Variables", header, lines, ends_in_words=True, names=2)],
     )

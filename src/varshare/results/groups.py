@@ -85,15 +85,14 @@ class GroupsResult(Result):
         whole = f"the variance in {self._names('y')[0]}"
         # A caveat says that the rows are not independent, as the F test needs them to be.
         test = apa.f_test(None if self._caveats else self.f, *self._degrees, self.p_value)
+        groups = apa.count(self.n_groups, "group")
         plain = apa.share(apa.ETA_SQUARED, self.eta_squared)
         omega = apa.share(apa.OMEGA_SQUARED, self.omega_squared)
         return Paper(
             finding=apa.explained(self._names("x"), self.share, whole),
             statistics=test,
             estimate=apa.share(apa.CORRECTED_ETA_SQUARED, self.share, self.interval),
-            further=[
-                (f"For the {self.n_groups:,} groups, uncorrected ", plain, " and ", omega, ".")
-            ],
+            further=[(f"For the {groups}, uncorrected ", plain, " and ", omega, ".")],
             meaning=f"The estimate is the share of {whole} that lies between the groups.",
         )
 

@@ -140,7 +140,7 @@ class IccResult(Result):
             sample=(apa.size(self.n_subjects), " subjects"),
             further=[
                 f"That is the absolute agreement of a single rating under {model}"
-                + ("." if self.n_raters is None else f", with {self.n_raters:,} raters.")
+                + ("." if self.n_raters is None else f", with {apa.count(self.n_raters, 'rater')}.")
             ],
             tables=[Table("Intraclass Correlations", header, rows, FORMS.format(k=self.k))],
             meaning=f"ICC = intraclass correlation, in Shrout and Fleiss's forms, for {whole}.",

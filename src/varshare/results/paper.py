@@ -16,8 +16,8 @@ def completed(
     if origin.table is not None and origin.table.segment:
         further.append(f"The rows were those where {origin.table.segment}.")
     if n_dropped:
-        rows = "row was" if n_dropped == 1 else "rows were"
-        further.append(f"A further {n_dropped:,} {rows} left out for a missing value.")
+        rows = f"{apa.count(n_dropped, 'row')} {'was' if n_dropped == 1 else 'were'}"
+        further.append(f"In addition, {rows} left out for a missing value.")
     further += [f"Caution: {without_options(note)}" for note in notes if is_serious(note)]
     sample = apa.size(n) if paper.sample is None and n is not None else paper.sample
     return replace(paper, further=further, sample=sample)

@@ -48,15 +48,14 @@ class PlanResult(Result):
 
     def _title(self) -> str:
         (is_power, goal), rows = self._goal, f"{self.n:,} rows"
-        share = f"a share of {words.level(self.share)} with {self._predictors()}"
+        share = (
+            f"a share of {words.level(self.share)} with {words.count(self.predictors, 'predictor')}"
+        )
         if is_power:
             return f"{rows} give {words.level(goal)} power to find {share}"
         assert self.confidence_level is not None
         interval = f"a {words.level(self.confidence_level)} interval"
         return f"{rows} give {interval} about {100 * goal:g} points wide, for {share}"
-
-    def _predictors(self) -> str:
-        return words.count(self.predictors, "predictor")
 
     def _assumptions(self) -> str:
         predictors = "fixed" if self._goal[0] else "normal"
@@ -91,15 +90,15 @@ class PlanResult(Result):
 
     def _paper(self) -> Paper:
         (is_power, goal), share = self._goal, words.level(self.share)
-        statistics = []
+        statistics, predictors = [], apa.count(self.predictors, "predictor")
         if is_power:
-            finding = f"A power analysis for the overall test of {self._predictors()} showed that "
+            finding = f"A power analysis for the overall test of {predictors} showed that "
             finding += f"{self.n:,} rows give {words.level(goal)} power to detect"
             alpha = Statistic(Symbol("α"), _as_asked(self.alpha))
             statistics = [alpha, Statistic(Symbol("f", "2"), apa.number(self.f_squared))]
         else:
             assert self.confidence_level is not None
-            finding = f"With {self._predictors()}, {self.n:,} rows give a "
+            finding = f"With {predictors}, {self.n:,} rows give a "
             finding += f"{words.level(self.confidence_level)} confidence interval of median width "
             finding += f"about {_as_asked(goal)} around"
         return Paper(

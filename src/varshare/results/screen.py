@@ -106,8 +106,8 @@ class ScreenResult(Result):
         ]
 
     def _paper(self) -> Paper:
-        defined = words.count(int(np.count_nonzero(~np.isnan(self.raw))), "outcome")
-        found = np.count_nonzero(self.q_value <= FALSE_DISCOVERY_RATE)
+        defined = apa.count(int(np.count_nonzero(~np.isnan(self.raw))), "outcome")
+        found = apa.count(int(np.count_nonzero(self.q_value <= FALSE_DISCOVERY_RATE)), "outcome")
         average, top = float(np.clip(np.nanmean(self.raw), 0, 1)), self._top()
         whole, symbol = "the variance", SYMBOLS[self.design]
         if self._table.has("given"):
@@ -132,7 +132,7 @@ class ScreenResult(Result):
             finding=f"{apa.explained(x, average, whole)}, on average across {defined}",
             estimate=apa.share(("mean ", symbol), average),
             further=[
-                f"The share exceeded chance for {found:,} of them, at a false discovery rate of "
+                f"The share exceeded chance for {found}, at a false discovery rate of "
                 f"{FALSE_DISCOVERY_RATE:.0%}."
             ],
             tables=[Table("Outcomes With the Largest Shares", header, rows, note)],

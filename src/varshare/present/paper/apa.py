@@ -19,6 +19,7 @@ CORRECTED_ETA_SQUARED = ("bias-corrected ", ETA_SQUARED)
 R_SQUARED_CHANGE = (Symbol("Δ"), R_SQUARED)
 UNDEFINED = "—"
 MOST_NAMES = 10
+NUMERALS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 # Outside these, a figure is written with a power of ten.
 SMALLEST_IN_FULL, LARGEST_IN_FULL = 1e-4, 1e12
 
@@ -58,6 +59,12 @@ def p_value(p: float | None) -> str:
 def degrees(*each: float) -> str:
     """Of freedom, which take no thousands separator."""
     return ", ".join(f"{one:.2f}".removesuffix(".00") for one in each)
+
+
+def count(amount: int, noun: str) -> str:
+    """'two rows', '12 rows'. Under 10, a number is a word."""
+    figure, _, counted = words.count(amount, noun).partition(" ")
+    return f"{NUMERALS[amount] if amount < len(NUMERALS) else figure} {counted}"
 
 
 def share(symbol: Phrase, value: float | None, interval: Interval | None = None) -> Statistic:
