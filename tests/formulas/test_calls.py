@@ -60,7 +60,13 @@ def test_each_segment_is_fitted_as_it_would_be_alone(table):
 
 
 def test_a_dot_skips_the_columns_that_have_another_role(table):
-    found = vs.fit(table, "log(y) ~ .", weights="k", cluster="h", confidence_level=None)
+    found = vs.fit(
+        table.reset_index(names="rownames"),
+        "log(y) ~ .",
+        weights="k",
+        cluster="h",
+        confidence_level=None,
+    )
     assert list(found.coefficients) == ["intercept", "x", "z", "g[b]", "g[c]"]
 
 
@@ -135,6 +141,18 @@ def test_other_calls_say_that_they_take_no_formula(table, call):
         getattr(vs, call)(table, "y ~ x")
 
 
+def test_the_order_of_r_is_refused_with_the_right_one(table):
+    for args, kwargs in [
+        (("y ~ x",), {"data": table}),
+        (("y ~ x", table), {}),
+        ((table,), {"formula": "y ~ x"}),
+    ]:
+        with pytest.raises(vs.VarshareError, match="table first, and the formula second"):
+            vs.fit(*args, **kwargs)
+    with pytest.raises(vs.VarshareError, match="A transform goes in a formula"):
+        vs.fit(table, "log(y)", "x")
+
+
 def test_a_colon_joins_columns_among_names_and_values(table):
     expected = coefficients(table.assign(w=table.x**2), "y ~ z*g + w")
     found = vs.fit(table, "y", ["Z", "z : g", "g", (table.x**2).rename("w")])
@@ -165,6 +183,18 @@ def test_parts_depend_on_no_origin_or_reference_level(table, formula):
         assert (other.lmg, other.raw, other.interval.high) == pytest.approx(
             (part.lmg, part.raw, part.interval.high), abs=1e-7
         )
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+def test_no_margin_keeps_what_it_fits_of_an_interaction_by_chance(balanced):
+    rng, rows, found = np.random.default_rng(0), np.arange(96), []
+    for _ in range(120):
+        h, g = (rows % 2, rows // 2 % 6) if balanced else rng.integers([[2], [6]], size=(2, 96))
+        y = (2 * h - 1) * (0.3**0.5 + 0.6**0.5 * (-1) ** g) + 0.1**0.5 * rng.normal(size=96)
+        table = {"y": y, "h": h, "g": g}
+        parts = vs.apportion(table, "y ~ h*factor(g)", confidence_level=None).parts
+        found.append([part.raw for part in parts.values()])
+    assert np.mean(found, axis=0) == pytest.approx([0.3, 0.0, 0.6], abs=0.015)
 
 
 def test_bundles_and_given_columns_hold_interactions(table):

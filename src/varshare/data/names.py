@@ -1,6 +1,7 @@
 """Match the names that a user typed to the columns that a table has."""
 
 import fnmatch
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 from varshare.errors import FORMULA_CALLS, VarshareError
 
 MOST_COLUMNS_LISTED = 12
+TRANSFORM = re.compile(r"(log|log1p|log2|log10|sqrt|exp|I|poly|scale|factor)\(")
 
 
 def fold(name: Any) -> str:
@@ -83,6 +85,11 @@ def unknown_column(name: Any, available: Sequence[Any]) -> VarshareError:
         return VarshareError(
             f"No column is named {name!r}. If it is a formula, it stands in place of both y and x, "
             f"and only in {FORMULA_CALLS}."
+        )
+    if isinstance(name, str) and TRANSFORM.match(name):
+        return VarshareError(
+            f"No column is named {name!r}. A transform goes in a formula, such as 'log(y) ~ a*b', "
+            f"which {FORMULA_CALLS} take in place of y and x."
         )
     spellings = {fold(column): column for column in available}
     if nearest := difflib.get_close_matches(fold(name), spellings, n=1):

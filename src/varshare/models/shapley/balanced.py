@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varshare.arrays import Floats
+from varshare.arrays import Floats, Mask
 from varshare.models.linear.balance import counted_between, is_balanced, shortfalls
 from varshare.models.linear.rank import REDUNDANT, whitening
 from varshare.models.shapley.game import Game, orthonormal_forms
@@ -36,7 +36,7 @@ class _ChanceColumns(NamedTuple):
 def as_if_random(sample: GameSample, game: Game, found: MarginalGains) -> AsIfRandom:
     """`game` is that of the players after the given columns."""
     whole, subject, ranks = sample.whole, sample.subject, found.first.ranks
-    if sample.given.model_df < 2 and ranks.max() < 2:
+    if sample.given.model_df < 2 and ranks.max() < 2 and not sample.interactions:
         return AsIfRandom(game, False)
     given, owners = whole.widths[0], np.repeat(np.arange(len(ranks)), game.widths)
     signals = np.zeros((len(ranks), len(whole.matrix)))
@@ -44,19 +44,58 @@ def as_if_random(sample: GameSample, game: Game, found: MarginalGains) -> AsIfRa
     counted, ones = _counted_between(sample), np.ones(len(whole.matrix))
     noise = (1 - sample.full.adjusted) / (sample.n - 1)
 
-    null = sample.given.null_r_squared
-    of_given = _chance_columns(whole, 0, null, signals, noise, counted if subject == 0 else ones)
+    null, fitted = sample.given.null_r_squared, fitted_by_chance(sample)
+    own = counted if subject == 0 else ones
+    of_given = _chance_columns(whole, 0, null, signals * ~fitted[0], noise, own)
     if of_given is not None:
         game = replace(game, matrix=_extended(whole, [of_given]).after_first().matrix)
     # Under clusters, the null gain beyond that of independent rows is placed by its own rule.
     null_gains = whole.null_gains[1:] if sample.design.clustered else game.null_gains
     nulls, added = ranks * null_gains / (1 - null), []
-    for player in np.flatnonzero(ranks > 1).tolist():
+    # An interaction was made to fit none of its margins, however few the columns of either.
+    fewest = np.full(len(ranks), 2)
+    for joined in map(np.concatenate, sample.interactions):
+        fewest[owners[joined[joined >= given] - given]] = 1
+    for player in np.flatnonzero(ranks >= fewest).tolist():
         own = (counted if subject == player + 1 else ones)[given:]
-        columns = _chance_columns(game, player, nulls[player], signals[:, given:], noise, own)
+        others = (signals * ~fitted[player + 1])[:, given:]
+        columns = _chance_columns(game, player, nulls[player], others, noise, own, fewest[player])
         added += [] if columns is None else [columns]
     within = [0, *(columns.player + 1 for columns in added)]
     return AsIfRandom(_extended(game, added) if added else game, subject in within)
+
+
+def fitted_by_chance(sample: GameSample) -> Mask:
+    """The whole game's players by its columns: those of each interaction that it is a margin of.
+
+    They only look balanced, since what the margin fitted of them by chance was taken out. But a
+    design that balances the other margins within this one balances the interaction too.
+    """
+    whole = sample.whole
+    owners = np.repeat(np.arange(len(whole.widths)), whole.widths)
+    found = np.zeros((len(whole.widths), len(whole.matrix)), bool)
+    for own, margins in sample.interactions:
+        for player in set(owners[margins].tolist()) - set(owners[own].tolist()):
+            block, others = whole.blocks[player], margins[owners[margins] != player]
+            fitted = orthonormal_forms(whole.matrix[block, block]) @ whole.matrix[block, others]
+            if len(fitted):
+                explained, null = np.vecdot(fitted.T, fitted.T), len(fitted) / (sample.n - 1)
+                left = whole.matrix.diagonal()[others] - explained
+                balanced = is_balanced(left, explained, null, len(fitted))
+                found[player, own] = not (len(others) and balanced.all())
+    return found
+
+
+def lost_to_margins(sample: GameSample, values: Floats, null_r_squared: Floats) -> Floats:
+    """What to add to each player's value, from its null R². It adds up to 0.
+
+    An interaction lacks the part of its own signal that a margin fitted by chance. That shows in
+    the half of the orders where it comes before the margin, which then gains it instead.
+    """
+    whole, fitted = sample.whole, fitted_by_chance(sample)[1:]
+    is_margin = np.array([fitted[:, block].all(axis=1) for block in whole.blocks[1:]])
+    lost = is_margin * np.outer(np.maximum(values, 0.0), null_r_squared) / 2
+    return lost.sum(axis=1) - lost.sum(axis=0)  # type: ignore[no-any-return]
 
 
 def _counted_between(sample: GameSample) -> Floats:
@@ -75,18 +114,24 @@ def _counted_between(sample: GameSample) -> Floats:
 
 
 def _chance_columns(
-    game: Game, player: int, null: float, signals: Floats, noise: float, counted: Floats
+    game: Game,
+    player: int,
+    null: float,
+    signals: Floats,
+    noise: float,
+    counted: Floats,
+    fewest: int = 2,
 ) -> _ChanceColumns | None:
     """`signals` are the players' fits, and `noise` is what one column fits of pure noise."""
     matrix, block = game.matrix, game.blocks[player]
-    if game.widths[player] < 2 or not 0 < null < 1:
+    if game.widths[player] < fewest or not 0 < null < 1:
         return None
     fitted = orthonormal_forms(matrix[block, block]) @ matrix[block]
     explained = np.vecdot(fitted.T, fitted.T)
     left, rank = matrix.diagonal() - explained, len(fitted)
     others = signals.any(axis=0) & (left > REDUNDANT)
     columns = np.flatnonzero(others & is_balanced(left, explained * counted, null, rank))
-    if rank < 2 or not len(columns):
+    if rank < fewest or not len(columns):
         return None
 
     within = matrix[columns] - fitted[:, columns].T @ fitted

@@ -7,7 +7,7 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.models.shapley import orders, subsets
-from varshare.models.shapley.balanced import as_if_random
+from varshare.models.shapley.balanced import as_if_random, lost_to_margins
 from varshare.models.shapley.game import Game
 from varshare.models.shapley.influence import PartEstimates, limits_of
 from varshare.models.shapley.marginal import MarginalGains, marginal_gains
@@ -52,6 +52,8 @@ def shapley_values(sample: GameSample, rng: Any, confidence_level: float | None)
         values[1] = _shapley(game, randomised, found, order, rng)[0][1]
     balance = np.divide([*values[1], values[1].sum()], plain, np.ones(len(plain)), where=plain > 0)
     given_share = sample.given.adjusted + float(game.unexplained[1] - randomised.unexplained[1])
+    if sample.interactions:
+        values[1] += lost_to_margins(sample, values[1], ranks * game.null_gains)
     if sample.design.clustered:
         values[1] += misplaced_null_fit(values[1], null, ranks, sample.n)
     lmg, raw = _reconciled(sample, found, game.null_gains, values, given_share)

@@ -54,6 +54,8 @@ class InfluenceForms(NamedTuple):
     """The mean gain in these orders."""
     noise: Floats
     """The mean unexplained share just after the gain."""
+    margins: Floats
+    """For an interaction, its margins' share. It can fit none of that, even by chance."""
 
 
 def limits_of(
@@ -104,7 +106,8 @@ def limits_of(
     size = 1 / (n * np.maximum(normal, 1e-100))
     # To a part, the other players' signal is as good as noise.
     (of_noise, of_signal), explained = sample.unseen, max(sample.full.adjusted, 0.0)
-    unseen = (of_noise * (1 - explained) + of_signal * (explained - share).clip(0)) / rest
+    others = (explained - share - influences.margins).clip(0)
+    unseen = (of_noise * (1 - explained) + of_signal * others) / rest
     variance = ShareVariance(
         n, 4 * product, product, 0.0, null_mean, null_variance, 0.0, size, unseen, of_signal
     )
@@ -134,12 +137,19 @@ def influence(
         np.zeros((len(steps), kept, whole.root.shape[1])),
         np.zeros((len(steps), kept)),
     )
-    squares, gains, noise = np.empty((3, len(steps)))
+    squares, gains, noise, margins = np.zeros((4, len(steps)))
     bases = [orthonormal_forms(whole.matrix[np.ix_(m, m)]) @ whole.root[m] for _, m in interactions]
+    owned = {
+        tuple(np.sort(own)): basis for (own, _), basis in zip(interactions, bases, strict=True)
+    }
+    blocks = [*(tuple(range(block.start, block.stop)) for block in whole.blocks[1:]), ()]
     for j, step in enumerate(steps):
         before, after = (residuals[each, place] for place in step)
         noise[j] = np.vdot(after, after) / len(orders)
         gains[j] = np.vdot(before, before) / len(orders) - noise[j]
+        if (basis := owned.get(blocks[j])) is not None:
+            noise[j] -= np.square(after @ basis.T).sum() / len(orders)
+            margins[j] = np.square(basis @ whole.root[-1]).sum()
         # The share divides by the outcome's variance, which has an influence of its own.
         signs = np.append(np.repeat([1, -1], len(orders)) / len(orders), -gains[j])
         rows = np.vstack([before, after, whole.root[-1]])
@@ -151,7 +161,7 @@ def influence(
         squares[j], weights[j, : len(largest)] = sizes @ sizes, sizes[largest]
         directions[j, : len(largest)] = (span @ vectors[:, largest]).T
     forms = directions @ whole.whitening
-    return InfluenceForms(forms, weights, squares, gains, noise)
+    return InfluenceForms(forms, weights, squares, gains, noise, margins)
 
 
 def _with_margins(

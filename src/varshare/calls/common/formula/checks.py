@@ -32,6 +32,7 @@ INSTEAD = {
     "offset": "Take it from the outcome instead, as in I(y - z) ~ x.",
     "interaction": "Write a:b.",
     "cbind": "It can only be the outcome of components, as cbind(successes, failures).",
+    "relevel": "Leave it out: the first label is the reference, which changes no share.",
     "ln": "Write log.",
     **dict.fromkeys(["ns", "bs", "s", "cr", "te"], CURVES),
 }

@@ -38,13 +38,10 @@ def with_formula(
         @wraps(call)
         def run(*args: Any, **kwargs: Any) -> Any:
             first = dict(zip(("data", "y", "x"), args, strict=False))
+            _require_order(first, kwargs)
             if len(args) > len(first) or first.keys() & kwargs.keys():
                 return call(*args, **kwargs)  # Python's own error says what is wrong.
-            arguments = first | kwargs
-            if isinstance(data := arguments.get("data"), str) and arguments.get("y") is None:
-                _refuse_formula_first(data)
-            if data is None:
-                _refuse_formula_first(arguments.get("y"))
+            if (arguments := first | kwargs).get("data") is None:
                 return call(*args, **kwargs)
             header = _Header(arguments)
             if is_formula(arguments.get("y")) and arguments.get("x") is None:
@@ -69,9 +66,16 @@ def is_formula(y: Any) -> bool:
     return isinstance(y, str) and "~" in y
 
 
-def _refuse_formula_first(text: Any) -> None:
-    if is_formula(text) and "~" in text[1:]:
-        raise VarshareError(f"A formula needs a table before it, as in (table, {text!r}).")
+def _require_order(first: Mapping[str, Any], kwargs: Mapping[str, Any]) -> None:
+    """R has the formula first, and the table by keyword."""
+    data, y = (first.get(name, kwargs.get(name)) for name in ("data", "y"))
+    misplaced = kwargs.get("formula", y if data is None else None)
+    if is_formula(data) and not _names_in(y) and not isinstance(y, int):
+        misplaced = data
+    if is_formula(misplaced) and not misplaced.startswith("~"):
+        raise VarshareError(
+            f"Pass the table first, and the formula second: (table, {misplaced!r})."
+        )
 
 
 class _Header:

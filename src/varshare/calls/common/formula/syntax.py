@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from formulaic.errors import FormulaicError
@@ -61,6 +61,7 @@ def _operators() -> _Operators:
     return _Operators()
 
 
+@lru_cache(maxsize=64)
 def parse(text: str) -> Expression:
     try:
         return _tree(tokens_to_ast(_for_r(list(_flat(text))), _operators()))
