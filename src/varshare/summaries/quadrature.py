@@ -1,7 +1,7 @@
 """A few weighted points that have the low moments of a column: its Gauss quadrature rule.
 
 Rules merge by reducing their points together, so one pass gives the orthogonal polynomials of all
-the rows, and never forms the sums of powers that would lose their digits (Golub and Welsch).
+the rows, and never forms the sums of powers that would lose their digits.
 """
 
 from typing import NamedTuple
