@@ -127,6 +127,36 @@ def test_sentences_and_charts_name_the_terms(table):
     assert "A linear fit in z, g and z:g explains" in str(vs.fit(table, "y ~ z*g"))
 
 
+def test_a_curve_in_one_column_is_drawn_along_that_column(table):
+    found = vs.fit(table, "log(y) ~ x + log(x) + I(x > 3)")
+    panel = found._chart().panels[1]
+    _, curve, points = panel.layers
+    assert panel.x.label == "x"
+    assert (points.x, points.y) == (pytest.approx(table.x), pytest.approx(np.log(table.y)))
+    assert curve.y == pytest.approx(found.predict(curve.x))
+    assert "not its rows" in pickle.loads(pickle.dumps(found))._checked_chart({}).caption
+
+
+def test_columns_after_the_bar_are_categories_there_alone(table):
+    found = vs.fit(table, "y ~ x + k:z | k + g^h")
+    expected = vs.fit(table, "y ~ x + k:z + factor(k) + g*h")
+    assert found.share + found.given_share == pytest.approx(expected.share)
+    assert found.coefficients["k:z"] == pytest.approx(expected.coefficients["k:z"])
+    assert found.predict(table.head()) == pytest.approx(expected.predict(table.head()))
+    assert "of k and g:h" in found._title()
+    first, second = (
+        vs.apportion(each, "y ~ x + x:g | g").parts["x:g"].lmg
+        for each in (table, table.assign(x=table.x + 1e6, g=table.g.replace({"a": "z"})))
+    )
+    assert first == pytest.approx(second)
+
+
+def test_screen_takes_an_interaction_among_given_columns(table):
+    found = vs.screen(table, ["y"], "k", design="components", given=["g:h"])
+    assert found.share[0] == pytest.approx(vs.components(table, "y", "k", given="g:h").share)
+    assert found.n == 1500
+
+
 def test_a_column_whose_name_has_a_tilde_or_a_colon_wins(table):
     table["y ~ z"], table["x:z"] = table.x**2, table.k
     assert vs.fit(table, "y ~ z", "x").share == pytest.approx(table.x.corr(table.x**2) ** 2)

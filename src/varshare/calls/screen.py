@@ -8,6 +8,7 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.calls.common import refusals
 from varshare.calls.common.factors import Factors, open_factors
+from varshare.calls.common.formula.decorator import with_formula
 from varshare.calls.common.opener import open_call
 from varshare.calls.common.segments.decorator import segmented
 from varshare.data.batch import Batch
@@ -45,6 +46,7 @@ REASONS = {
 }
 
 
+@with_formula(None, terms_in=["given"])
 @segmented
 def screen(
     data: Any = None,

@@ -92,6 +92,11 @@ def unknown_column(name: Any, available: Sequence[Any]) -> VarshareError:
             f"which {FORMULA_CALLS} take in place of y and x."
         )
     spellings = {fold(column): column for column in available}
+    if len(joined := re.split("[:*+]", str(name))) > 1 and spellings.keys() >= {*map(fold, joined)}:
+        return VarshareError(
+            f"No column is named {name!r}. Name each of its columns by itself, or use a formula in "
+            f"place of y and x, which {FORMULA_CALLS} take."
+        )
     if nearest := difflib.get_close_matches(fold(name), spellings, n=1):
         return VarshareError(
             f"No column is named {name!r}. Did you mean {spellings[nearest[0]]!r}?"

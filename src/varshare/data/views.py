@@ -10,6 +10,7 @@ import numpy as np
 from varshare.data.batch import Batch
 from varshare.data.passes import Pass, Step
 from varshare.data.table import Table
+from varshare.data.terms.recipe import Recipe, TermBatcher
 
 # What a view adds is kept in slots. A result copies a table's `vars`, and must not get rows.
 
@@ -96,6 +97,15 @@ def _derived(
     if starts is not None:
         batch = batch.with_column("row", np.arange(batch.rows, dtype=float) + starts[place])
     return step(summary, place, derive(batch))
+
+
+def with_inputs(table: Table) -> Table:
+    """Its batches hold the columns that its terms are made from, in place of the terms."""
+    plain = type(table).__new__(type(table))
+    vars(plain).update(vars(table))
+    if table.batcher is not None:  # A pickled table has none.
+        plain.batcher = TermBatcher(table.batcher, Recipe(), is_new=False)
+    return plain
 
 
 def with_incomplete_rows(table: Table) -> Table:

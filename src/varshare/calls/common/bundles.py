@@ -49,19 +49,21 @@ def bundles_of(table: Table, data: Any, x: Any) -> Bundles:
     return Bundles(_distinct([name for name, _ in found]), [members for _, members in found])
 
 
-def term_positions(table: Table, *roles: str) -> list[tuple[str, list[int]]]:
-    """Each term of these roles, with its positions among all their columns."""
+def term_positions(table: Table, role: str) -> list[tuple[str, list[int]]]:
+    """Each of the role's terms, with its positions among the columns."""
     found, start = [], 0
-    for name, columns in (term for role in roles for term in table.terms(role)):
+    for name, columns in table.terms(role):
         found.append((name, list(range(start, start := start + len(columns)))))
     return found
 
 
 def interactions_of(table: Table) -> list[tuple[list[int], list[int]]]:
     """For each in x, its positions among the given and x columns, and those of its margins."""
-    positions = dict(term_positions(table, "given", "x"))
+    given = len(table.names("given"))
+    positions = {("given", term): its for term, its in term_positions(table, "given")}
+    positions |= {("x", t): [given + at for at in its] for t, its in term_positions(table, "x")}
     return [
-        (positions[coding.term], [at for margin in coding.margins for at in positions[margin]])
+        (positions["x", coding.term], [at for margin in coding.margins for at in positions[margin]])
         for coding in (table.recipe["x"].codings if "x" in table.recipe else ())
         if coding.margins
     ]

@@ -78,8 +78,8 @@ class Coding:
     these, a term of categories is one column of groups."""
     origins: Mapping[Expression, float] = field(default_factory=dict)
     """What is taken from a number before it is multiplied."""
-    margins: Sequence[str] = ()
-    """The other terms, of any role, whose variables are all among its own."""
+    margins: Sequence[tuple[str, str]] = ()
+    """The role and name of each other term whose variables are all among its own."""
 
     @property
     def is_group(self) -> bool:

@@ -79,8 +79,8 @@ class Term(str):
     factors: tuple[Expression, ...]
 
     @staticmethod
-    def of(factors: Sequence[Expression]) -> "Term":
-        term = Term(":".join(map(name_of, factors)))
+    def of(factors: Sequence[Expression], name: str = "") -> "Term":
+        term = Term(name or ":".join(map(name_of, factors)))
         term.factors = tuple(factors)
         return term
 

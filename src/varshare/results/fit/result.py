@@ -19,7 +19,7 @@ from varshare.present.paper.description import Paper
 from varshare.present.steps import share_text
 from varshare.present.text import Verbatim
 from varshare.results.base import Result, provenance
-from varshare.results.fit.chart import fit_chart
+from varshare.results.fit.chart import curve_chart, curved_along, fit_chart
 from varshare.results.fit.equation import Equation
 from varshare.results.fit.new_rows import new_rows
 from varshare.results.fit.notes import fit_notes
@@ -106,7 +106,9 @@ class FitResult(Result):
         return working(self._equation, self._table)
 
     def _chart(self) -> Chart:
-        return fit_chart(self._equation, self._sample(), self._axis)
+        if (name := curved_along(self._table)) is None:
+            return fit_chart(self._equation, self._sample(), self._axis)
+        return curve_chart(self._equation, self._table, name, self._sample, self._axis)
 
     def _title(self) -> str:
         return self._equation.finding

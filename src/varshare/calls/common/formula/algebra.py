@@ -58,6 +58,7 @@ class _Reader:
         self._checker, self._available, self._taken = Checker(available), available, set(taken)
         self._order: dict[Expression, int] = {}
         """Variables, as they first appear. A term is named in this order."""
+        self._after_bar = False
 
     def formula(self, left: Expression, right: Expression) -> Formula:
         found = self._outcome(left)
@@ -65,7 +66,8 @@ class _Reader:
             right, after = right.arguments
             if is_call(right, "|") or any(is_call(part, "~") for part in parts(after)):
                 raise VarshareError("A formula can have one bar, as in 'y ~ x | firm + year'.")
-            found.absorbed = self._apart(after)[0]
+            self._after_bar = True
+            found.absorbed, self._after_bar = self._apart(after)[0], False
             self._take(found.absorbed)
         if (fixed := self._without_special(right, found)) is not None:
             found.terms, found.intercept = self._apart(fixed)
@@ -156,6 +158,10 @@ class _Reader:
         return self._variables([self._checker.variable(expression)])
 
     def _power(self, whole: Expression, base: Expression, power: Expression) -> _Sum:
+        if isinstance(base, Column) and columns_in(power):
+            if not self._after_bar:
+                raise VarshareError(f"Write I({whole}) for arithmetic, or ':' for an interaction.")
+            return _joined(":", self._sum(base), self._sum(power))  # As fixest writes it.
         # R takes x^2 for x, which nobody means.
         inner = base.arguments[0] if isinstance(base, Call) and base.function == "(" else base
         if inner != DOT and not is_call(inner, "+", "-", "*", ":", "/", IN, *LOGICAL):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from varshare.calls.common.formula.model import Bar, Formula
-from varshare.data.terms.expression import FACTORS, Column, Term, is_call, unwrapped
+from varshare.data.terms.expression import FACTORS, Call, Column, Term, is_call, unwrapped
 from varshare.errors import VarshareError
 
 
@@ -27,7 +27,14 @@ def for_apportion(formula: Formula) -> dict[str, Any]:
 
 
 def _linear(formula: Formula) -> dict[str, Any]:
-    return {"y": formula.outcome, "x": formula.terms, "given": formula.absorbed or None}
+    given = list(map(_of_categories, formula.absorbed))
+    return {"y": formula.outcome, "x": formula.terms, "given": given or None}
+
+
+def _of_categories(term: Term) -> Term:
+    """As in fixest, a column after the bar holds labels, whatever it is before the bar."""
+    factors = [Call("factor", (f,)) if isinstance(f, Column) else f for f in term.factors]
+    return Term.of(factors, name=term)
 
 
 def for_components(formula: Formula) -> dict[str, Any]:

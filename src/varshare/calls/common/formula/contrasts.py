@@ -1,19 +1,27 @@
 """Which columns each term gets, as R's `model.matrix` decides with treatment contrasts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, product
 
 import numpy as np
 
 from varshare.data.table import Table
 from varshare.data.terms.coding import Cells, Coding
-from varshare.data.terms.expression import Call, Column, Expression, Term, is_call, name_of
+from varshare.data.terms.expression import (
+    Call,
+    Column,
+    Expression,
+    Term,
+    is_call,
+    name_of,
+    unwrapped,
+)
 from varshare.data.terms.inputs import as_term
 from varshare.data.terms.variables import Variables, settings_of
 from varshare.errors import VarshareError
 from varshare.summaries.capacity import MOST_COLUMNS
 
-PREDICTORS = ("given", "x")
+PREDICTORS, CATEGORY = ("given", "x"), "factor"
 Factors = frozenset[Expression]
 
 
@@ -25,30 +33,34 @@ class Model:
     ) -> None:
         """If `invariant`, a term leaves nothing to another that could enter after it."""
         self._invariant = invariant
-        self._found, self._entered = found, list[tuple[str, Term]]()
-        self._categories: set[Expression] = set()
-        for role in PREDICTORS:
+        self._found, self._entered = found, dict[tuple[str, str], Factors]()
+        self._keys: dict[str, dict[Expression, Expression]] = {}
+        for role in (*PREDICTORS, *found.keys() - PREDICTORS):
             if role in found:
                 variables, terms = found[role]
-                self._categories |= {
-                    f for t in terms for f in t.factors if variables.is_category(f)
-                }
+                categories = {f for t in terms for f in t.factors if variables.is_category(f)}
             else:
                 terms = list(map(as_term, table.names(role)))
-                self._categories |= set(map(Column, table.names(role, "group")))
-            self._entered += [(role, term) for term in sorted(terms, key=lambda t: len(t.factors))]
+                categories = set(map(Column, table.names(role, "group")))
+            self._keys[role] = {f: Call(CATEGORY, (unwrapped(f),)) for f in categories}
+            for term in sorted(terms, key=lambda t: len(t.factors)) if role in PREDICTORS else ():
+                self._entered[role, term] = self._set(role, term.factors)
+
+    def _set(self, role: str, factors: Iterable[Expression]) -> Factors:
+        """In which a column of labels is the same variable with factor() as without."""
+        return frozenset(self._keys[role].get(factor, factor) for factor in factors)
 
     def centrable(self, role: str) -> dict[Term, list[Expression]]:
         """For each interaction, the numbers whose origin the other terms make irrelevant."""
         variables, terms = self._found[role]
         found: dict[Term, list[Expression]] = {}
         for term in (term for term in terms if len(term.factors) > 1):
-            chosen, factors = found.setdefault(term, []), frozenset(term.factors)
+            chosen = found.setdefault(term, [])
             for number in term.factors:
                 if variables.is_category(number) or is_call(number, "poly"):
                     continue
                 subsets = (s for k in range(len(chosen) + 1) for s in combinations(chosen, k))
-                if all(self._spans(role, term, factors - {number, *s}) for s in subsets):
+                if all(self._spans(role, term, [number, *each]) for each in subsets):
                     chosen.append(number)
         return found
 
@@ -63,22 +75,24 @@ class Model:
             coding = self._coding(role, term, cells.get(term))
             coding.origins = origins.get(term, {})
             if len(term.factors) > 1:
-                own = set(term.factors)
-                coding.margins = [str(t) for _, t in self._entered if set(t.factors) < own]
+                own = self._set(role, term.factors)
+                coding.margins = [(its, str(t)) for (its, t), f in self._entered.items() if f < own]
             codings.append(coding)
             _require_room(term, width := width + len(coding.names))
         return codings
 
-    def _spans(self, role: str, term: Term, margin: Factors) -> bool:
-        """Whether the terms before this one can fit the margin."""
-        if not margin:
+    def _spans(self, role: str, term: Term, without: Sequence[Expression]) -> bool:
+        """Whether the terms before this one can fit it `without` some of its variables."""
+        whole = self._set(role, term.factors)
+        if not (margin := whole - self._set(role, without)):
             return True
-        before = self._entered[: self._entered.index((role, term))] if role in PREDICTORS else []
-        return any(
-            margin <= (own := set(other.factors)) and own - margin <= self._categories
-            for its, other in before
-            if not self._invariant or its == "given" or set(other.factors) < set(term.factors)
-        )
+        for (its, name), other in self._entered.items() if role in PREDICTORS else ():
+            if (its, name) == (role, term):
+                break
+            counts = margin <= other and (not self._invariant or its == "given" or other < whole)
+            if counts and all(is_call(factor, CATEGORY) for factor in other - margin):
+                return True
+        return False
 
     def _coding(self, role: str, term: Term, cells: Cells | None) -> Coding:
         variables = self._found[role][0]
@@ -97,7 +111,7 @@ class Model:
                     for places in products
                 ]
             return coding
-        contrasted = [self._spans(role, term, frozenset(term.factors) - {c}) for c in categories]
+        contrasted = [self._spans(role, term, [c]) for c in categories]
         if not numbers and (role != "x" or not any(contrasted)):
             return coding
         kept = np.flatnonzero((cells.ranks[:, contrasted] > 0).all(axis=1)).tolist()

@@ -24,12 +24,12 @@ OTHER_ROLES = ("given", "weights", "counts", "cluster", "strata", "time", "by", 
 
 
 def with_formula(
-    adapter: Adapter, terms_in: Sequence[str] = ("x", "given")
+    adapter: Adapter | None, terms_in: Sequence[str] = ("x", "given")
 ) -> Callable[[Call], Call]:
     """The call takes `data`, `y` and `x` first, and passes its `**reading` to `open_call`.
 
-    `adapter` gives the call's own arguments for a formula. `terms_in` are the arguments in which
-    'a:b' becomes a `Term`.
+    `adapter` gives the call's own arguments for a formula, if it takes one. `terms_in` are the
+    arguments in which 'a:b' becomes a `Term`.
     """
 
     def decorate(call: Call) -> Call:
@@ -38,13 +38,14 @@ def with_formula(
         @wraps(call)
         def run(*args: Any, **kwargs: Any) -> Any:
             first = dict(zip(("data", "y", "x"), args, strict=False))
-            _require_order(first, kwargs)
+            if adapter:
+                _require_order(first, kwargs)
             if len(args) > len(first) or first.keys() & kwargs.keys():
                 return call(*args, **kwargs)  # Python's own error says what is wrong.
             if (arguments := first | kwargs).get("data") is None:
                 return call(*args, **kwargs)
             header = _Header(arguments)
-            if is_formula(arguments.get("y")) and arguments.get("x") is None:
+            if adapter and is_formula(arguments.get("y")) and arguments.get("x") is None:
                 arguments |= _from_formula(arguments, header, adapter, signature)
             for name in terms_in:
                 if any(map(_has_colon, _names_in(arguments.get(name)))):
