@@ -9,7 +9,7 @@ from varshare.cli.app import command
 from varshare.cli.options import INTERVAL, READING, Files, Outcome
 
 
-@command("given", "counts", *INTERVAL, *READING)
+@command("formula", "given", "counts", *INTERVAL, *READING)
 def anova(
     files: Files,
     y: Outcome,

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from varshare.arrays import Codes, Floats
-from varshare.calls.anova.model import Request, checked_design, checked_levels, empty_cells
+from varshare.calls.anova.model import Request, checked_design, checked_levels
 from varshare.calls.common import refusals
 from varshare.data.table import Table
 from varshare.models.anova.contrasts import Strata
@@ -38,7 +38,7 @@ def between_subjects(request: Request) -> Analysis:
         products = fold(BASIS.add)
     design = checked_design(request, products, levels, request.terms)
     squares = Squares.of(fold, design, Strata.of({}), None, request.confidence_level is not None)
-    return Analysis(squares, unit, request.terms, request.ss_type, empty_cells(levels))
+    return Analysis(squares, unit, request.terms, request.ss_type, levels)
 
 
 def _require_variance(table: Table, products: CrossProducts) -> None:

@@ -3,8 +3,10 @@
 from typing import Any, Unpack
 
 from varshare.calls.anova.between import between_subjects
+from varshare.calls.anova.formula import for_anova
 from varshare.calls.anova.model import Request, requested_terms
 from varshare.calls.anova.within import with_subjects
+from varshare.calls.common.formula.decorator import with_formula
 from varshare.calls.common.opener import Incomplete, open_call
 from varshare.calls.common.segments.decorator import segmented
 from varshare.data.source import Reading, Role
@@ -14,6 +16,7 @@ from varshare.results.anova.result import AnovaResult
 from varshare.results.base import provenance
 
 
+@with_formula(for_anova, terms_in=["given"])
 @segmented
 def anova(
     data: Any = None,
@@ -42,7 +45,8 @@ def anova(
     vary within subjects are found from the rows, and their p-values have the Greenhouse–Geisser
     correction. A subject with a missing cell is kept, unless `incomplete="drop"`. `given` are
     covariates. `ss_type` is 3 or 2. `counts` say how often each row occurred.
-    `confidence_level=None` skips the intervals.
+    `confidence_level=None` skips the intervals. A formula such as 'y ~ a*b + (1 | id)' can stand
+    for `y`, `x`, `terms` and `subject`.
 
     >>> import varshare as vs
     >>> trial = {"y": [1, 2, 4, 5, 2, 3, 9, 8], "a": list("ppqqppqq"), "b": list("uuuuvvvv")}
@@ -68,12 +72,9 @@ def anova(
     crossings = {"cell": ["x"]} if subject is None else {"unit": ["subject"]}
     table = open_call(data, roles, reading, confidence_level, counts=counts, crossings=crossings)
     request = Request(table, requested_terms(table, terms), int(ss_type), confidence_level)
-    if subject is None:
-        analysis = between_subjects(request)
-    else:
-        analysis = with_subjects(request, keep=incomplete == "keep")
-    options = {"terms": terms, "ss_type": ss_type, "incomplete": incomplete}
-    # Every row with a gap is left out, whichever column it is in.
-    options["incomplete"] = None if incomplete == "keep" else incomplete
+    keep = incomplete == "keep"
+    analysis = between_subjects(request) if subject is None else with_subjects(request, keep)
+    # Elsewhere 'keep' speaks of rows with a gap, which are left out here.
+    options = {"terms": terms, "ss_type": ss_type, "incomplete": None if keep else incomplete}
     origin = provenance("anova", table, [], confidence_level, **options)
     return anova_result(table, analysis, origin)

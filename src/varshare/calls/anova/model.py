@@ -1,6 +1,5 @@
 """What the two kinds of design share: the terms to fit, and the refusals on the way to a model."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -126,8 +125,3 @@ def checked_design(
             f"Take those columns out of {option('given')}."
         )
     return design
-
-
-def empty_cells(levels: dict[int, Codes]) -> int:
-    crossed = math.prod(len(set(codes.tolist())) for codes in levels.values())
-    return crossed - max(map(len, levels.values()), default=1)

@@ -9,13 +9,14 @@ from varshare.calls.anova.model import (
     MOST_COLUMNS,
     Request,
     checked_design,
-    empty_cells,
     require_few_factors,
     too_many_cells,
 )
 from varshare.calls.common import refusals
 from varshare.data.batch import Batch
+from varshare.data.levels import row_codes
 from varshare.data.table import Table
+from varshare.data.views import with_incomplete_rows
 from varshare.errors import VarshareError, option
 from varshare.models.anova.contrasts import Strata
 from varshare.models.anova.design import BASIS, Design
@@ -34,7 +35,7 @@ MIXED_MODEL = "use components, with the subject in x and the factors in fixed"
 
 def with_subjects(request: Request, keep: bool) -> Analysis:
     subjects = Subjects.of(request.table.collect())
-    within = _within(request, subjects)
+    within, absent = _within(request, subjects), _absent(request.table, subjects)
     cells = _cell_means(request, subjects, within)
     lacking = (cells.rows == 0).any(axis=1) if not cells.rows.all() else np.zeros(0, bool)
     names, rows_lost = _labels(request.table, subjects, lacking), 0
@@ -71,10 +72,8 @@ def with_subjects(request: Request, keep: bool) -> Analysis:
     squares = Squares.of(in_memory(batch), design, strata, gaps, intervals)
     if gaps is not None and (squares.error_df < 1 - 1e-9).any():
         raise _too_sparse(request, within)
-    repeats = Repeats(within, names, rows_lost, int(cells.rows.max()))
-    return Analysis(
-        squares, cells.unit, request.terms, request.ss_type, empty_cells(levels), repeats
-    )
+    repeats = Repeats(within, names, rows_lost, absent, int(cells.rows.max()))
+    return Analysis(squares, cells.unit, request.terms, request.ss_type, levels, repeats)
 
 
 def _within(request: Request, subjects: Subjects) -> list[int]:
@@ -141,7 +140,8 @@ def _not_crossed(request: Request, within: list[int]) -> VarshareError:
     return VarshareError(
         f"The subjects lack half or more of the cells of {request.factors(within)}, but every "
         "subject should meet each cell of the factors that vary within subjects. Leave out a "
-        f"factor that is not crossed with the rest, or {MIXED_MODEL}."
+        "factor that is not crossed with the rest, pass incomplete blocks as groups in "
+        f"{option('given')}, or {MIXED_MODEL}."
     )
 
 
@@ -154,14 +154,30 @@ def _too_sparse(request: Request, within: list[int]) -> VarshareError:
 
 
 def _labels(table: Table, subjects: Subjects, marked: Mask) -> list[str]:
-    """In the order of numbers, where they are whole ones."""
-    if not marked.any():
-        return []
-    rows, columns = subjects.member[marked], []
-    for j, (codes, _) in enumerate(subjects.batch.groups["subject"]):
-        columns.append(np.array(table.labels("subject", j), object)[codes[rows]])
-    labels = map(":".join, zip(*columns, strict=True))
+    return _named(table, subjects.batch, subjects.member[marked]) if marked.any() else []
+
+
+def _named(table: Table, batch: Batch, rows: Codes) -> list[str]:
+    """The subjects of these rows, in the order of numbers where they are whole ones."""
+    columns = (
+        np.array(table.labels("subject", j), object)[codes[rows]]
+        for j, (codes, _) in enumerate(batch.groups["subject"])
+    )
+    labels = set(map(":".join, zip(*columns, strict=True)))
     return sorted(labels, key=lambda label: (len(label), label))
+
+
+def _absent(table: Table, subjects: Subjects) -> list[str]:
+    """The subjects that have lost every row to a gap."""
+    if not table.n_dropped:
+        return []
+    rows = with_incomplete_rows(table).collect()
+    codes = [column.codes for column in rows.groups["subject"]]
+    used = [column.codes[subjects.member] for column in subjects.batch.groups["subject"]]
+    # Codes are given out in order, so the subjects that are used have the first ones.
+    subject = row_codes(np.hstack([used, codes]))[len(subjects.member) :]
+    is_absent = (subject >= len(subjects.member)) & (np.min(codes, axis=0) >= 0)
+    return _named(table, rows, np.flatnonzero(is_absent)) if is_absent.any() else []
 
 
 def _some(table: Table, subjects: Subjects, marked: Mask) -> str:

@@ -115,7 +115,7 @@ def _limits(
     of_product = np.hstack([0 * noises, 0 * own, own]) / np.sqrt(signal * rest)[:, None]
     of_squares = of_signal - of_rest
     along = own @ (table.along * table.cost).ravel() / signal
-    normal = np.where(along > 0, along, null / (own @ table.df.ravel())) / rest
+    normal = np.where(along > 0, along, null / np.maximum(own @ table.df.ravel(), 1.0)) / rest
 
     noise_df = np.where(own > 0, np.where(table.df, table.noise_df, np.inf).ravel(), np.inf).min(1)
     null_variance = 2 * table.null**2 * (1 / table.null_df + 1 / table.error_df)
@@ -147,7 +147,8 @@ def _influence_covariance(table: Squares) -> tuple[Floats, Floats]:
     n, totals = table.design.units, sums[0, 1:]
     covariance = (sums[1:, 1:] - np.outer(totals, totals) / n) * n / (n - 1)
     seen = np.where(table.error, totals[:strata], np.inf)
-    kurtosis = n * sums.diagonal()[1 : 1 + strata] / seen**2
+    shown = n * (1 - table.sums.unseen[MEAN])
+    kurtosis = shown * sums.diagonal()[1 : 1 + strata] / seen**2
     # Filled gaps hide part of the noise, and leave fewer subjects to show the rest.
     factors = np.concatenate(
         [

@@ -127,12 +127,12 @@ class Squares:
 
     @cached_property
     def noise_df(self) -> Floats:
-        """Satterthwaite's for `null`, in one contrast. Small cells that weigh much lower it."""
+        """Satterthwaite's for `null`. Small cells that weigh much lower it."""
         concentration = np.where(self.sums.concentration, self.sums.concentration, np.nan)
         degrees = (self.df[:, 0] - self.sums.unseen) ** 2 / concentration
         kept = self.error_df / self.strata.dimensions / self.residual_df
         own: Floats = np.fmin(degrees, self.residual_df)[:, None] * kept
-        return np.maximum(own, 1.0)
+        return np.maximum(own, 1.0) * self.strata.dimensions * self.epsilon
 
     @cached_property
     def noise(self) -> Floats:
@@ -156,6 +156,5 @@ class Squares:
     def robust_p_values(self) -> Floats:
         """Allowing unequal variances, as Brunner, Dette and Munk (1997) do."""
         f = self.squares / np.where(self.null, self.null, np.nan)
-        within = self.strata.dimensions * self.epsilon
-        p_values: Floats = fdtrc(self.null_df, self.noise_df * within, f)
+        p_values: Floats = fdtrc(self.null_df, self.noise_df, f)
         return p_values

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from varshare.arrays import Codes
 from varshare.data.table import Table
 from varshare.inference.interval import Interval
 from varshare.models.anova.contrasts import Term
@@ -13,7 +14,8 @@ from varshare.models.anova.design import INTERCEPT
 from varshare.models.anova.effects import Effects, effects
 from varshare.models.anova.squares import Squares
 from varshare.results.anova import notes
-from varshare.results.anova.parts import Effect
+from varshare.results.anova.chart import as_numbers
+from varshare.results.anova.parts import INTERACTION, MAIN_EFFECT, NESTED, Effect
 from varshare.results.anova.result import AnovaResult
 from varshare.results.base import Provenance, clip
 from varshare.results.notes import few_rows_note
@@ -32,6 +34,8 @@ COMPLETED = (
     " Subjects with missing cells were kept: the means are those of a mixed model for repeated "
     "measures, fitted by REML with a covariance matrix that is free but shrunk towards sphericity."
 )
+# Numbers look like a measurement if they have this many levels, with so few units in each.
+MANY_LEVELS, FEW_UNITS = 10, 5
 NO_EFFECT = Effect(share=None, raw=None, interval=None)
 
 
@@ -42,8 +46,14 @@ class Repeats(NamedTuple):
     """The subjects that lack a cell."""
     rows_lost: int
     """Their rows, if they were left out."""
+    absent: Sequence[str]
+    """The subjects that have no complete row."""
     most_rows: int
     """That a subject has in one cell."""
+
+    @property
+    def dropped(self) -> tuple[str, ...]:
+        return (*(self.incomplete if self.rows_lost else ()), *self.absent)
 
 
 class Analysis(NamedTuple):
@@ -53,8 +63,17 @@ class Analysis(NamedTuple):
     terms: Sequence[Term]
     ss_type: int
     """With `terms`, as it was asked for."""
-    empty_cells: int
+    levels: dict[int, Codes]
+    """Of each factor between subjects, in each cell that has rows."""
     repeats: Repeats | None = None
+
+    @property
+    def sizes(self) -> dict[int, int]:
+        return {j: len(set(codes.tolist())) for j, codes in self.levels.items()}
+
+    @property
+    def empty_cells(self) -> int:
+        return math.prod(self.sizes.values()) - max(map(len, self.levels.values()), default=1)
 
 
 def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaResult:
@@ -91,6 +110,8 @@ def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaR
     if repeats is not None and repeats.incomplete:
         everyone = design.units + len(repeats.incomplete) * bool(repeats.rows_lost)
         caveats.insert(0, notes.incomplete(repeats.incomplete, everyone, not repeats.rows_lost))
+    if repeats is not None and repeats.absent:
+        caveats.append(notes.absent(repeats.absent))
     remarks = [
         *notes.left_out([*map(name, crossed(design.aliased))], [*map(name, design.pooled)]),
         *notes.undefined({name(term): row for term, row in fitted.items()}, covariates),
@@ -100,6 +121,7 @@ def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaR
         ),
         *notes.added([name(term) for term in terms if term not in analysis.terms]),
         *notes.unequal_variances(parts, tests),
+        *notes.measurements(_many_numbers(table, analysis)),
         *notes.averaged(repeats.most_rows if repeats else 1),
         *[few_rows_note(f"the noise in {table.names('y')[0]}")] * found.few_carry,
     ]
@@ -120,12 +142,30 @@ def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaR
         within=tuple(factors[j] for j in repeats.within) if repeats else (),
         n_subjects=design.units if repeats else None,
         incomplete_subjects=tuple(repeats.incomplete) if repeats else (),
+        dropped_subjects=repeats.dropped if repeats else (),
         method=method + COMPLETED * bool(repeats and repeats.incomplete and not repeats.rows_lost),
-        _orders={name(term): len(term) for term in terms},
+        _kinds={name(term): _kind(term, terms) for term in terms},
         _is_orthogonal=not (design.imbalance or analysis.empty_cells),
         _caveats=tuple(caveats),
         **origin,
     )
+
+
+def _kind(term: Term, terms: Sequence[Term]) -> str:
+    if len(term) == 1:
+        return MAIN_EFFECT
+    return INTERACTION if all((factor,) in terms for factor in term) else NESTED
+
+
+def _many_numbers(table: Table, analysis: Analysis) -> dict[str, int]:
+    least = max(MANY_LEVELS, analysis.squares.design.units / FEW_UNITS)
+    return {
+        table.names("x")[j]: size
+        for j, size in analysis.sizes.items()
+        if size >= least
+        and analysis.squares.design.imbalance
+        and as_numbers(table.labels("x", j)) is not None
+    }
 
 
 def _effects(

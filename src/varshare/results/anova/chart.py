@@ -41,8 +41,13 @@ def _in_order(table: Table, rows: Batch, factor: int) -> tuple[Codes, list[str]]
     """Numbers rise. Other labels stay in the order of their codes."""
     groups, used = rows.groups["x"][factor].compact()
     labels = np.array(table.labels("x", factor), object)[used]
-    try:
-        order = np.argsort(labels.astype(float), kind="stable")
-    except ValueError:
-        order = np.arange(len(labels))
+    numbers = as_numbers(labels.tolist())
+    order = np.arange(len(labels)) if numbers is None else np.argsort(numbers, kind="stable")
     return np.argsort(order)[groups.codes], labels[order].tolist()
+
+
+def as_numbers(labels: Sequence[str]) -> list[float] | None:
+    try:
+        return list(map(float, labels))
+    except ValueError:
+        return None

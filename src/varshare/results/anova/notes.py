@@ -30,6 +30,14 @@ def incomplete(names: Sequence[str], subjects: int, kept: bool) -> str:
     )
 
 
+def absent(names: Sequence[str]) -> str:
+    has, was = ("has", "was") if len(names) == 1 else ("have", "were")
+    return (
+        f"{words.count(len(names), 'subject')} ({words.listing(names)}) {has} a gap in every row, "
+        f"and {was} left out."
+    )
+
+
 def changed_type(changed: bool, empty_cells: int) -> list[str]:
     if not changed:
         return []
@@ -119,6 +127,14 @@ def unequal_variances(parts: Mapping[str, Effect], robust: Mapping[str, float]) 
             "F takes every cell to be equally noisy. A test that does not, like the shares and "
             f"intervals here, comes to another verdict on {words.listing(changed)}."
         )
+    ]
+
+
+def measurements(levels: Mapping[str, int]) -> list[str]:
+    return [
+        f"{name} has {count:,} different numbers, and each was taken as a level. If it is a "
+        f"measurement, pass it in {option('given')}."
+        for name, count in levels.items()
     ]
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from varshare.inference.interval import Interval
 from varshare.results.base import Part
 
+MAIN_EFFECT, INTERACTION, NESTED = "main effect of", "interaction", "nested term"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Effect(Part):

@@ -13,7 +13,7 @@ from varshare.present.paper import apa
 from varshare.present.paper.description import CI, Bounded, Paper, Phrase, Row, Table
 from varshare.results.anova.chart import means_panel
 from varshare.results.anova.notes import SIGNIFICANT, p_equals
-from varshare.results.anova.parts import Effect
+from varshare.results.anova.parts import INTERACTION, Effect
 from varshare.results.base import Result
 
 MOST_ROWS, MOST_SENTENCES = 31, 7
@@ -56,8 +56,9 @@ class AnovaResult(Result):
     """Those that were used."""
     incomplete_subjects: tuple[str, ...]
     """Those that lack a cell, whether they were kept or not."""
-    _orders: Mapping[str, int]
-    """How many factors each term has."""
+    dropped_subjects: tuple[str, ...]
+    """Those that were left out: for having no complete row, or by `incomplete="drop"`."""
+    _kinds: Mapping[str, str]
     _is_orthogonal: bool
 
     def _known(self) -> dict[str, Effect]:
@@ -94,7 +95,9 @@ class AnovaResult(Result):
         interactions = [
             f"{name} ({p_equals(part.p_value)})"
             for name, part in known.items()
-            if self._orders[name] > 1 and part.p_value is not None and part.p_value < SIGNIFICANT
+            if self._kinds[name] == INTERACTION
+            and part.p_value is not None
+            and part.p_value < SIGNIFICANT
         ]
         if interactions:
             sentences.append(
@@ -207,7 +210,6 @@ class AnovaResult(Result):
         )
 
     def _reported(self, name: str, part: Effect) -> Phrase:
-        kind = "main effect of" if self._orders[name] == 1 else "interaction"
         sizes = [
             apa.share(
                 apa.PARTIAL_ETA_SQUARED, part.partial_eta_squared, part.partial_eta_squared_interval
@@ -220,7 +222,7 @@ class AnovaResult(Result):
             )
         assert part.corrected_df is not None
         test = apa.f_test(part.f, *part.corrected_df, part.p_value)
-        return apa.sentence(f"For the {kind} {name}", *test, *sizes)
+        return apa.sentence(f"For the {self._kinds[name]} {name}", *test, *sizes)
 
 
 def _degrees(part: Effect) -> str:

@@ -1,0 +1,38 @@
+"""A formula as the arguments of `anova`."""
+
+from typing import Any
+
+from varshare.calls.common.formula.model import Formula
+from varshare.data.terms.expression import Term, columns_in
+from varshare.errors import VarshareError
+from varshare.present import words
+
+
+def for_anova(formula: Formula) -> dict[str, Any]:
+    """The subject is in (1 | id) or Error(id), and the covariates follow a bar."""
+    formula.allow("anova", "random", "error", "absorbed")
+    factors = list(dict.fromkeys(each for term in formula.terms for each in term.variables))
+    return {
+        "y": formula.outcome,
+        "x": factors,
+        "terms": formula.terms,
+        "subject": _subject(formula, factors),
+        "given": formula.absorbed or None,
+    }
+
+
+def _subject(formula: Formula, factors: list[Term]) -> list[Term] | None:
+    """The rows show which factors vary within subjects, so id/a and (a | id) only name the id."""
+    if not (strata := [*formula.error, *(bar.group for bar in formula.random)]):
+        return None
+    subject = min((term.variables for term in strata), key=len)
+    known = {*subject, *factors, *(name for f in factors for name in columns_in(f.factors[0]))}
+    inner = [*strata, *(term for bar in formula.random for term in bar.terms)]
+    others = [each for term in inner for each in term.variables if each not in known]
+    if others or not all(set(subject) <= set(term.variables) for term in strata):
+        named = words.quoted(list(dict.fromkeys([*subject, *(others or strata)])))
+        raise VarshareError(
+            f"anova takes one sampled factor, the subject, but the formula has {named}. For "
+            "several, or for slopes, use components."
+        )
+    return subject
