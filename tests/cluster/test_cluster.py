@@ -18,6 +18,7 @@ distributed = pytest.importorskip("distributed", reason="the dask extra is not i
 CALLS = {
     "groups": lambda data, **o: vs.groups(data, "y", ["g", "h"], weights="w", **o),
     "groups clustered": lambda data, **o: vs.groups(data, "y", "h", cluster="g", **o),
+    "anova": lambda data, **o: vs.anova(data, "y", ["g", "h"], **o),
     "score": lambda data, **o: vs.score(data, "y", "a", cluster="g", **o),
     "compare": lambda data, **o: vs.compare(data, "y", "a", "b", **o),
     "fit": lambda data, **o: vs.fit(data, "y", ["a", "g"], **o),

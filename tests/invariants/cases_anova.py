@@ -33,9 +33,9 @@ def entry(name, x, draw=draw, tolerance=1e-9, **options):
     return Entry(name, draw, call, ["y"], ["z"], LABELS, figures, tolerance)
 
 
+with_gaps = partial(draw, repeats=2, kept=0.7)
 ENTRIES = [
     entry("anova", ["a", "b", "t"]),
     entry("anova given", ["a", "b"], given=["z", "site"], ss_type=2),
-    entry("anova mixed", ["a", "t"], subject="id", given="z"),
-    entry("anova gaps", ["b", "t"], partial(draw, repeats=2, kept=0.7), 1e-8, subject="id"),
+    entry("anova mixed", ["b", "t"], with_gaps, 1e-8, subject="id", given="z"),
 ]

@@ -15,6 +15,7 @@ CALLS = {
     "drivers": lambda data: vs.drivers(data, "y", ["x", "g"]),
     "headroom": lambda data: vs.headroom(data, "y", ["x", "g"], "w"),
     "ladder": lambda data: vs.ladder(data, "y", "x", max_degree=2),
+    "anova": lambda data: vs.anova(data, "y", "g"),
     "groups": lambda data: vs.groups(data, "y", "g", weights=data["w"]),
     "apportion": lambda data: vs.apportion(data, "y", ["x", "g"]),
     "screen": lambda data: vs.screen(data, ["y", "x"], "g"),

@@ -10,6 +10,7 @@ X, GROUP = np.arange(60.0) % 7, np.arange(60) % 6
 CALLS = {
     "fit": lambda y: vs.fit(y=y, x=X),
     "ladder": lambda y: vs.ladder(y=y, x=X),
+    "anova": lambda y: vs.anova(y=y, x=GROUP),
     "groups": lambda y: vs.groups(y=y, x=GROUP),
     "apportion": lambda y: vs.apportion(y=y, x={"x": X, "g": GROUP}),
     "score": lambda y: vs.score(y=y, prediction=y[::-1]),

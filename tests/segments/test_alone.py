@@ -12,6 +12,7 @@ import varshare as vs
 from varshare.data.files.source import FileSource
 
 CALLS = {
+    "anova": partial(vs.anova, y="y", x="kind"),
     "groups": partial(vs.groups, y="y", x="kind", weights="w"),
     "groups clustered": partial(vs.groups, y="y", x="kind", cluster="shop"),
     "fit": partial(vs.fit, y="y", x=["x", "z", "kind"], counts="times"),

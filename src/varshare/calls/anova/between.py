@@ -8,6 +8,8 @@ from varshare.arrays import Codes, Floats
 from varshare.calls.anova.model import Request, checked_design, checked_levels
 from varshare.calls.common import refusals
 from varshare.data.table import Table
+from varshare.data.views import WatchedTable
+from varshare.inference.serial import WINDOW_ROWS
 from varshare.models.anova.contrasts import Strata
 from varshare.models.anova.design import BASIS
 from varshare.models.anova.squares import Squares
@@ -15,6 +17,7 @@ from varshare.models.anova.units import equivalent_rows
 from varshare.models.groups.pooling import pool
 from varshare.results.anova.assembly import Analysis
 from varshare.summaries.cross_products import CrossProducts
+from varshare.summaries.glimpse import Glimpse, Wanted
 from varshare.summaries.group_moments import GroupMoments
 from varshare.summaries.scale import beyond_rounding
 from varshare.summaries.totals import Fold, in_memory
@@ -22,10 +25,12 @@ from varshare.summaries.totals import Fold, in_memory
 
 def between_subjects(request: Request) -> Analysis:
     """One pass for the cells' moments, or two over the rows where there are covariates."""
-    table, unit = request.table, 1.0
+    table, unit, first_rows = request.table, 1.0, None
     fold: Fold = table.fold
     if table.has("given"):
-        products: CrossProducts = fold(BASIS.add)
+        watched = WatchedTable(table, partial(Glimpse.add, Wanted(WINDOW_ROWS)))
+        products, first_rows = watched.fold(BASIS.add), watched.seen.first_window()
+        table.tally = watched.tally
         _require_variance(table, products)
         levels = _levels(table, products.levels[0][:, 0])
     else:
@@ -38,7 +43,7 @@ def between_subjects(request: Request) -> Analysis:
         products = fold(BASIS.add)
     design = checked_design(request, products, levels, request.terms)
     squares = Squares.of(fold, design, Strata.of({}), None, request.confidence_level is not None)
-    return Analysis(squares, unit, request.terms, request.ss_type, levels)
+    return Analysis(squares, unit, request.terms, request.ss_type, levels, first_rows)
 
 
 def _require_variance(table: Table, products: CrossProducts) -> None:

@@ -8,9 +8,10 @@ import numpy as np
 from varshare.arrays import Codes
 from varshare.data.source import as_list
 from varshare.data.table import Table
+from varshare.data.terms.expression import name_of
 from varshare.errors import VarshareError, option
 from varshare.models.anova.contrasts import Term, count_columns, subsets
-from varshare.models.anova.design import FACTORS, Design, fit_design
+from varshare.models.anova.design import FACTORS, Design, Model, fit_design
 from varshare.present import words
 from varshare.summaries.cross_products import CrossProducts
 
@@ -31,11 +32,7 @@ class Request(NamedTuple):
 def requested_terms(table: Table, terms: Any) -> list[Term]:
     """By rising order."""
     factors = table.names("x")
-    for first, second in (("x", "subject"), ("x", "given")):
-        # A group's name may be part of its subjects' names.
-        if table.has(second) and (second == "given" or len(table.names(second)) == 1):
-            for name in set(table.names(first)) & set(table.names(second)):
-                raise VarshareError(f"{name!r} is both in {first} and in {second}. Keep it in one.")
+    _require_separate_roles(table)
     if terms is None:
         require_few_factors(len(factors))
         return subsets(range(len(factors)))[1:]
@@ -46,6 +43,28 @@ def requested_terms(table: Table, terms: Any) -> list[Term]:
         )
     require_few_factors(max(map(len, found)))
     return sorted(found, key=lambda term: (len(term), term))
+
+
+def _require_separate_roles(table: Table) -> None:
+    # A group's name may be part of its subjects' names.
+    roles = ["x", "given", *["subject"] * (len(table.names("subject")) == 1)]
+    role_of: dict[str, str] = {}
+    for role in roles:
+        for name in table.names(role):
+            if name in role_of:
+                where = (
+                    f"twice in {role}"
+                    if role_of[name] == role
+                    else f"in {role_of[name]} and {role}"
+                )
+                raise VarshareError(f"{name!r} is {where}. Pass it once.")
+            role_of[name] = role
+    for coding in table.recipe["given"].codings if "given" in table.recipe else ():
+        if len(coding.factors) > 1 and set(map(name_of, coding.factors)) & set(table.names("x")):
+            raise VarshareError(
+                f"The covariate {coding.term!r} has a factor in it, but anova gives a covariate "
+                "one slope for all groups. For slopes that differ, use fit or apportion."
+            )
 
 
 def _places(factors: list[str], term: Any) -> Term:
@@ -107,7 +126,10 @@ def checked_design(
     given = sum(int(np.count_nonzero(each[:, 0])) - 1 for each in products.levels[1:])
     given += len(products.sums) - 1
     levels = checked_levels(request, levels, terms, given)
-    design = fit_design(products, levels, terms, request.ss_type)
+    table = request.table
+    columns = table.names("given", "group") + table.names("given", "number")
+    covariates = [list(map(columns.index, own)) for _, own in table.terms("given")]
+    design = fit_design(products, Model(levels, terms, covariates, request.ss_type))
     if design.units <= design.rank:
         unit = "subject" if request.table.has("subject") else "row"
         way_out = f"Add {unit}s, or use fewer columns."

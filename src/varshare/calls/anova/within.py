@@ -18,6 +18,7 @@ from varshare.data.levels import row_codes
 from varshare.data.table import Table
 from varshare.data.views import with_incomplete_rows
 from varshare.errors import VarshareError, option
+from varshare.inference.serial import WINDOW_ROWS
 from varshare.models.anova.contrasts import Strata
 from varshare.models.anova.design import BASIS, Design
 from varshare.models.anova.missing import Completion, TooLarge, TooSparse, complete
@@ -72,8 +73,11 @@ def with_subjects(request: Request, keep: bool) -> Analysis:
     squares = Squares.of(in_memory(batch), design, strata, gaps, intervals)
     if gaps is not None and (squares.error_df < 1 - 1e-9).any():
         raise _too_sparse(request, within)
+    first_rows = subjects.batch.take(subjects.member[:WINDOW_ROWS]) if units.has("given") else None
     repeats = Repeats(within, names, rows_lost, absent, int(cells.rows.max()))
-    return Analysis(squares, cells.unit, request.terms, request.ss_type, levels, repeats)
+    return Analysis(
+        squares, cells.unit, request.terms, request.ss_type, levels, first_rows, repeats
+    )
 
 
 def _within(request: Request, subjects: Subjects) -> list[int]:
@@ -91,8 +95,8 @@ def _within(request: Request, subjects: Subjects) -> list[int]:
         if (varies := subjects.vary_in(column)).any():
             raise VarshareError(
                 f"The covariate {name!r} varies within {_some(table, subjects, varies)}, but each "
-                "subject must have one value. Use its first value or its mean, or "
-                f"{MIXED_MODEL} with it."
+                "subject must have one value. Pass its first value or its mean. To keep it as it "
+                "is, use components, with the subject in x and all else in fixed."
             )
     repeated = np.count_nonzero(np.bincount(subjects.codes) > 1)
     for j, factor in enumerate(batch.groups["x"]):

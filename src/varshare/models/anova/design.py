@@ -88,53 +88,58 @@ class Design:
         return self.linear_forms().at(self.values(batch), BASIS.categories(batch))
 
 
-def fit_design(
-    products: CrossProducts, levels: dict[int, Codes], terms: Sequence[Term], ss_type: int
-) -> Design:
-    """`levels` has each factor's level in each cell with rows. Covariates run categories first."""
-    gram, terms = products.gram(), list(terms)
-    blocks = _blocks(products, gram, effect_columns(terms, levels))
-    first = len(blocks) - len(terms)
-    columns = _Columns(blocks, gram, products.weight)
-    aliased, pooled = [], list[Term]()
-    if len(columns.forms) < len(columns.gram):
-        aliased = [t for j, t in enumerate(terms) if len(t) > 1 and _is_aliased(columns, terms, j)]
-    while True:
-        kept = [j for j, term in enumerate(terms) if term not in aliased + pooled]
-        if aliased or pooled:
-            own = [*blocks[:first], *(blocks[first + j] for j in kept)]
-            columns = _Columns(own, gram, products.weight)
-        order = max((len(terms[j]) for j in kept), default=0)
-        if len(columns.forms) < round(products.weight) or order < 2:
-            break
-        pooled += [terms[j] for j in kept if len(terms[j]) == order]
-    terms = [terms[j] for j in kept]
+class Model(NamedTuple):
+    """What is to be fitted."""
+
+    levels: dict[int, Codes]
+    """Each factor's level in each cell that has rows."""
+    terms: Sequence[Term]
+    """By rising order."""
+    covariates: Sequence[Sequence[int]]
+    """The columns of each, counting the categories first and the numbers after them."""
+    ss_type: int
+
+
+def fit_design(products: CrossProducts, model: Model) -> Design:
+    gram, first = products.gram(), 1 + len(model.covariates)
+    blocks = _blocks(products, gram, model)
+    of_terms = dict(zip(model.terms, blocks[first:], strict=True))
+
+    def columns_of(terms: Sequence[Term]) -> _Columns:
+        return _Columns([*blocks[:first], *(of_terms[t] for t in terms)], gram, products.weight)
+
+    columns = columns_of(terms := list(model.terms))
+    aliased, pooled = _aliased(columns, terms), list[Term]()
+    if aliased:
+        columns = columns_of(terms := [term for term in terms if term not in aliased])
+    while len(columns.forms) >= round(products.weight) and terms and len(terms[-1]) > 1:
+        pooled += [term for term in terms if len(term) == len(terms[-1])]
+        columns = columns_of(terms := [term for term in terms if term not in pooled])
 
     everything = range(len(columns.places))
-    tests = [columns.test([j], [k for k in everything if k != j]) for j in everything]
-    is_whole = [len(test.tested) == len(at) for test, at in zip(tests, columns.places, strict=True)]
-    whole_fit = columns.in_turn([[0], range(1, first), range(first, len(everything))])
-    hypotheses = [
-        Hypothesis(part, np.vstack([part[:0], *whole_fit[k + 1 :]]))
-        for k, part in enumerate(whole_fit)
+    parts = columns.in_turn([[0], range(1, first), everything[first:]])
+    whole = [
+        Hypothesis(part, np.vstack([part[:0], *parts[k + 1 :]])) for k, part in enumerate(parts)
     ]
-    if ss_type == 3 and is_whole[0] and all(is_whole[first:]):
+    tests = [columns.test(j, [k for k in everything if k != j]) for j in everything]
+    # With one outcome there are no terms within subjects, and the intercept is of no interest.
+    needed = [*[0] * (len(gram.yy) > 1), *everything[first:]]
+    ss_type = model.ss_type if all(columns.is_whole(j, tests[j]) for j in needed) else 2
+    if ss_type == 3:
         # The intercept is taken at the covariates' means, which are a sample's.
         centred = [test.tested for test in tests[1:first]]
         tests[0] = tests[0]._replace(ignored=np.vstack([tests[0].ignored, *centred]))
     else:
-        ss_type, tests[0] = 2, hypotheses[MEAN]
+        tests[0] = whole[MEAN]
         for j, term in enumerate(terms):
             others = [first + k for k, other in enumerate(terms) if not set(term) <= set(other)]
-            tests[first + j] = columns.test([first + j], [*range(first), *others])
-    complete = [len(tests[j].tested) == len(columns.places[j]) for j in everything[first:]]
+            tests[first + j] = columns.test(first + j, [*range(first), *others])
+    complete = [columns.is_whole(j, tests[j]) for j in everything[first:]]
     forms = (columns.forms @ columns.coding)[1:, 1:]
-    return Design(
-        products, gram, forms, hypotheses + tests, terms, ss_type, aliased, pooled, complete
-    )
+    return Design(products, gram, forms, whole + tests, terms, ss_type, aliased, pooled, complete)
 
 
-def _blocks(products: CrossProducts, gram: Gram, effects: Sequence[Floats]) -> list[Floats]:
+def _blocks(products: CrossProducts, gram: Gram, model: Model) -> list[Floats]:
     """The intercept, each covariate and each term, as forms of 1 and the columns of `gram`."""
     identity = np.eye(1 + len(gram.xx))
 
@@ -149,9 +154,11 @@ def _blocks(products: CrossProducts, gram: Gram, effects: Sequence[Floats]) -> l
         return block
 
     sizes = [int(np.count_nonzero(table[:, 0])) for table in products.levels]
-    categories = [coded(j, helmert(size)) for j, size in enumerate(sizes) if j]
-    numbers = identity[1 + gram.coding.width :, None]
-    return [identity[:1], *categories, *numbers, *(coded(0, each) for each in effects)]
+    given = [coded(j, helmert(size)) for j, size in enumerate(sizes) if j]
+    given += list(identity[1 + gram.coding.width :, None])
+    covariates = (np.vstack([identity[:0], *(given[j] for j in own)]) for own in model.covariates)
+    effects = (coded(0, each) for each in effect_columns(model.terms, model.levels))
+    return [identity[:1], *covariates, *effects]
 
 
 class _Columns:
@@ -178,16 +185,25 @@ class _Columns:
         )
         return [added[(owner == k) & (kept > 0)] for k in range(len(sets))]
 
-    def test(self, tested: Sequence[int], after: Sequence[int]) -> Hypothesis:
-        rest = [j for j in range(len(self.places)) if j not in tested and j not in after]
+    def is_whole(self, block: int, test: Hypothesis) -> bool:
+        return len(test.tested) == len(self.places[block])
+
+    def test(self, block: int, after: Sequence[int]) -> Hypothesis:
+        rest = [j for j in range(len(self.places)) if j != block and j not in after]
         if not rest and len(self.forms) == len(self.gram):
             # A column of the inverse is orthogonal to every column of the model but its own.
-            dual = self.forms[:, [place for j in tested for place in self.places[j]]].T
+            dual = self.forms[:, self.places[block]].T
             return Hypothesis(whitening(dual @ dual.T) @ dual, dual[:0])
-        return Hypothesis(*self.in_turn([after, tested, rest])[1:])
+        return Hypothesis(*self.in_turn([after, [block], rest])[1:])
 
 
-def _is_aliased(columns: _Columns, terms: Sequence[Term], j: int) -> bool:
-    first = len(columns.places) - len(terms)
-    lower = [first + k for k, other in enumerate(terms) if len(other) < len(terms[j])]
-    return not len(columns.in_turn([[*range(first), *lower], [first + j]])[1])
+def _aliased(columns: _Columns, terms: Sequence[Term]) -> list[Term]:
+    if len(columns.forms) == len(columns.gram):
+        return []
+    first, orders = len(columns.places) - len(terms), list(map(len, terms))
+    return [
+        term
+        for j, term in enumerate(terms)
+        if len(term) > 1
+        and not len(columns.test(first + j, range(first + orders.index(len(term)))).tested)
+    ]

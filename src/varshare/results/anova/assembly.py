@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from varshare.arrays import Codes
+from varshare.data.batch import Batch
 from varshare.data.table import Table
 from varshare.inference.interval import Interval
 from varshare.models.anova.contrasts import Term
 from varshare.models.anova.design import INTERCEPT
 from varshare.models.anova.effects import Effects, effects
 from varshare.models.anova.squares import Squares
+from varshare.results import group_codes
 from varshare.results.anova import notes
 from varshare.results.anova.chart import as_numbers
 from varshare.results.anova.parts import INTERACTION, MAIN_EFFECT, NESTED, Effect
@@ -65,6 +67,8 @@ class Analysis(NamedTuple):
     """With `terms`, as it was asked for."""
     levels: dict[int, Codes]
     """Of each factor between subjects, in each cell that has rows."""
+    first_rows: Batch | None
+    """Some rows, where there are covariates to check."""
     repeats: Repeats | None = None
 
     @property
@@ -90,7 +94,7 @@ def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaR
     places = [(k, stratum) for k in hypotheses for stratum in range(len(strata))]
     of_terms = dict(zip(crossed([(), *design.terms]), places, strict=True))
     del of_terms[()]
-    given = table.names("given", "group") + table.names("given", "number")
+    given = [term for term, _ in table.terms("given")]
     of_given = {
         ":".join(filter(None, [covariate, name(within)])): (INTERCEPT + 1 + k, stratum)
         for stratum, within in enumerate(strata)
@@ -130,7 +134,7 @@ def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaR
         origin["n"] = table.n - repeats.rows_lost
         origin["n_dropped"] = table.n_dropped + repeats.rows_lost
     method = METHOD.format("I" * design.ss_type) + REPEATED * (len(strata) > 1)
-    return AnovaResult(
+    result = AnovaResult(
         share=clip(found.whole),
         raw=found.whole,
         unexplained=clip(1 - found.whole - found.given),
@@ -149,6 +153,10 @@ def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaR
         _caveats=tuple(caveats),
         **origin,
     )
+    if analysis.first_rows is None or origin["confidence_level"] is None:
+        return result
+    suspected = group_codes.suspected_codes(group_codes.candidates(table), analysis.first_rows)
+    return group_codes.with_codes_note(result, table, suspected)
 
 
 def _kind(term: Term, terms: Sequence[Term]) -> str:

@@ -74,11 +74,13 @@ class AnovaResult(Result):
         total = "total " * (self.given_share is not None)
         return f"the {total}variance in {self._names('y')[0]}"
 
+    def _given(self) -> str:
+        return words.listing([term for term, _ in self._table.terms("given")])
+
     def _beyond(self) -> str:
         if self.given_share is None:
             return ""
-        given = words.listing(self._names("given"))
-        return f", beyond the {words.percent(self.given_share)} of {given}"
+        return f", beyond the {words.percent(self.given_share)} of {self._given()}"
 
     def _sentences(self) -> Sequence[str]:
         factors, known = self._names("x"), self._known()
@@ -87,7 +89,8 @@ class AnovaResult(Result):
             f"{self._with_interval()}{self._beyond()}."
         ]
         name = max(known, key=lambda name: known[name].share or 0.0, default="")
-        if len(self.parts) > 1 and known and (part := known[name]).share:
+        part = known.get(name, self)
+        if len(known) > 1 and (part.interval.low if part.interval else part.share):
             sentences.append(
                 f"The largest term is {name}, at {words.percent(part.share)}"
                 f"{words.with_interval(part.interval, self.confidence_level)}."
@@ -146,7 +149,14 @@ class AnovaResult(Result):
                 for name, part in rows.items()
             ]
             grids.append(Grid([title, *fields], sizes))
-        return [*grids, Grid(["measure", "use it"], list(USES.items()), ends_in_words=True)]
+        return [
+            *grids,
+            Grid(
+                ["measure", "when to use the share, η² or ω²"],
+                list(USES.items()),
+                ends_in_words=True,
+            ),
+        ]
 
     def _rows(self) -> list[dict[str, Any]]:
         everything = self.to_dict()
@@ -161,8 +171,7 @@ class AnovaResult(Result):
         bars = [Share(name, part.share, part.interval) for name, part in known.items()]
         bars = bars or [Share(words.listing(factors), self.share, self.interval)]
         if self.given_share is not None:
-            given = words.listing(self._names("given"))
-            bars.append(Share(f"given: {given}", self.given_share, colour=GREY))
+            bars.append(Share(f"given: {self._given()}", self.given_share, colour=GREY))
         rest = Share("unexplained", self.unexplained)
         chart = shares_chart(self._title(), bars, f"share of {self._whole()}", rest)
         shares = [known[name].share or 0.0 if name in known else 0.0 for name in factors]
