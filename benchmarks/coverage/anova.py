@@ -16,7 +16,7 @@ from benchmarks.coverage import Setting
 
 # The factors' share, and whether the first factor alone has an effect.
 SIGNALS = ((0.0, False), (0.1, False), (0.4, True), (0.5, False), (0.9, False))
-NOISES = ("normal", "t(6)", "t(6) and unequal variances")
+NOISES = ("normal", "t(6) and unequal variances")
 INTERVALS = {
     "share": "interval",
     "η² and ω²": "eta_squared_interval",
@@ -195,4 +195,4 @@ def settings():
                     f"{figure} of {term}"
                 )
                 draw = partial(interval, population, results, count(), term, figure)
-                yield Setting(f"anova, {kind}", name, truth, draw)
+                yield Setting(f"anova, {kind}", name, truth, draw, 500)

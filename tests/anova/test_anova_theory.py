@@ -133,7 +133,7 @@ def test_nested_term_takes_the_margin_that_is_left_out():
 
 def test_covariate_of_several_columns_is_one_term():
     rows = trial()
-    part = vs.anova(rows, "y ~ g | poly(z, 2)").covariates["poly(z, 2)"]
+    part = vs.anova(rows, "y ~ g + poly(z, 2)").covariates["poly(z, 2)"]
     gain = residual_squares(rows.y, rows.g) - residual_squares(rows.y, rows.g, rows.z, rows.z**2)
     assert (part.sum_of_squares, part.df) == (pytest.approx(gain), (2, 32))
 
@@ -168,6 +168,8 @@ def test_command_and_pickle_give_the_same_answer(cli, tmp_path):
     result = vs.anova(path, "y", ["g", "t"], "id", given="z", ss_type=2)
     flags = ["-y", "y", "-x", "g", "-x", "t", "--subject", "id", "--given", "z", "--ss-type", 2]
     assert json.loads(cli("anova", path, *flags, "--json").out) == result.to_dict()
+    formula = ["y ~ g*t + (1 | id)", *flags[-4:]]
+    assert json.loads(cli("anova", path, *formula, "--json").out) == result.to_dict()
     copy = pickle.loads(pickle.dumps(result))
     assert (str(copy), copy.to_apa()) == (str(result), result.to_apa())
 
@@ -195,7 +197,7 @@ MIXED = {"y": "y", "x": ["g", "t"], "subject": "id"}
         (ROWS, MIXED | {"terms": ["g", "g:u"]}, "'u', which is not in x"),
         (ROWS, MIXED | {"ss_type": 1}, "Pass 3"),
         (ROWS, {"y": "y ~ t + (1 | id) + (1 | g)"}, "one sampled factor"),
-        (ROWS, {"y": "y ~ t | z:t"}, "one slope"),
+        (ROWS, {"y": "y ~ t*scale(z)"}, "one slope"),
         ({"y": np.arange(9000.0), "a": np.arange(9000) // 3}, {"y": "y", "x": "a"}, "limit"),
     ],
 )

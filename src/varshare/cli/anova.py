@@ -34,5 +34,5 @@ def anova(
     Example:
       varshare anova penguins.csv -y body_mass_g -x species -x sex
     """
-    options |= {"terms": terms, "ss_type": ss_type, "incomplete": incomplete}
-    return varshare.anova(files, y, x, subject, **options)
+    options |= {"subject": subject, "terms": terms, "ss_type": ss_type, "incomplete": incomplete}
+    return varshare.anova(files, y, x, **options)

@@ -3,22 +3,44 @@
 from typing import Any
 
 from varshare.calls.common.formula.model import Formula
-from varshare.data.terms.expression import Term, columns_in
+from varshare.data.terms.expression import (
+    FACTORS,
+    LOGICAL,
+    Call,
+    Expression,
+    Term,
+    columns_in,
+    is_call,
+    unwrapped,
+)
 from varshare.errors import VarshareError
 from varshare.present import words
 
 
 def for_anova(formula: Formula) -> dict[str, Any]:
-    """The subject is in (1 | id) or Error(id), and the covariates follow a bar."""
-    formula.allow("anova", "random", "error", "absorbed")
-    factors = list(dict.fromkeys(each for term in formula.terms for each in term.variables))
+    """(1 | id) or Error(id) names the subject. A computed number is a covariate."""
+    formula.allow("anova", "random", "error")
+    covariates = [term for term in formula.terms if any(map(_is_computed, term.factors))]
+    if not (terms := [term for term in formula.terms if term not in covariates]):
+        raise VarshareError(
+            f"The formula has no factor, since anova takes {words.listing(covariates)} for a "
+            "covariate. Add one, or use fit."
+        )
+    factors = list(dict.fromkeys(each for term in terms for each in term.variables))
     return {
         "y": formula.outcome,
         "x": factors,
-        "terms": formula.terms,
+        "terms": terms,
         "subject": _subject(formula, factors),
-        "given": formula.absorbed or None,
+        "given": covariates or None,
     }
+
+
+def _is_computed(variable: Expression) -> bool:
+    inner = unwrapped(variable)
+    return (
+        isinstance(inner, Call) and not is_call(inner, *LOGICAL) and not is_call(variable, *FACTORS)
+    )
 
 
 def _subject(formula: Formula, factors: list[Term]) -> list[Term] | None:

@@ -117,7 +117,7 @@ class Squares:
 
     @cached_property
     def null_df(self) -> Floats:
-        """The degrees of freedom of a chi-square that varies as that sum does (Box 1954)."""
+        """The degrees of freedom of a chi-square that varies as that sum does."""
         pairs = np.array([np.sum(each**2, axis=(1, 2)) for each in self.sums.spread])
         pairs = np.maximum(pairs - self.sums.own_spread, 0.0) * (self.restored * self.cost) ** 2
         columns = np.maximum(self.df[:, :1], 1.0)
@@ -154,7 +154,7 @@ class Squares:
         return p_values
 
     def robust_p_values(self) -> Floats:
-        """Allowing unequal variances, as Brunner, Dette and Munk (1997) do."""
+        """From each unit's own noise, which allows unequal variances."""
         f = self.squares / np.where(self.null, self.null, np.nan)
         p_values: Floats = fdtrc(self.null_df, self.noise_df, f)
         return p_values

@@ -126,6 +126,7 @@ def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaR
         *notes.added([name(term) for term in terms if term not in analysis.terms]),
         *notes.unequal_variances(parts, tests),
         *notes.measurements(_many_numbers(table, analysis)),
+        *notes.above_interval(rows),
         *notes.averaged(repeats.most_rows if repeats else 1),
         *[few_rows_note(f"the noise in {table.names('y')[0]}")] * found.few_carry,
     ]

@@ -1,6 +1,6 @@
 """What a reader must know of a design before quoting its figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from varshare.errors import option
 from varshare.notes import aside, serious
@@ -126,6 +126,18 @@ def unequal_variances(parts: Mapping[str, Effect], robust: Mapping[str, float]) 
         serious(
             "F takes every cell to be equally noisy. A test that does not, like the shares and "
             f"intervals here, comes to another verdict on {words.listing(changed)}."
+        )
+    ]
+
+
+def above_interval(parts: Iterable[Effect]) -> list[str]:
+    pairs = ((each.partial_eta_squared, each.partial_eta_squared_interval) for each in parts)
+    if not any(plain and interval and plain > interval.high for plain, interval in pairs):
+        return []
+    return [
+        aside(
+            "An interval is for the population. η² counts chance as explained, so with many levels "
+            "it can lie above its interval."
         )
     ]
 
