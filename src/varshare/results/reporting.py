@@ -38,6 +38,8 @@ LABELS = {
     "minus_2_log_likelihood": "−2 log likelihood",
     "f": "F",
     "p_value": "p-value",
+    "f_squared": "Cohen's f²",
+    "n_sampled": "rows, if the predictors are sampled",
     "n_groups": "groups",
     "n_pairs": "pairs",
     "n_subjects": "subjects",

@@ -32,6 +32,7 @@ GLOSSARY = (
         "These rows are a sample, so the true figure may differ. Ranges made in this way hold it "
         "about {level} of the time.",
     ),
+    Entry("% power", "Power", "The chance that a study finds a share that is really there."),
     Entry(INTERVAL_LINES, "Thin black lines", "The {level} interval of each bar."),
     Entry(r"\bpredictors?\b", "Predictor", "A column that is used to predict the outcome."),
     Entry(
