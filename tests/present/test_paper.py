@@ -129,6 +129,12 @@ def test_a_share_that_rests_on_a_few_rows_says_so():
     assert "Caution: A few rows carry most of the variance" in paragraph(result)
 
 
+def test_the_whole_tables_degrees_of_freedom_are_not_given_as_the_segments():
+    text = vs.fit(data("ToothGrowth"), "len", "dose", by="supp").to_apa()
+    assert len(re.findall(r"^(OJ|VC|Overall) +dose ", text, re.MULTILINE)) == 3
+    assert re.search("Note. For the rows headed Overall: .* 58 df", text)
+
+
 def test_segments_count_what_the_sentence_counts():
     rng = np.random.default_rng(0)
     table = {"y": rng.normal(size=90), "who": np.arange(90) // 3, "site": np.arange(90) // 45}

@@ -1,6 +1,6 @@
 """The segments in a paper: the whole table's sentence, the test, and their tables as one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from varshare.present.paper import apa
@@ -36,7 +36,7 @@ def segments_paper(
     title = f"Estimates Within Each Segment of {apa.listing(by)}"
     header = (heading, apa.GROUP_N, whole.estimate.symbol, CI)
     tables = [Table(title, header, rows, _note(segments))]
-    tables += [_stacked(heading, table, papers) for table in whole.tables]
+    tables += _stacked(heading, papers)
     further = list(whole.further)
     if difference is not None:
         q = Statistic(Symbol("Q"), apa.fixed(difference.statistic, 2), degrees=str(difference.df))
@@ -46,15 +46,21 @@ def segments_paper(
     return replace(whole, further=further, tables=tables)
 
 
-def _stacked(heading: str, table: Table, papers: Sequence[tuple[str, Paper | None]]) -> Table:
-    rows: list[Row] = [
-        [name, *row]
-        for name, paper in papers
-        for its in (paper.tables if paper else ())
-        if its.title == table.title and its.header == table.header
-        for row in its.rows
-    ]
-    return table._replace(header=(heading, *table.header), rows=rows, names=table.names + 1)
+def _stacked(heading: str, papers: Sequence[tuple[str, Paper | None]]) -> Iterator[Table]:
+    """Tables of one title and header as one. The whole table's comes last, and gives the note."""
+    kinds: dict[object, list[tuple[str, Table]]] = {}
+    for name, paper in papers:
+        for table in paper.tables if paper else ():
+            kinds.setdefault((table.title, tuple(table.header)), []).append((name, table))
+    for alike in kinds.values():
+        name, last = alike[-1]
+        is_shared = all(table.note == last.note for _, table in alike)
+        yield last._replace(
+            header=(heading, *last.header),
+            rows=[[name, *row] for name, table in alike for row in table.rows],
+            note=last.note if is_shared else (f"For the rows headed {name}: ", last.note),
+            names=last.names + 1,
+        )
 
 
 def _note(segments: Mapping[str, Result | None]) -> str:
