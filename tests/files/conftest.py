@@ -49,11 +49,12 @@ def save(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a file of a few kilobytes stream, as one of gigabytes does."""
-    from varshare.data.files import columnar, delimited, json_lines, pieces
+    from varshare.data.files import columnar, delimited, json_lines, pieces, total_labels
 
     for name in ("SMALLEST_BLOCK", "LARGEST_BLOCK", "HEAD_BYTES"):
         monkeypatch.setattr(delimited, name, 512)
     monkeypatch.setattr(delimited, "BLOCK_BYTES_PER_COLUMN", 0)
+    monkeypatch.setattr(total_labels, "BYTES_WORTH_A_KERNEL", 0)
     monkeypatch.setattr(json_lines, "BLOCK_BYTES", 512)
     monkeypatch.setattr(columnar, "CELLS_PER_RUN", 1)
     monkeypatch.setattr(columnar, "MOST_CELLS_AT_ONCE", 1)

@@ -22,6 +22,7 @@ Y = [3, 3, 6, 5, 8]
         "Total,25 h,25 pts",
         "Total (5 students),5,25",
         "Average,5,5",
+        "Median,5,5",
         "Min,1,3\nMax,9,8\nMedian,5,5",
         ",,\nSum,25,25\nMean,5.0,5.0\nSD,3.16,2.12",
         "Total,$25.00,$25.00\nSource: the school",
@@ -44,6 +45,7 @@ def test_total_above_or_among_the_rows_is_left_out(read, save, below):
         STUDENTS + "Total Recall,11,9",
         STUDENTS + "Total,40,70",
         STUDENTS + "Max,9,8",
+        STUDENTS + "Median,4,6",
         STUDENTS + "Flo,11,25",
         STUDENTS + "Average,20,1",
         STUDENTS + "ALL,5,5",
@@ -73,16 +75,31 @@ def test_totals_can_be_kept(read, save):
         assert read(path, y="number", keep="total").values["y"] == [*Y, 25]
 
 
-@pytest.fixture(params=["held", "streamed", "sheet"])
+WRITERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "parquet": lambda frame, path: frame.to_parquet(path, index=False, row_group_size=5000),
+    "arrow": lambda frame, path: frame.reset_index(drop=True).to_feather(path),
+    "dta": lambda frame, path: frame.to_stata(path, write_index=False),
+}
+
+
+@pytest.fixture(params=[*WRITERS, "streamed csv", "streamed jsonl", "split csv", "split parquet"])
 def rows_of(request, read, tmp_path):
     """The values of `cases` that are read from a frame, once it is saved."""
+    way, _, form = request.param.rpartition(" ")
+    if form == "dta":
+        pytest.importorskip("pyreadstat")
 
     def saved(frame):
-        if request.param == "streamed":
+        if way == "streamed":
             request.getfixturevalue("small_blocks")
-        path = tmp_path / ("t.xlsx" if request.param == "sheet" else "t.csv")
-        (frame.to_excel if request.param == "sheet" else frame.to_csv)(path, index=False)
-        return read(path, cases="number").values["cases"]
+        for name, rows in (
+            {"a": frame[:50], "b": frame[50:]} if way == "split" else {"a": frame}
+        ).items():
+            WRITERS[form](rows, tmp_path / f"{name}.{form}")
+        return read(tmp_path, cases="number").values["cases"]
 
     return saved
 
@@ -149,7 +166,7 @@ def test_real_category_stays_beside_a_true_total(rows_of, census, label):
 def test_sum_without_a_label_is_refused(rows_of, census, row):
     frame = pd.concat([census[:row], sums(census, [], land="World"), census[row:]])
     with pytest.raises(
-        VarshareError, match=rf"row {row + 1}\b.*sum of all the other.*--keep total"
+        VarshareError, match=rf"row ({row + 1}|{row - 49})\b.*sum of all the other.*--keep total"
     ):
         rows_of(frame)
 
@@ -199,3 +216,25 @@ def test_closing_statistics_are_found_wherever_a_block_ends(read, save, small_bl
     for count in range(80, 130):
         path = save("g,x,y\n" + "a,1,2\nb,3,8\n" * count + "Min,1,2\nMax,3,8\n")
         assert read(path, y="number").values["y"] == [2, 8] * count
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_each_file_may_have_its_own_total_and_all_a_grand_one(read, tmp_path, census, form):
+    for land, rows in census.groupby("land"):
+        WRITERS[form](pd.concat([rows, sums(rows, [], land="Total")]), tmp_path / f"{land}.{form}")
+    WRITERS[form](sums(census, [], land="Total"), tmp_path / f"C_and_all.{form}")
+    assert read(tmp_path, cases="number").values["cases"] == census.cases.tolist()
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "arrow"])
+@pytest.mark.parametrize("place", [0, 40_000])
+def test_total_of_a_long_table_is_found_by_an_unused_column(read, tmp_path, form, place):
+    rng = np.random.default_rng(0)
+    people, rate = rng.integers(100, 900, 40_000), rng.random(40_000).round(2)
+    frame = pd.DataFrame(
+        {"town": rng.choice(["Ayr", "Ely"], 40_000), "people": people, "rate": rate}
+    )
+    frame["remark"] = "a remark that makes the text fill two blocks"
+    total = pd.DataFrame({"town": ["Total"], "people": people.sum(), "rate": 0.37})
+    WRITERS[form](pd.concat([frame[:place], total, frame[place:]]), tmp_path / f"t.{form}")
+    assert read(tmp_path, rate="number").values["rate"] == rate.tolist()

@@ -136,3 +136,26 @@ def test_kernel_is_compiled_again_when_its_cache_is_stale_damaged_or_unwritable(
     full_disk = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99));"
     firsts = (full_disk, "", "") if os.name == "posix" else ("", "")
     assert [answer_and_compilations(2, first) for first in firsts][-2:] == ["2 1", "2 0"]
+
+
+def test_blas_limit_holds_on_any_thread_and_is_lifted():
+    from concurrent.futures import ThreadPoolExecutor
+
+    from threadpoolctl import ThreadpoolController
+
+    from varshare.runtime.threads import single_threaded_blas
+
+    def counts():
+        return {
+            each["num_threads"] for each in ThreadpoolController().select(user_api="blas").info()
+        }
+
+    def limited():
+        with single_threaded_blas():
+            return counts()
+
+    limited()
+    before = counts()
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(limited).result() == {1}
+    assert counts() == before

@@ -78,6 +78,11 @@ def take(values: Any, rows: Codes) -> Any:
     return pa.Array.from_buffers(values.type, len(rows), buffers).cast(pa.large_string())
 
 
+def empty(size: int, dtype: Any) -> NDArray[Any]:
+    """From Arrow's pool, which hands back pages that the system has mapped already."""
+    return np.frombuffer(pa.allocate_buffer(int(size) * np.dtype(dtype).itemsize), dtype)
+
+
 def buffer_view(array: Any, dtype: Any, extra: int = 0) -> NDArray[Any]:
     """The array's values, or its offsets with `extra=1`. Null places hold anything."""
     if not len(array):

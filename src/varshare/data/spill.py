@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -36,12 +37,12 @@ def closing_spills() -> Iterator[None]:
 class Spill:
     """Any thread may use it."""
 
-    def __init__(self) -> None:
-        self.in_memory, self.closed = 0, False
+    def __init__(self, lasting: int = 0) -> None:
+        """Columns that come to no more than `lasting` bytes stay available once it is closed."""
+        self._in_memory, self._lasting, self._closed = 0, lasting, False
+        self._lots: list[Any] = []
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
-        self.on_close: Callable[[], object] = lambda: None
-        """Lets its owner drop what was kept in memory."""
         if (spills := _of_this_call.get(None)) is not None:
             spills.add(self)
 
@@ -61,22 +62,29 @@ class Spill:
         kept = [self.keep(c) for c, is_arrow in zip(columns, in_arrow, strict=True) if not is_arrow]
         others = [c for c, is_arrow in zip(columns, in_arrow, strict=True) if is_arrow]
         batch = pa.record_batch(others, [""] * len(others))
-        if not self._fits(batch.nbytes):
+        if not self._fits(batch.get_total_buffer_size()):
             with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as stream:
                 stream.write(batch)
             batch = _ArrowOnDisk(self, self._write(data := sink.getvalue()), len(data))
+        with self._lock:
+            self._lots.append((in_arrow, kept, batch))
+            return partial(self._fetch, len(self._lots) - 1)
 
-        def fetch() -> list[Any]:
-            sorts = (each[:] for each in kept), iter(batch.columns)
-            return [next(sorts[is_arrow]) for is_arrow in in_arrow]
-
-        return fetch
+    @property
+    def is_emptied(self) -> bool:
+        return self._closed and (self._file is not None or self._in_memory > self._lasting)
 
     def close(self) -> None:
         with self._lock:
-            self.closed = True
+            self._closed = True
             _close(self._file)
-        self.on_close()
+            if self.is_emptied:
+                self._lots = []
+
+    def _fetch(self, lot: int) -> list[Any]:
+        in_arrow, kept, batch = self._lots[lot]
+        sorts = (each[:] for each in kept), iter(batch.columns)
+        return [next(sorts[is_arrow]) for is_arrow in in_arrow]
 
     def read(self, start: int, size: int) -> bytes:
         assert self._file is not None
@@ -86,13 +94,13 @@ class Spill:
 
     def _fits(self, size: int) -> bool:
         with self._lock:
-            if fits := not size or self.in_memory + size <= MOST_BYTES:
-                self.in_memory += size
+            if fits := not size or self._in_memory + size <= MOST_BYTES:
+                self._in_memory += size
             return fits
 
     def _write(self, data: Any) -> int:
         with self._lock:
-            if self.closed:  # A thread may still be at work after an interrupt.
+            if self._closed:  # A thread may still be at work after an interrupt.
                 return 0
             try:
                 if self._file is None:

@@ -89,6 +89,7 @@ def single_threaded_blas() -> Iterator[None]:
     with limit.lock:
         if not limit.holders:
             limit.limiter = _blas_libraries().limit(limits=1)
+            _let_any_thread_set_limits()
         limit.holders += 1
     try:
         yield
@@ -97,6 +98,14 @@ def single_threaded_blas() -> Iterator[None]:
             limit.holders -= 1
             if not limit.holders:
                 limit.limiter.restore_original_limits()
+                _let_any_thread_set_limits()
+
+
+def _let_any_thread_set_limits() -> None:
+    """From threadpoolctl 3.8 on, OpenBLAS heeds only the thread that set it first."""
+    from threadpoolctl import OpenBLASController
+
+    getattr(OpenBLASController, "clear_controlling_thread", lambda: None)()
 
 
 @cache

@@ -35,7 +35,8 @@ def row_products(a: Floats, b: Floats) -> Floats:
     padded = np.zeros((len(a) + 3, len(b) + 2))
     _add_products(np.ascontiguousarray(a), np.ascontiguousarray(b), a is b, padded)
     products = padded[: len(a), : len(b)]
-    return np.triu(products) + np.triu(products, 1).T if a is b else products.copy()
+    rows = np.arange(len(a))
+    return np.where(rows[:, None] <= rows, products, products.T) if a is b else products.copy()
 
 
 @summing_kernel

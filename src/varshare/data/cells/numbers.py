@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from varshare.arrays import Floats
 from varshare.data import arrow
+from varshare.data.cells.decimals import short_decimals
 from varshare.data.cells.missing import PERHAPS_ZERO, missing_numbers
 from varshare.data.cells.text import (
     Cells,
@@ -27,6 +28,8 @@ from varshare.data.source import Reading
 from varshare.errors import VarshareError, option
 from varshare.notes import about
 
+# A small file is spared the wait for it to compile.
+CELLS_WORTH_A_KERNEL = 5_000
 OTHER_MARK = {".": ",", ",": "."}
 UNITS = ("%", *"$€£¥₹₩₽₺₪₫₱฿", "USD", "EUR", "GBP", "CHF", "kr", "zł", "Kč")
 _SPACES = " \u00a0\u2009\u202f"
@@ -91,6 +94,17 @@ def suggested_mark(cells: Iterable[str]) -> str | None:
 
 def plain_numbers(text: Any, mark: str, missing: Collection[str]) -> Floats | None:
     """The quick way, for cells that are bare numbers or missing. None if any is neither."""
+    if len(text) < CELLS_WORTH_A_KERNEL:
+        return _cast_numbers(text, mark, missing)
+    numbers = short_decimals(text, mark)
+    if (others := np.isnan(numbers)).any():
+        if (cast := _cast_numbers(text.filter(arrow.from_mask(others)), mark, missing)) is None:
+            return None
+        numbers[others] = cast
+    return numbers
+
+
+def _cast_numbers(text: Any, mark: str, missing: Collection[str]) -> Floats | None:
     odd = arrow.edge_bytes(text, last=True) - np.uint8(ord("0")) > 9
     if odd.any():
         spellings = pc.unique(text.filter(arrow.from_mask(odd)))
@@ -228,6 +242,8 @@ class NumberText:
         """Read on until a cell fits only one of the two marks."""
         likely, unclear, any_whole = self.cells.likely_marks, None, False
         for values, place in self.cells.pieces():
+            if arrow.is_number(values.type):
+                continue
             text = arrow.as_text(values)
             plain = likely == "." and not unclear and not holds_byte(text, ",")
             if plain and not holds_byte(text, "."):

@@ -1,22 +1,26 @@
 """Parquet and Arrow files, which know their own types."""
 
 from base64 import b64decode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 
 from varshare.data import arrow
 from varshare.data.files.locate import File
 from varshare.data.files.reader import Job, Reader, Request, Run, as_groups
+from varshare.data.files.total_labels import mentions_label
 
 # Row groups up to this size are decoded side by side; larger ones bit by bit, to bound memory.
 MOST_CELLS_AT_ONCE = 1 << 21
 # Smaller row groups and batches are read several at a time.
 CELLS_PER_RUN, FEWEST_RUN_ROWS = 1 << 19, 512
 ROWS_PER_PART = 1 << 23
+# The text of so many rows costs about as much as opening the file.
+ROWS_READ_FREELY = 1 << 14
 
 
 def _run_rows(columns: int) -> int:
@@ -27,19 +31,50 @@ def _stored(column: Any) -> Any:
     return arrow.plain(arrow.whole(column))
 
 
+def _comparable(checked: list[int], names: Sequence[str], types: Mapping[str, Any]) -> list[int]:
+    """Those that hold numbers or text, under a name of their own."""
+    kinds = {at: arrow.value_type(types.get(names[at], pa.string())) for at in checked}
+    plain = (
+        at
+        for at in checked
+        if arrow.is_text(kinds[at]) or arrow.is_number(kinds[at]) or pa.types.is_decimal(kinds[at])
+    )
+    return [at for at in plain if len(types) >= len(names) or names.count(names[at]) == 1]
+
+
+def _of_text(checked: list[int], names: Sequence[str], types: Mapping[str, Any]) -> list[int]:
+    stored = (at for at in checked if names[at] in types)
+    return [at for at in stored if arrow.is_text(arrow.value_type(types[names[at]]))]
+
+
+def _ends(batches: Iterable[Any], rows: int) -> list[Any]:
+    """The text of each column in its first and last so many rows."""
+    kept: list[Any] = []
+    for batch in batches:
+        batch.validate(full=True)
+        parts = [batch] if len(batch) <= 2 * rows else [batch[:rows], batch[-rows:]]
+        text = ([arrow.as_text(c).cast(pa.large_string()) for c in part.columns] for part in parts)
+        kept = list(map(pa.concat_arrays, zip(*[kept] * bool(kept), *text, strict=True)))
+        if len(kept[0]) > 2 * rows:
+            kept = [pa.concat_arrays([cells[:rows], cells[-rows:]]) for cells in kept]
+    return kept
+
+
 class ParquetReader(Reader):
     def __init__(self, file: File, request: Request) -> None:
         super().__init__(file)
-        self.metadata, self.dictionaries = None, []
+        self.metadata = None
         with file.reading(), self._open() as parquet:
             self.metadata, schema = parquet.metadata, parquet.schema_arrow
-        types = dict(zip(schema.names, schema.types, strict=True))
+        self.types = types = dict(zip(names := schema.names, schema.types, strict=True))
         # A partitioned table keeps some columns in its folders' names, such as year=2024.
         pairs = (folder.partition("=") for folder in file.path.parent.parts)
         self.constants = {
             key: unquote(value) for key, is_pair, value in pairs if is_pair and key not in types
         }
-        self.used = request.pick(file, [*schema.names, *self.constants])
+        self.names = [*names, *self.constants]
+        self.used = request.pick(file, self.names)
+        self.checked = _comparable(self.checked, self.names, self.types)
         # Parquet has no type for categories that are numbers. Arrow keeps its own schema beside.
         written = (self.metadata.metadata or {}).get(b"ARROW:schema")
         if written and any(used.kind in ("either", "any") for used in self.used):
@@ -47,21 +82,20 @@ class ParquetReader(Reader):
                 schema = pa.ipc.read_schema(pa.py_buffer(b64decode(written)))
             coded = {field.name for field in schema if pa.types.is_dictionary(field.type)}
             self.used = as_groups(self.used, lambda used: used.name in coded)
-        self.names = list(dict.fromkeys(used.name for used in self.used if used.name in types))
-        self.dictionaries = [name for name in self.names if arrow.is_text(types[name])]
         self.sizes = [
             self.metadata.row_group(i).num_rows for i in range(self.metadata.num_row_groups)
         ]
         self.groups = file.row_groups or range(len(self.sizes))
         self.rows_before = sum(self.sizes[: self.groups.start])
 
-    def _open(self) -> Any:
+    def _open(self, names: Sequence[str] = ()) -> Any:
         import pyarrow.parquet
 
+        text = {kind for kind in {self.types[name] for name in names} if arrow.is_text(kind)}
         return pyarrow.parquet.ParquetFile(
             self.file.path,
             metadata=self.metadata,
-            read_dictionary=self.dictionaries,
+            read_dictionary=[name for name in names if self.types[name] in text] if text else None,
             buffer_size=1 << 16,
             pre_buffer=False,
             coerce_int96_timestamp_unit="us",  # Nanoseconds end in 2262.
@@ -81,38 +115,58 @@ class ParquetReader(Reader):
     def parts(self) -> list[File]:
         return [self.file._replace(row_groups=span) for span in self._spans(ROWS_PER_PART)]
 
-    def jobs(self) -> Iterator[Job]:
-        width, read = len(self.used), 0
-        total = max(1, sum(self.sizes[group] for group in self.groups))
+    def jobs(self, positions: Sequence[int]) -> Iterator[Job]:
+        wanted = [self.names[at] for at in positions]
+        names = [name for name in dict.fromkeys(wanted) if name not in self.constants]
+        width, read = len(wanted), 0
+        total = sum(self.sizes[group] for group in self.groups)
         for span in self._spans(_run_rows(width)):
             rows = sum(self.sizes[group] for group in span)
             if rows <= max(MOST_CELLS_AT_ONCE // width, _run_rows(width)):
                 read += rows
-                yield partial(self._read, span, read / total)
+                yield partial(self._read, wanted, names, span, read / total if total else 1.0)
                 continue
-            with self.file.reading(), self._open() as parquet:
+            with self.file.reading(), self._open(names) as parquet:
                 before = read
-                for batch in parquet.iter_batches(_run_rows(width), span, self.names, False):
+                for batch in parquet.iter_batches(_run_rows(width), span, names, False):
                     read += len(batch)
-                    yield partial(self._run, batch, read / total)
+                    yield partial(self._run, wanted, batch, read / total)
             self._require_rows(read - before, span)
 
-    def _read(self, groups: range, done: float) -> Run:
-        with self._open() as parquet:
-            table = parquet.read_row_groups(groups, self.names, use_threads=False)
+    def labels_at_ends(self, rows: int) -> Iterator[tuple[int, Any]]:
+        text = {self.names[at]: at for at in _of_text(self.checked, self.names, self.types)}
+        if not text or not (total := sum(self.sizes)):
+            return
+        filled = [group for group, size in enumerate(self.sizes) if size]
+        with self.file.reading(), self._open(list(text)) as parquet:
+            names = list(text)
+            if total > ROWS_READ_FREELY:  # A single row comes with its group's dictionary.
+                edges = {filled[0], filled[-1]}
+                heads = [next(parquet.iter_batches(1, [g], names, False)) for g in edges]
+                names = [n for n in names if any(mentions_label(h[n].dictionary) for h in heads)]
+            if names:
+                starts = np.cumsum([0, *self.sizes])
+                first, last = np.searchsorted(starts, [rows, total - rows], "right")
+                groups = [g for g in filled if g < first or g >= last - 1]
+                batches = parquet.iter_batches(ROWS_READ_FREELY, groups, names, False)
+                yield from zip(map(text.__getitem__, names), _ends(batches, rows), strict=False)
+
+    def _read(self, wanted: Sequence[str], names: list[str], groups: range, done: float) -> Run:
+        with self._open(names) as parquet:
+            table = parquet.read_row_groups(groups, names, use_threads=False)
         self._require_rows(len(table), groups)
-        return self._run(table, done)
+        return self._run(wanted, table, done)
 
     def _require_rows(self, rows: int, groups: range) -> None:
         if rows != sum(self.sizes[group] for group in groups):
             raise self.file.damaged("it does not hold the rows that it lists")
 
-    def _run(self, table: Any, done: float) -> Run:
+    def _run(self, wanted: Sequence[str], table: Any, done: float) -> Run:
         columns = dict(zip(table.schema.names, map(_stored, table.columns), strict=True))
-        for name in self.constants.keys() & {used.name for used in self.used}:
+        for name in self.constants.keys() & wanted:
             value = self.constants[name].replace("__HIVE_DEFAULT_PARTITION__", "")
             columns[name] = pa.repeat(arrow.from_strings([value])[0], len(table))
-        return Run([columns[used.name] for used in self.used], len(table), done)
+        return Run([columns[name] for name in wanted], len(table), done, last=done == 1)
 
 
 class ArrowReader(Reader):
@@ -120,27 +174,41 @@ class ArrowReader(Reader):
         super().__init__(file)
         with file.reading(), pa.OSFile(str(file.path)) as source:
             schema = self._open(source, []).schema
-        self.used = request.pick(file, schema.names)
+        self.names, self.types = schema.names, dict(zip(schema.names, schema.types, strict=True))
+        self.used = request.pick(file, self.names)
+        self.checked = _comparable(self.checked, self.names, self.types)
         self.used = as_groups(
             self.used, lambda used: pa.types.is_dictionary(schema.field(used.position).type)
         )
-        self.positions = sorted({used.position for used in self.used})
 
     def _open(self, source: Any, positions: Sequence[int]) -> Any:
         options = pa.ipc.IpcReadOptions(included_fields=list(positions), use_threads=False)
         opener = pa.ipc.open_stream if self.file.form == "arrow stream" else pa.ipc.open_file
         return opener(source, options=options)
 
-    def jobs(self) -> Iterator[Job]:
+    def jobs(self, positions: Sequence[int]) -> Iterator[Job]:
         with self.file.reading(), pa.OSFile(str(self.file.path)) as source:
-            reader = self._open(source, self.positions)
-            held, rows = [], 0
+            reader = self._open(source, sorted(set(positions)))
+            held, rows, before = list[Any](), 0, 0.0
             for batch, done in self._batches(reader, source):
-                held.append(batch)
-                if (rows := rows + len(batch)) >= _run_rows(len(self.used)):
-                    yield partial(self._run, pa.Table.from_batches(held), done)
+                if rows >= _run_rows(len(positions)):
+                    yield partial(self._run, positions, pa.Table.from_batches(held), before, False)
                     held, rows = [], 0
-            yield partial(self._run, pa.Table.from_batches(held, reader.schema), 1.0)
+                held.append(batch)
+                rows, before = rows + len(batch), done
+            table = pa.Table.from_batches(held, reader.schema)
+            yield partial(self._run, positions, table, 1.0, True)
+
+    def labels_at_ends(self, rows: int) -> Iterator[tuple[int, Any]]:
+        if not (text := _of_text(self.checked, self.names, self.types)):
+            return
+        with self.file.reading(), pa.OSFile(str(self.file.path)) as source:
+            batches = reader = self._open(source, text)
+            if self.file.form != "arrow stream":
+                count = reader.num_record_batches
+                some = range(count) if self.file.size < 1 << 20 else sorted({0, count - 1})
+                batches = map(reader.get_batch, some if count else ())
+            yield from zip(text, _ends(batches, rows), strict=False)
 
     def _batches(self, reader: Any, source: Any) -> Iterator[tuple[Any, float]]:
         if self.file.form == "arrow stream":
@@ -148,7 +216,7 @@ class ArrowReader(Reader):
         count = reader.num_record_batches
         return ((reader.get_batch(index), (index + 1) / count) for index in range(count))
 
-    def _run(self, table: Any, done: float) -> Run:
+    def _run(self, positions: Sequence[int], table: Any, done: float, last: bool) -> Run:
         table.validate(full=True)  # The kernels trust offsets and indices.
-        columns = dict(zip(self.positions, map(_stored, table.columns), strict=True))
-        return Run([columns[used.position] for used in self.used], len(table), done)
+        columns = dict(zip(sorted(set(positions)), map(_stored, table.columns), strict=True))
+        return Run([columns[at] for at in positions], len(table), done, last=last)

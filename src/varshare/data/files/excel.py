@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import python_calamine as calamine
 
+from varshare.arrays import Codes, Mask
 from varshare.data import arrow
-from varshare.data.cells.numbers import suggested_mark
+from varshare.data.cells.numbers import given_mark, suggested_mark
 from varshare.data.files.grid import GridReader
 from varshare.data.files.header import MOST_ROWS_ABOVE_HEADER, ROWS_COMPARED, as_names, find_header
 from varshare.data.files.locate import File
-from varshare.data.files.reader import Request, Run
-from varshare.data.files.records import Block
+from varshare.data.files.reader import Job, Request, Run
+from varshare.data.files.total_labels import flag_columns, mentions_label
 from varshare.data.files.workbook import Workbook
 from varshare.data.levels import label_text
 from varshare.data.names import Names
@@ -27,18 +28,24 @@ class ExcelReader(GridReader):
         names, *below = (list(map(_spelled, row)) for row in cells[header:][: ROWS_COMPARED + 1])
         super().__init__(file, request, as_names(names, request), below)
         self.cells, self.first_line = cells[header + 1 :], header + 2
+        self.given_mark = given_mark(request.reading)
         typed = (cell for cell in self.cells[:ROWS_COMPARED, :50].flat if type(cell) is str)
         self.likely_marks = suggested_mark(typed) or ".,"
         self.line_name = "row {:,} of sheet " + repr(sheet).replace("{", "{{").replace("}", "}}")
         if len(book.sheets) > 1 and request.reading.get("sheet") is None:
             self.notes = [f"Sheet {sheet!r} was read. For another, pass {option('sheet')}."]
 
-    def blocks(self) -> Iterator[Block]:
-        words = {cell for cell in self.cells.ravel().tolist() if type(cell) is str}
-        yield Block(memoryview("\n".join(words).encode(errors="replace")))
+    def parses(self) -> Iterator[Job]:
+        yield lambda: Run([], len(self.cells), grid=self)
 
-    def parse(self, block: Block, positions: Sequence[int]) -> Run:
-        return Run([self._column(self.cells[:, at]) for at in positions], len(self.cells))
+    def columns(self, records: Codes, positions: Sequence[int]) -> list[Any]:
+        return [self._column(self.cells[records, at]) for at in positions]
+
+    def flags(self, records: Codes, positions: Sequence[int], ignored: Codes) -> Mask:
+        words = {cell for cell in self.cells[:, positions].ravel().tolist() if type(cell) is str}
+        if not mentions_label(arrow.from_strings(list(words))):
+            return np.zeros(len(records), bool)
+        return flag_columns(self.columns(records, positions), ignored)
 
     def _column(self, cells: Any) -> Any:
         """Numbers if it has nothing else, and otherwise the text that a CSV would hold."""

@@ -1,20 +1,28 @@
 """The used columns of several files, as one stream of pieces that know where their rows are."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from importlib import import_module
-from itertools import chain, groupby, islice, tee
-from operator import itemgetter
+from itertools import chain, groupby, islice
+from operator import attrgetter
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
+
+from varshare.arrays import Codes
 from varshare.data import arrow
 from varshare.data.cells.text import Cells, Place
 from varshare.data.columns import Column, choose_stored
+from varshare.data.files.compact import Compactor
 from varshare.data.files.locate import File, find_files
 from varshare.data.files.reader import Job, Reader, Request, Run, Where
+from varshare.data.files.search import KEEP, settle
+from varshare.data.files.suspects import Lookout, Suspects
 from varshare.data.source import Reading, Role, as_list
+from varshare.data.spill import Spill
 from varshare.errors import VarshareError
+from varshare.runtime.progress import Progress
 from varshare.runtime.threads import ordered_map
 
 # Each format's library is imported only when a file needs it.
@@ -26,29 +34,65 @@ READERS = {
     **dict.fromkeys(["arrow", "arrow stream"], "columnar.ArrowReader"),
     **dict.fromkeys(["sav", "por", "dta", "sas7bdat", "xport"], "statistical.StatisticalReader"),
 }
-# Files this small are parsed once and held. Wide files get more, as each piece of them is dear.
+# The other formats cost too much to read twice, so their used columns are kept.
+READ_ANEW = ("parquet", "arrow", "arrow stream")
+# Files this small are held, even by a result. Wide files get more, as each piece of them is dear.
 HELD_FILE_BYTES, HELD_BYTES, HELD_BYTES_PER_COLUMN = 16 << 20, 48 << 20, 12 << 10
+
+Fetch = Callable[[], list[Any]]
 
 
 class Piece(NamedTuple):
     columns: list[Any]
     where: Where
     done: float
+    again: Fetch | None = None
+    """Gives these same columns from the spill."""
+
+
+class _Read(NamedTuple):
+    file: int
+    run: Run
+    suspects: Suspects | None = None
+    kept: Fetch | None = None
+    """The run's columns, once it is held."""
+
+    def fetched(self) -> "_Read":
+        return self._replace(run=self.run._replace(columns=self.kept())) if self.kept else self
 
 
 class Pieces:
-    """Iterate over it any number of times. The first file says which columns are used."""
+    """Iterate over it any number of times. The first file says which columns are used.
 
-    def __init__(self, files: Sequence[File], request: Request, several: bool) -> None:
+    Going past the first rows of text reads it all, since a total further down must be known.
+    """
+
+    def __init__(
+        self,
+        files: Sequence[File],
+        request: Request,
+        several: bool,
+        totals: Mapping[int, Codes] | None = None,
+        is_a_preview: bool = False,
+    ) -> None:
+        """`totals` are each file's, if known. A preview leaves large text for others to search."""
         self.files, self.request, self.several = files, request, several
         self.size = sum(file.size for file in files)
+        kept = {str(label).lower() for label in as_list(request.reading.get("keep"))}
+        self.keeps_totals = not kept.isdisjoint(("total", "totals"))
+        self.totals = {} if self.keeps_totals else totals
         self.notes: dict[str, None] = {}
+        self.all_held, self._is_a_preview = False, is_a_preview
+        self.spill = Spill()
+        self._is_slow = any(file.form not in READ_ANEW for file in files)
+        self._keeps_all = self._is_slow and not is_a_preview
         self._readers: dict[int, Reader] = {}
-        self.held: list[tuple[Reader, Run]] = []
-        self.all_held = False
+        self._lookouts: dict[int, Lookout] = {}
+        self._held: list[_Read] = []
+        self._compact: Callable[[list[Any]], list[Any]] = list
 
     def __reduce__(self) -> Any:
-        return Pieces, (self.files, self.request, self.several)
+        return Pieces, (self.files, self.request, self.several, self.totals, self._is_a_preview)
 
     def reader(self, index: int) -> Reader:
         if index not in self._readers:
@@ -64,12 +108,25 @@ class Pieces:
                 raise VarshareError(f"In {file.name}: {refusal}") from None
         return self._readers[index]
 
-    def __iter__(self) -> Iterator[Piece]:
-        yield from self._placed(chain(self.held, self._after_held()))
+    def lookout(self, index: int) -> Lookout:
+        if index not in self._lookouts:
+            self._lookouts[index] = Lookout(self.reader(index), self.request.reading)
+            if self.totals is not None and index in self.totals:
+                self._lookouts[index].found = self.totals[index]
+        return self._lookouts[index]
 
-    def _after_held(self) -> Iterator[tuple[Reader, Run]]:
+    def __iter__(self) -> Iterator[Piece]:
+        return self._placed(self._reads())
+
+    def _reads(self) -> Iterator[_Read]:
+        if self.spill.is_emptied:
+            self.release()
+        first = len(self._held)
+        yield from map(_Read.fetched, self._held[:first])
+        self.prepare()
+        yield from map(_Read.fetched, self._held[first:])
         if not self.all_held:
-            yield from ordered_map(_do, islice(self._jobs(), len(self.held), None))
+            yield from ordered_map(self._read, self._jobs(len(self._held)))
 
     def _column(self, index: int) -> Iterator[tuple[Any, Place]]:
         return ((piece.columns[index], piece.where.row) for piece in self)
@@ -87,41 +144,104 @@ class Pieces:
         with self.files[0].reading():
             return choose_stored(self.cells(index), arrow.value_type(values.type))
 
-    def _jobs(self) -> Iterator[tuple[Reader, Job]]:
-        for index, file in enumerate(self.files):
-            file.require_unchanged()
-            reader = self.reader(index)
-            yield from ((reader, job) for job in reader.jobs())
+    @property
+    def room(self) -> int:
+        return HELD_BYTES + HELD_BYTES_PER_COLUMN * len(self.reader(0).used)
 
     def hold(self) -> None:
         """Every run if they are little, and otherwise up to the first with any rows."""
-        extra = HELD_BYTES_PER_COLUMN * len(self.reader(0).used)
-        room = HELD_BYTES + extra if self.size <= HELD_FILE_BYTES + extra else 0
-        runs, same = tee((ordered_map if room else map)(_do, self._jobs()))
-        for piece in self._placed(runs):
-            self.held.append(next(same))
-            room -= sum(column.get_total_buffer_size() for column in piece.columns)
+        self.spill = Spill(lasting=self.room)
+        room = self.room if self.size <= HELD_FILE_BYTES + self.room - HELD_BYTES else 0
+        for piece in self._placed(self._holding(ordered_map if room else map)):
+            room -= sum(
+                column.get_total_buffer_size() for column in piece.columns if not column.offset
+            )
             if room < 0 and len(piece.columns[0]):
-                return
-        self.all_held = True
+                break
+        else:
+            self.all_held = True
+        if self.all_held or not self._is_slow:
+            self._settle()
+        elif any(lookout.suspects for lookout in self._lookouts.values()):
+            self.prepare()
 
-    def _placed(self, done: Iterable[tuple[Reader, Run]]) -> Iterator[Piece]:
+    def prepare(self) -> None:
+        """Read what is left of text, keep its used columns, and find its totals."""
+        if self._keeps_all and not self._held:
+            self.hold()
+        if not self._keeps_all or self.all_held:
+            return
+        runs = (read.fetched().run.columns for read in self._held)
+        first = next(columns for columns in runs if len(columns[0]))
+        self._compact = Compactor(self.reader(0), first, self.request.reading)
+        with Progress("Reading") as progress:
+            before = map(_Read.fetched, self._held[:])
+            for piece in self._placed(chain(before, self._holding(ordered_map))):
+                progress.update(piece.done)
+        self.all_held = True
+        self._settle()
+
+    def release(self) -> None:
+        """From here on, each pass reads the files."""
+        self._held, self.all_held, self._keeps_all, self.spill = [], False, False, Spill()
+
+    def _holding(self, mapping: Any) -> Iterator[_Read]:
+        for read in mapping(partial(self._read, holds=True), self._jobs(len(self._held))):
+            self.lookout(read.file).add(read.run, read.suspects)
+            self._held.append(_Read(read.file, read.run._replace(columns=[]), None, read.kept))
+            yield read
+
+    def _jobs(self, skipped: int) -> Iterator[tuple[int, int, Job]]:
+        """Each with its file, and its place there."""
+        return islice(
+            chain.from_iterable(map(self._jobs_of, range(len(self.files)))), skipped, None
+        )
+
+    def _jobs_of(self, file: int) -> Iterator[tuple[int, int, Job]]:
+        self.files[file].require_unchanged()
+        reader = self.lookout(file).reader
+        return ((file, place, job) for place, job in enumerate(reader.jobs(reader.positions)))
+
+    def _read(self, task: tuple[int, int, Job], holds: bool = False) -> _Read:
+        file, place, job = task
+        with self.files[file].reading():
+            run, searches = job(), holds and self.totals is None
+            run = run._replace(columns=[] if run.fault else self._compact(run.columns))
+            suspects = self.lookout(file).inspect(run, not place) if searches else None
+        run = run._replace(grid=None)
+        return _Read(file, run, suspects, self.spill.keep_columns(run.columns) if holds else None)
+
+    def _settle(self) -> None:
+        if self.totals is None:
+            lookouts = list(map(self.lookout, range(len(self.files))))
+            settle(lookouts, self._used_runs)
+            self.totals = {
+                file: each.found for file, each in enumerate(lookouts) if len(each.found)
+            }
+
+    def _used_runs(self, reader: Reader) -> Iterator[Run]:
+        file = self.files.index(reader.file)
+        if self.all_held:
+            return (read.fetched().run for read in self._held if read.file == file)
+        return (read.run for read in ordered_map(self._read, self._jobs_of(file)))
+
+    def _placed(self, reads: Iterable[_Read]) -> Iterator[Piece]:
         finished = 0
-        for reader, runs in groupby(done, itemgetter(0)):
+        for file, of_file in groupby(reads, attrgetter("file")):
+            reader = self.reader(file)
             where, size = Where(reader, reader.rows_before, self.several), reader.file.size
             self.notes.update(dict.fromkeys(reader.notes))
-            for _, run in runs:
+            for _, whole, _, again in of_file:
+                where.checked(run := whole)
+                if self.totals and file in self.totals:
+                    summing = np.isin(where.before + run.kept_records(), self.totals[file])
+                    run = run.without(summing, f"as a total or average: {{}}. {KEEP}")
                 where = where.checked(run)
                 self.notes.update(dict.fromkeys(where.notes(run.left_out)))
-                yield Piece(run.columns, where, (finished + run.done * size) / self.size)
+                done = (finished + run.done * size) / self.size
+                yield Piece(run.columns, where, done, again if run is whole else None)
                 where = where._replace(before=where.before + run.records)
             finished += size
-
-
-def _do(task: tuple[Reader, Job]) -> tuple[Reader, Run]:
-    reader, job = task
-    with reader.file.reading():
-        return reader, job()
 
 
 class FoundFiles(list[Any]):
@@ -163,6 +283,6 @@ def file_header(given: Any, reading: Reading, expected: Sequence[str]) -> tuple[
 def open_pieces(given: Any, roles: Mapping[str, Role], reading: Reading) -> Pieces:
     """Paths, folders and patterns as one table; '-' is standard input."""
     request, files = Request.of(roles, reading), FoundFiles.of(given).files
-    pieces = Pieces(files, request, several=len(files) > 1)
+    pieces = Pieces(files, request, len(files) > 1, is_a_preview=bool(reading.get("scheduler")))
     pieces.hold()
     return pieces

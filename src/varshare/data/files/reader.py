@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from varshare.data.source import Kind, Reading, Role, as_list
 from varshare.errors import VarshareError
 
 MOST_COLUMNS, MOST_ROWS_NAMED = 200_000, 3
+# Totals are checked in the first columns of a file, and in the first of those that are used.
+FIRST_COLUMNS_CHECKED, USED_COLUMNS_CHECKED = 48, 16
 
 
 class Used(NamedTuple):
@@ -81,11 +84,21 @@ def as_groups(used: Sequence[Used], is_categorical: Callable[[Used], bool]) -> l
     ]
 
 
+class Grid(Protocol):
+    """All the cells of a run, used or not."""
+
+    def columns(self, records: Codes, positions: Sequence[int]) -> list[Any]:
+        """An Arrow array for each position."""
+
+    def flags(self, records: Codes, positions: Sequence[int], ignored: Codes) -> Mask:
+        """As `total_labels.flag_cells`."""
+
+
 class Run(NamedTuple):
     """Successive rows of one file."""
 
     columns: list[Any]
-    """An Arrow array for each used column."""
+    """An Arrow array for each column that was asked for."""
     records: int
     """The rows that were read, with those that were left out."""
     done: float = 1.0
@@ -96,6 +109,10 @@ class Run(NamedTuple):
     one_line_each: bool = True
     fault: str | None = None
     """What is wrong with the record that follows these. A run does not know its own row number."""
+    last: bool = True
+    """Whether it ends the file."""
+    grid: Grid | None = None
+    """Where the other columns had to be parsed anyway."""
 
     def kept_records(self) -> Codes:
         return np.arange(self.records) if self.kept is None else self.kept
@@ -117,7 +134,9 @@ class Reader(ABC):
 
     used: list[Used]
     """A reader turns `either` into `group` where the file declares the column categorical."""
-    has_types, may_have_totals = True, False
+    names: Sequence[str]
+    """Of all the columns."""
+    has_types = True
     likely_marks = "."
     first_line: int | None = None
     """The line of the first record, where the format has lines."""
@@ -128,13 +147,24 @@ class Reader(ABC):
     def __init__(self, file: File) -> None:
         self.file = file
 
+    @property
+    def positions(self) -> list[int]:
+        return [column.position for column in self.used]
+
+    @cached_property
+    def checked(self) -> list[int]:
+        """The positions of the columns that can show a row to be a total."""
+        first = range(min(len(self.names), FIRST_COLUMNS_CHECKED))
+        return sorted({*first, *(used.position for used in self.used[:USED_COLUMNS_CHECKED])})
+
     @abstractmethod
-    def jobs(self) -> Iterator[Job]:
+    def jobs(self, positions: Sequence[int]) -> Iterator[Job]:
         """One for each run, in order, and at least one. They are done on several threads."""
 
-    def refuse_bare_total(self, extents: Sequence[Any]) -> None:
-        """Given the `totals.extents` of all its runs, where it `may_have_totals`."""
-        raise NotImplementedError
+    def labels_at_ends(self, rows: int) -> Iterator[tuple[int, Any]]:
+        """For runs without a grid: the checked columns of text that may hold a total's label, by
+        position, each with no more than its first and its last `rows` cells."""
+        return iter(())
 
     def parts(self) -> list[File]:
         """Pieces of the file that can be read on their own."""

@@ -1,24 +1,24 @@
 """A text file as blocks of UTF-8, cut between records so that they can be parsed side by side.
 
-PyArrow's own streaming reader parses on one thread, and lets a stray quote swallow rows in silence.
+PyArrow's reader takes twice as long, and lets a stray quote swallow rows in silence.
 """
 
 import codecs
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from varshare.data import arrow
 from varshare.data.files.locate import File
+from varshare.data.files.tokens import QUOTE, Tokens
 from varshare.errors import VarshareError, option
-from varshare.runtime.compiled import kernel
 
 # Left free to choose among all encodings, the detector garbles half of small files.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-QUOTE, LINE_FEED, RETURN, SPACE = b'"\n\r '
-LONGEST_LINE = 16 << 20
+LONGEST_LINE, SEARCHED_AT_ONCE = 16 << 20, 1 << 12
 TOO_LONG = f"is longer than the limit of {LONGEST_LINE >> 20} MB"
 UNCLOSED = (
     "opens a quote that is not closed at the end of a cell. The file may be cut short; if the "
@@ -31,19 +31,25 @@ class TextFile:
         self.file, self.encoding = file, encoding
         """Unknown for as long as the file has been plain ASCII."""
 
-    def blocks(self, size: int) -> Iterator[tuple[bytes, float]]:
+    def blocks(self, size: int) -> Iterator[tuple[memoryview, float]]:
         """Blocks of about `size` bytes, each with the fraction of the file that is read."""
-        decoder = None
+        decoder, rest = None, b""
+        size = size if self.file.compression or self.file.member else min(size, self.file.size + 1)
         with self.file.opened() as (stream, raw):
             try:
-                while block := stream.read(size):
-                    if self.encoding or not block.isascii():
+                while len(block := _read_after(rest, stream, size)):
+                    is_full, rest = len(block) == len(rest) + size, b""
+                    if self.encoding or block.max() > 127:
+                        text = block.tobytes()
                         for _ in range(1000):  # Half a character would mislead the detector.
-                            block += b"" if block[-2:].isascii() else stream.read(4)
-                        self.encoding = self.encoding or self._detect(block)
+                            text += b"" if text[-2:].isascii() else stream.read(4)
+                        self.encoding = self.encoding or self._detect(text)
                         decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
-                        block = decoder.decode(block).encode()
-                    yield block, raw.tell() / self.file.size
+                        block = np.frombuffer(decoder.decode(text).encode(), np.uint8)
+                    elif is_full and (end := _last_line_end(block.data)):
+                        # A block that ends with a line need not be copied to join the next.
+                        block, rest = block[:end], block[end:].tobytes()
+                    yield block.data, raw.tell() / self.file.size
                 if decoder:
                     decoder.decode(b"", final=True)
             except UnicodeError:
@@ -68,75 +74,57 @@ class TextFile:
         )
 
 
+def _read_after(start: bytes, stream: Any, size: int) -> NDArray[np.uint8]:
+    block = arrow.empty(len(start) + size, np.uint8)
+    block.data[: len(start)] = start
+    return block[: len(start) + stream.readinto(block.data[len(start) :])]
+
+
+def _last_line_end(text: memoryview) -> int:
+    for stop in range(len(text), 0, -SEARCHED_AT_ONCE):
+        tail = bytes(text[(start := max(stop - SEARCHED_AT_ONCE, 0)) : stop])
+        if end := max(tail.rfind(b"\n"), tail.rfind(b"\r")) + 1:
+            return start + end
+    return 0
+
+
 class Block(NamedTuple):
     """Whole records."""
 
     text: memoryview
     done: float = 1.0
     last: bool = True
-    one_line_each: bool = True
     fault: str | None = None
     """What is wrong with the record that follows them."""
-
-
-@kernel
-def _scan_quotes(text: NDArray[np.uint8], separator: int) -> tuple[int, bool, bool]:
-    """Follow the quotes as Arrow does: only one at the start of a cell opens anything.
-
-    Returns the end of the last whole record, whether a quoted cell held a line end, and whether
-    such a cell was closed amid other text. That is how a stray quote swallows rows.
-    """
-    end, at, size, any_breaks = 0, 0, len(text), False
-    while at < size:
-        byte = text[np.uint64(at)]
-        at += 1
-        if byte > QUOTE:
-            continue
-        if byte in (LINE_FEED, RETURN):
-            end = at
-        elif byte == QUOTE and (at == end + 1 or text[at - 2] == separator):
-            breaks = False
-            while at < size:
-                byte = text[np.uint64(at)]
-                at += 1
-                if byte == QUOTE:
-                    if at == size or text[at] != QUOTE:
-                        break
-                    at += 1
-                breaks |= byte in (LINE_FEED, RETURN)
-            any_breaks |= breaks
-            if breaks and at < size and text[at] != separator and text[at] > SPACE:
-                return end, True, True
-    return end, any_breaks, False
+    tokens: Tokens | None = None
+    """Where quotes had to be followed to find their end."""
 
 
 def whole_records(
-    blocks: Iterable[tuple[bytes, float]], skip: int, separator: str | None
+    blocks: Iterable[tuple[memoryview, float]], skip: int, separator: str | None
 ) -> Iterator[Block]:
     """The text after the first `skip` bytes. Without a separator, quotes mean nothing."""
-    carried, end_mark = b"", (b"", 1.0)
+    carried, end_mark = b"", (memoryview(b""), 1.0)
     for (more, done), following in pairwise(chain(blocks, [end_mark])):
         last = following is end_mark
-        text, skip = carried + more[skip:], max(0, skip - len(more))
+        text = memoryview(carried + more[skip:]) if carried else more[skip:]
+        skip = max(0, skip - len(more))
         if not last and 2 * len(following[0]) < len(more):  # The closing rows stay together.
-            carried = text
+            carried = bytes(text)
             continue
-        if last and text and not text.endswith((b"\n", b"\r")):
-            text += b"\n"
+        if last and text and text[-1] not in b"\n\r":
+            text = memoryview(bytes(text) + b"\n")
         # A final \r may be half of a line end.
-        stop = len(text) - (not last and text.endswith(b"\r"))
-        breaks = stray = False
-        if separator and b'"' in text:
-            end, breaks, stray = _scan_quotes(np.frombuffer(text, np.uint8, stop), ord(separator))
-        else:
-            end = text.rfind(b"\n", 0, stop) + 1
-            end = text.rfind(b"\r", end, stop) + 1 or end
-        carried, fault = text[end:], None
-        if stray or (last and carried):
+        whole, tokens = text[:-1] if not last and bytes(text[-1:]) == b"\r" else text, None
+        if separator and (np.frombuffer(text, np.uint8) == QUOTE).any():
+            tokens = Tokens.of(whole, separator)
+        end = int(tokens.starts[-1]) if tokens else _last_line_end(whole)
+        carried, fault = bytes(text[end:]), None
+        if (tokens and tokens.has_stray_quote) or (last and carried):
             fault = UNCLOSED
         elif len(carried) > LONGEST_LINE:
             fault = f"{TOO_LONG}. Look for a quote that is never closed"
         if end or last or fault:
-            yield Block(memoryview(text)[:end], done, last, not breaks, fault)
+            yield Block(text[:end], done, last, fault, tokens)
         if fault:
             return

@@ -1,17 +1,19 @@
 """SPSS, Stata and SAS files, through the `stats` extra."""
 
 import codecs
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from varshare.arrays import Codes, Mask
 from varshare.data import arrow
 from varshare.data.cells.missing import missing_codes, without_codes
 from varshare.data.cells.stored import from_objects, spelled
 from varshare.data.files.locate import File
 from varshare.data.files.reader import Job, Reader, Request, Run, as_groups
+from varshare.data.files.total_labels import flag_columns
 from varshare.errors import VarshareError, option
 
 STATA_START, STATA_END, XPORT_RECORD = b"<stata_dta>", b"</stata_dta>", 80
@@ -23,8 +25,11 @@ class StatisticalReader(Reader):
         self.encoding = request.reading.get("encoding")
         _, about = self._load(metadataonly=True)
         _require_whole(file)
-        self.used = request.pick(file, about.column_names)
-        values = self._values(about, missing_codes(request.reading))
+        self.names, types = about.column_names, about.readstat_variable_types
+        self.used = request.pick(file, self.names)
+        self._about, self._codes = about, missing_codes(request.reading)
+        text = [at for at in self.checked if types[self.names[at]] == "string"]
+        self._loaded = values = self._values([*self.positions, *text])
         rows = len(values[self.used[0].name])
         if about.number_rows not in (None, rows):
             raise file.damaged(f"it has {rows:,} of its {about.number_rows:,} rows")
@@ -44,10 +49,11 @@ class StatisticalReader(Reader):
             elif used.kind != "group" and named:
                 self.notes += _labelled_outliers(used.name, seen[used.name], named)
             columns.append(column)
-        self.run = Run(columns, rows, 1.0)
+        self.rows, self.of_used = rows, columns
 
-    def _values(self, about: Any, codes: list[float]) -> dict[str, Any]:
-        data, _ = self._load(usecols=list({used.name for used in self.used}))
+    def _values(self, positions: Sequence[int]) -> dict[str, Any]:
+        data, _ = self._load(usecols=list({self.names[at] for at in positions}))
+        about, codes = self._about, self._codes
         columns = {}
         for name, values in data.items():
             column = from_objects(values := np.array(values, object))
@@ -78,8 +84,20 @@ class StatisticalReader(Reader):
         with self.file.reading(pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError):
             return read(str(self.file.path), output_format="dict", **options)
 
-    def jobs(self) -> Iterator[Job]:
-        yield lambda: self.run
+    def jobs(self, positions: Sequence[int]) -> Iterator[Job]:
+        if positions == self.positions:
+            yield lambda: Run(self.of_used, self.rows, grid=self)
+        else:
+            yield lambda: Run(self.columns(np.arange(self.rows), positions), self.rows)
+
+    def columns(self, records: Codes, positions: Sequence[int]) -> list[Any]:
+        if lacking := [at for at in positions if self.names[at] not in self._loaded]:
+            self._loaded |= self._values(lacking)
+        return [arrow.take(self._loaded[self.names[at]], records) for at in positions]
+
+    def flags(self, records: Codes, positions: Sequence[int], ignored: Codes) -> Mask:
+        columns = [self._loaded.get(self.names[at], pa.nulls(self.rows)) for at in positions]
+        return flag_columns(columns, ignored)[records]
 
 
 def _require_whole(file: File) -> None:

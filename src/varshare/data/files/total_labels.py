@@ -1,16 +1,20 @@
-"""The labels that say that a row sums up others, and a quick look for them in unparsed text."""
+"""The labels that say that a row sums up others, and a quick look for them among many cells."""
 
+import re
+from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from varshare.arrays import Codes, Mask
 from varshare.data import arrow
 from varshare.data.cells.text import AROUND_VALUES, matching
-from varshare.runtime.compiled import kernel
+from varshare.data.hashing import u64
+from varshare.runtime.compiled import kernel, subroutine
 
 SUMS = "total totals subtotal subtotals sum summe gesamt gesamtsumme insgesamt totale totaal totalt"
 SUMS += " grandtotal summa suma soma toplam razem celkem"
@@ -18,6 +22,14 @@ SUMS_IN_OTHER_SCRIPTS = "итого всего 合計 合计 总计"
 MEANS = "average averages avg mean means mittelwert durchschnitt moyenne promedio"
 WHOLES = "all overall both"
 STATISTICS = "median max maximum"
+KEY_LETTERS = 12
+# Less text than this is only split into words, which spares a small file the wait for a kernel.
+BYTES_WORTH_A_KERNEL = 1 << 16
+_WORDS = set(f"{SUMS} {MEANS} {WHOLES} {STATISTICS}".encode().split())
+_LETTERS = bytes(byte | 32 if bytes([byte]).isalpha() else 32 for byte in range(256))
+_OTHER_SPELLINGS = {
+    form.encode() for w in SUMS_IN_OTHER_SCRIPTS.split() for form in (w, w.title(), w.upper())
+}
 
 
 class Label(IntEnum):
@@ -43,10 +55,18 @@ PATTERNS = {
 }
 
 
+class Cells(NamedTuple):
+    """Cell c runs from `starts[c]` to `gap` bytes before the next. Row r opens with `firsts[r]`."""
+
+    text: NDArray[np.uint8]
+    starts: NDArray[np.int32]
+    firsts: NDArray[np.int32]
+    gap: int
+
+
 def labels_of(text: Any) -> Any:
-    # A cell with a digit or a sign at both ends is no such label.
-    first, last = (arrow.edge_bytes(text, last) - np.uint8(ord("+")) for last in (False, True))
-    is_word = np.maximum(first, last) > ord("9") - ord("+")
+    first, last = (_is_numeric(arrow.edge_bytes(text, last)) for last in (False, True))
+    is_word = ~(first & last)
     coded = pc.dictionary_encode(text.filter(arrow.from_mask(is_word)), null_encoding="encode")
     distinct = pc.utf8_lower(pc.utf8_trim(coded.dictionary, AROUND_VALUES + ":*.()_-"))
     kinds, labels = np.zeros(len(distinct), np.int8), np.zeros(len(text), np.int8)
@@ -56,65 +76,119 @@ def labels_of(text: Any) -> Any:
     return labels
 
 
-def possible_labels(text: Any, separator: str, width: int) -> set[tuple[int, int]]:
-    """The column and the kind of every label in unparsed rows, and perhaps of a few near misses."""
-    data = np.frombuffer(memoryview(text).toreadonly(), np.uint8)
-    found = np.zeros((width, len(Label)), bool)
-    _scan(data, data[: len(data) & ~1].view(np.uint16), ord(separator), found, *_tables())
-    if data.max(initial=0) > 127:
-        words = SUMS_IN_OTHER_SCRIPTS.split()
-        spellings = {form.encode() for w in words for form in (w, w.title(), w.upper())}
-        found[0, Label.SUM] |= any(map(bytes(text).__contains__, spellings))
-    return {(column, kind) for column, kind in np.argwhere(found).tolist() if kind}
+def flag_cells(cells: Cells, positions: Sequence[int], ignored: Codes) -> Mask:
+    """The rows that have such a label at one of the positions, and perhaps others.
+
+    `ignored` has for each position a bit for each kind of label that is of no interest there.
+    """
+    flags = np.zeros(len(cells.firsts), bool)
+    if len(cells.text) > BYTES_WORTH_A_KERNEL:
+        _flag(*cells, np.array(positions, np.int64), ignored, *_tables(), flags)
+    elif not _WORDS.isdisjoint(_spaced(cells).translate(_LETTERS).split()):
+        return ~flags
+    if len(flags) and cells.text.max(initial=0) > 127:
+        text, starts = cells.text.tobytes(), cells.starts[cells.firsts]
+        for word in filter(text.__contains__, _OTHER_SPELLINGS):
+            places = [found.start() for found in re.finditer(word, text)]
+            flags[np.searchsorted(starts, places, "right") - 1] = True
+    return flags
+
+
+def _spaced(cells: Cells) -> bytes:
+    return (cells.text if cells.gap else np.insert(cells.text, cells.starts, ord(" "))).tobytes()
+
+
+def flag_columns(columns: Sequence[Any], ignored: Codes) -> Mask:
+    """As `flag_cells`, for Arrow arrays of any type."""
+    flags = np.zeros(len(columns[0]), bool)
+    for at, column in enumerate(columns):
+        if arrow.is_text(arrow.value_type(column.type)) and len(column):
+            text, offsets, _ = arrow.strings(arrow.as_text(column))
+            text, offsets = text[offsets[0] : offsets[-1]], (offsets - offsets[0]).astype(np.int32)
+            cells = Cells(text, offsets, np.arange(len(column), dtype=np.int32), 0)
+            flags |= flag_cells(cells, [0], ignored[at:])
+    return flags
+
+
+def mentions_label(text: Any) -> bool:
+    return bool(flag_columns([text], np.zeros(1, np.int64)).any())
 
 
 @cache
-def _tables() -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
-    """The pairs of letters to stop at, and each word's key, kinds and most letters before it.
+def _tables() -> tuple[NDArray[np.uint8], Codes]:
+    """Whether three letters may open (1) or close (2) a word; each word's length, key and kinds."""
+    uses = [  # The kind at the start of a cell, and at its end.
+        (SUMS.split(), Label.NAMED_SUM, Label.SUM),
+        ([a + b for a in ("grand ", "sub-") for b in SUMS.split()], Label.NAMED_SUM, Label.NONE),
+        (MEANS.split(), Label.MEAN, Label.MEAN),
+        (WHOLES.split(), Label.WHOLE, Label.NONE),
+        (STATISTICS.split(), Label.STATISTIC, Label.NONE),
+    ]
+    ends, words = np.zeros(1 << 15, np.uint8), []
+    for some, opening, closing in uses:
+        for word in some:
+            ends[_key(word[:3])] |= 1
+            ends[_key(word[-3:])] |= 2 * bool(closing)
+            words.append([len(word), _key(word[:KEY_LETTERS]), 1 << opening, 1 << closing & ~1])
+    return ends, np.array(words, np.int64)
 
-    Wherever a word starts, its first or its second pair of letters is an aligned pair.
-    """
-    uses = {  # At the start of a cell, at its end, and how long a start may be, as in Grand Total.
-        SUMS: (Label.NAMED_SUM, Label.SUM, len("grand")),
-        MEANS: (Label.MEAN, Label.MEAN, 0),
-        WHOLES: (Label.WHOLE, Label.NONE, 0),
-        STATISTICS: (Label.STATISTIC, Label.NONE, 0),
-    }
-    words = {word.encode(): use for some, use in uses.items() for word in some.split()}
-    pairs = np.frombuffer(b"".join(word[:2] + word[1:3] for word in words), np.uint16)
-    opens_word = np.isin(np.arange(1 << 16, dtype=np.uint16) | 0x2020, pairs)
-    keys = [sum((letter & 31) << 5 * at for at, letter in enumerate(w[::-1])) for w in words]
-    return opens_word, np.column_stack([keys, list(words.values())])
+
+def _key(word: str) -> int:
+    """Five bits of each letter, which are the same in either case."""
+    return sum((ord(letter) & 31) << 5 * at for at, letter in enumerate(word))
 
 
 @kernel
-def _scan(text: Any, pairs: Any, separator: int, found: Any, opens_word: Any, words: Any) -> None:
-    end = followed = column = letters = 0
-    quoted = False
-    for pair in range(len(pairs)):
-        if not opens_word[pairs[np.uint64(pair)]] or 2 * pair < end:
-            continue
-        start = 2 * pair
-        while start and 97 <= text[start - 1] | 32 <= 122:
-            start -= 1
-        key, end, word = 0, start, 0
-        while end < len(text) and 97 <= text[end] | 32 <= 122:
-            key, end = key << 5 | text[end] & 31, end + 1
-        while word < len(words) and words[word, 0] != key:
-            word += 1
-        if word == len(words):
-            continue
-        for at in range(followed, start):
-            byte = text[np.uint64(at)]
-            same_row = (byte != 10) & (byte != 13)
-            quoted = (quoted ^ (byte == 34)) & same_row
-            column = (column + ((byte == separator) & (not quoted))) * same_row
-            letters = (letters + (97 <= byte | 32 <= 122)) * (same_row & (byte != separator))
-        followed, after, kinds = start, end, found[min(column, len(found) - 1)]
-        kinds[words[word, 1]] |= letters <= words[word, 3]
-        while after < len(text) and text[after] not in (separator, 10, 13):
-            if 97 <= text[after] | 32 <= 122:
-                break
-            after += 1
-        else:
-            kinds[words[word, 2]] = True
+def _flag(
+    text: Any,
+    starts: Any,
+    firsts: Any,
+    gap: int,
+    positions: Codes,
+    ignored: Codes,
+    ends: Any,
+    words: Codes,
+    flags: Mask,
+) -> None:
+    for row in range(len(firsts)):
+        for column in range(len(positions)):
+            cell = firsts[row] + positions[column]
+            start, stop = np.int64(starts[u64(cell)]), starts[u64(cell + 1)] - gap
+            if stop - start < 3 or (
+                _is_numeric(text[u64(start)]) & _is_numeric(text[u64(stop - 1)])
+            ):
+                continue
+            for side in range(2):
+                at, step = (stop - 1, -1) if side else (start, 1)
+                while start <= at < stop and not _is_letter_or_digit(text[u64(at)]):
+                    at += step
+                if not start <= (at := at - 2 * side) <= stop - 3:
+                    break
+                three = text[u64(at)] & 31 | (text[u64(at + 1)] & 31) << 5
+                if not ends[u64(three | (text[u64(at + 2)] & 31) << 10)] >> side & 1:
+                    continue
+                for word in range(len(words)):
+                    length = words[word, 0]
+                    first = at + (3 - length) * side
+                    beside = first - 1 if side else first + length
+                    fits = (
+                        start <= first <= stop - length and text[first] & 31 == words[word, 1] & 31
+                    )
+                    if not fits or (start <= beside < stop and 97 <= text[beside] | 32 <= 122):
+                        continue
+                    key = 0
+                    for place in range(length if length < KEY_LETTERS else KEY_LETTERS):
+                        key |= (text[first + place] & 31) << 5 * place
+                    if key == words[word, 1] and words[word, 2 + side] & ~ignored[column]:
+                        flags[row] = True
+
+
+@subroutine
+def _is_numeric(byte: Any) -> Any:
+    """A digit, a sign or a decimal mark. A cell with one at both ends is no label."""
+    return (byte >= ord("+")) & (byte <= ord("9"))
+
+
+@subroutine
+def _is_letter_or_digit(byte: Any) -> Any:
+    return (byte | 32 >= ord("a")) & (byte | 32 <= ord("z")) | (byte >= 48) & (byte <= 57)

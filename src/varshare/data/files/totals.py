@@ -42,6 +42,7 @@ class Rows(NamedTuple):
 
     records: Codes
     text: list[Any]
+    """A column of stored numbers is spelled only when rows are joined."""
     numbers: Floats
     labels: Any
     """The `Label` of each cell."""
@@ -49,13 +50,20 @@ class Rows(NamedTuple):
     @staticmethod
     def of(records: Codes, columns: Sequence[Any], mark: str, last: bool) -> "Rows":
         """The rows that have any number. `last` says whether they end the file."""
-        text = [arrow.as_text(column) for column in columns]
-        numbers = np.array([loose_numbers(cells, mark) for cells in text])
-        rows = Rows(records, text, numbers.T, np.array(list(map(labels_of, text))).T)
+        text = [c if arrow.is_number(c.type) else arrow.as_text(c) for c in columns]
+        numbers = np.empty((len(text), len(records)))
+        labels = np.zeros(numbers.shape, np.int8)
+        for at, cells in enumerate(text):
+            if arrow.is_number(cells.type):
+                numbers[at] = arrow.numbers(cells)
+            else:
+                numbers[at], labels[at] = loose_numbers(cells, mark), labels_of(cells)
+        numbers[np.isinf(numbers)] = np.nan
+        rows = Rows(records, text, numbers.T, labels.T)
         rows = rows.where((numbers == numbers).any(0))
         # Further up, or more than once, N is an answer, Max is a name and 50% is a number.
         other = rows.labels == Label.STATISTIC
-        for at in np.flatnonzero(other.any(0)):
+        for at in np.flatnonzero(other.any(0)).tolist():
             cells = rows.text[at].filter(arrow.from_mask(other[:, at]))
             early = not last or other[:-TAIL_ROWS, at].any() or len(cells.unique()) < len(cells)
             percentages = matching(cells, ".*%")
@@ -70,8 +78,10 @@ class Rows(NamedTuple):
     @staticmethod
     def joined(parts: Iterable["Rows"]) -> "Rows":
         records, text, numbers, labels = zip(*parts, strict=True)
-        columns = ([cells.cast("large_string") for cells in c] for c in zip(*text, strict=True))
-        whole = list(map(pa.concat_arrays, columns))
+        whole = [
+            pa.concat_arrays([arrow.as_text(cells).cast("large_string") for cells in column])
+            for column in zip(*text, strict=True)
+        ]
         return Rows(np.concatenate(records), whole, np.concatenate(numbers), np.concatenate(labels))
 
     def where(self, rows: Any) -> "Rows":
@@ -80,6 +90,16 @@ class Rows(NamedTuple):
         text = [cells.filter(arrow.from_mask(rows)) for cells in self.text]
         at = np.flatnonzero(rows)
         return Rows(self.records[at], text, self.numbers[at], self.labels[at])
+
+    def with_columns(self, places: Sequence[int | None]) -> "Rows":
+        """None stands for an empty column."""
+        if list(places) == list(range(len(self.text))):
+            return self
+        rows, at = len(self.records), [-1 if place is None else place for place in places]
+        text = [*self.text, pa.nulls(rows, pa.string())]
+        numbers = np.column_stack([self.numbers, np.full(rows, np.nan)])
+        labels = np.pad(self.labels, ((0, 0), (0, 1)))
+        return Rows(self.records, [text[place] for place in at], numbers[:, at], labels[:, at])
 
     def without_labels(self, categories: Collection[tuple[int, int]]) -> "Rows":
         labels = self.labels.copy("K")
@@ -90,13 +110,15 @@ class Rows(NamedTuple):
     def keys(self, columns: Mask) -> Any:
         """One hash of each row's cells in these columns."""
         hashed = np.zeros(len(self.records), np.uint64)
-        for keys in (keys_of(trimmed(self.text[at])) for at in np.flatnonzero(columns)):
+        for keys in (
+            keys_of(trimmed(arrow.as_text(self.text[at]))) for at in np.flatnonzero(columns)
+        ):
             hashed = ((hashed ^ hashed >> 29) + keys.low) * ODD_A + keys.high * ODD_B
         return hashed
 
 
 Sweep = Callable[[], Iterable[Rows]]
-"""Reads the whole file once more."""
+"""Goes through all the rows once more."""
 
 
 def _relabelled(sweep: Sweep, labels: Callable[[Rows], Any]) -> Sweep:
@@ -207,8 +229,9 @@ class _Audit:
             rows = np.flatnonzero((self.labels == family).all(1))
             found[rows] = family.max() > Label.STATISTIC and self._agreeing(rows, family)
         others = self.at_end & (self.labels.max(1) == Label.STATISTIC) & self._are_statistics()
-        # One alone could be chance, as where Max ties with the tallest pupil.
-        return found | others & ((others | found & self.at_end).sum() > 1)  # type: ignore[no-any-return]
+        # One alone could be chance, as where Max ties with the tallest pupil. But nobody is Median.
+        sure = self._named("(?i:median)") | ((others | found & self.at_end).sum() > 1)
+        return found | others & sure  # type: ignore[no-any-return]
 
     def _agreeing(self, rows: Codes, family: Any) -> Mask:
         """Rows that are labelled alike stand or fall together."""
@@ -263,6 +286,21 @@ class _Audit:
             moments += _moments(np.asfortranarray(rows.numbers), at, len(keys))
         return moments
 
+    def _named(self, pattern: str) -> Mask:
+        named: Any = np.column_stack([matching(trimmed(c), pattern) for c in self.rows.text])
+        return (named & (self.labels > 0)).any(1)  # type: ignore[no-any-return]
+
+    def _are_quantiles(self, values: Floats, slack: Floats, share: float) -> Mask:
+        """By any of the usual definitions, which differ by less than one row."""
+        below, above, count = *np.zeros((2, len(values))), self.whole[0]
+        for rows in self.sweep():
+            plain = rows.numbers[~rows.labels.any(1)]
+            below += (plain < values - slack).sum(0)
+            above += (plain > values + slack).sum(0)
+        spare = 0 if share == 0.5 else 1
+        inside = (below <= share * count + spare) & (above <= (1 - share) * count + spare)
+        return inside & (values == values) & (count > 0)  # type: ignore[no-any-return]
+
     def _are_statistics(self) -> Mask:
         count, total, squares = self.whole
         values, mean = self.rows.numbers, total / count
@@ -271,11 +309,9 @@ class _Audit:
         figures += [np.sqrt(variance * each) for each in (1, 1 - 1 / count, 1 / count)]
         slack = _last_digit(values) / 2 + SINGLE * np.abs(values)
         fits = (np.abs(values - np.array(figures)[:, None]) <= slack).any(0)
-        # Quartiles cannot be had from sums, but Cantelli's inequality keeps them near the mean.
-        for pattern, reach in (("(?i:median)|50%", 1), ("25%|75%", 3)):
-            named: Any = np.column_stack([matching(trimmed(c), pattern) for c in self.rows.text])
-            near = (values - mean) ** 2 <= reach * variance
-            fits |= (named & (self.labels > 0)).any(1)[:, None] & near
+        for pattern, share in (("(?i:median)|50%", 0.5), ("25%", 0.25), ("75%", 0.75)):
+            for row in np.flatnonzero(self._named(pattern) & self.at_end):
+                fits[row] |= self._are_quantiles(values[row], slack[row], share)
         return 2 * fits.sum(1) > ((values == values) & ~self.serial).sum(1)  # type: ignore[no-any-return]
 
 
