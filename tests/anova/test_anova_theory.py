@@ -71,7 +71,7 @@ def test_share_is_unbiased_where_small_cells_are_noisy():
 
 
 def test_repeats_are_averaged_for_f_but_count_in_the_share():
-    rows = trial()
+    rows = trial(times=30).assign(y=lambda rows: rows.y + 50 * (rows.t % 2))
     twice = pd.concat([rows.assign(y=rows.y + step) for step in (-2, 2)])
     single, both = (vs.anova(each, "y", ["g", "t"], "id").parts["g:t"] for each in (rows, twice))
     assert (both.f, both.eta_squared) == pytest.approx((single.f, single.eta_squared))

@@ -14,9 +14,7 @@ from varshare.models.anova.contrasts import Strata
 from varshare.models.anova.design import BASIS
 from varshare.models.anova.squares import Squares
 from varshare.models.anova.units import equivalent_rows
-from varshare.models.groups.pooling import pool
 from varshare.results.anova.assembly import Analysis
-from varshare.summaries.cross_products import CrossProducts
 from varshare.summaries.glimpse import Glimpse, Wanted
 from varshare.summaries.group_moments import GroupMoments
 from varshare.summaries.scale import beyond_rounding
@@ -31,14 +29,16 @@ def between_subjects(request: Request) -> Analysis:
         watched = WatchedTable(table, partial(Glimpse.add, Wanted(WINDOW_ROWS)))
         products, first_rows = watched.fold(BASIS.add), watched.seen.first_window()
         table.tally = watched.tally
-        _require_variance(table, products)
+        about_mean = products.squares[0] - products.sums[0, -1] ** 2 / table.n
+        origin, divisor = products.scale.origin[-1], products.scale.divisor[-1]
+        _require_variance(table, about_mean, origin / divisor, divisor)
         levels = _levels(table, products.levels[0][:, 0])
     else:
         moments = table.fold(partial(GroupMoments.add, y="y", by="cell"))
-        if table.n > 1 and not (pooled := pool(moments)).between + pooled.within:
-            value = moments.origin * moments.unit
-            raise refusals.constant_outcome(table.names("y")[0], value, table.n)
-        levels = checked_levels(request, _levels(table, moments.per_group()[0]), request.terms, 0)
+        rows, _, means, within = moments.per_group()
+        between = rows @ (means - rows @ means / table.n) ** 2
+        _require_variance(table, between + within.sum(), moments.origin, moments.unit)
+        levels = checked_levels(request, _levels(table, rows), request.terms, 0)
         fold, unit = in_memory(equivalent_rows(moments)), moments.unit
         products = fold(BASIS.add)
     design = checked_design(request, products, levels, request.terms)
@@ -46,11 +46,10 @@ def between_subjects(request: Request) -> Analysis:
     return Analysis(squares, unit, request.terms, request.ss_type, levels, first_rows)
 
 
-def _require_variance(table: Table, products: CrossProducts) -> None:
-    scale, weight = products.scale, products.weight
-    squares = products.squares[0] - products.sums[0, -1] ** 2 / weight
-    if table.n > 1 and not beyond_rounding(squares, weight, scale.origin[-1] / scale.divisor[-1]):
-        raise refusals.constant_outcome(table.names("y")[0], scale.origin[-1], table.n)
+def _require_variance(table: Table, squares: float, value: float, unit: float) -> None:
+    refusals.require_rows(table, 3)
+    if not beyond_rounding(squares, table.n, value):
+        raise refusals.constant_outcome(table.names("y")[0], value * unit, table.n)
 
 
 def _levels(table: Table, rows: Floats) -> dict[int, Codes]:

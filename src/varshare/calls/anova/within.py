@@ -43,8 +43,8 @@ def with_subjects(request: Request, keep: bool) -> Analysis:
     if names and not keep:
         if np.count_nonzero(~lacking) < 2:
             raise VarshareError(
-                f"Only {np.count_nonzero(~lacking)} of the {len(lacking):,} subjects has every "
-                f"level of {request.factors(within)}. Leave out {option('incomplete')}, or "
+                f"Fewer than two of the {len(lacking):,} subjects have every "
+                f"cell of {request.factors(within)}. Leave out {option('incomplete')}, or "
                 f"{MIXED_MODEL}."
             )
         rows_lost = int(cells.rows[lacking].sum())

@@ -100,10 +100,8 @@ def _limits(
 ) -> tuple[Floats, bool]:
     """`share_limits`, with the term as the signal and all of R as the noise."""
     covariance, kurtosis = _influence_covariance(table)
-    corrected, noise = (
-        (table.squares - table.null).ravel(),
-        np.append(table.noise, table.sums.scatter),
-    )
+    corrected, units = (table.squares - table.null).ravel(), table.design.units
+    noise = np.append(table.noise, table.sums.scatter)
     null, fitted = own @ table.null.ravel(), own @ table.squares.ravel()
     # Without noise of its own, nothing shows how a term would vary.
     rest = np.where(null > 0, noises @ noise + np.maximum(others @ corrected, 0.0), np.nan)
@@ -128,15 +126,12 @@ def _limits(
         null_variance=own @ null_variance.ravel() / rest**2,
         # So many rows would give the product its variance under normal noise.
         cluster_size=1 / (normal * (noise_df + 1)),
-        unseen_noise=noises[:, :-1]
-        @ (unseen_square(kurtosis, table.design.units) * table.noise)
-        / rest,
+        unseen_noise=noises[:, :-1] @ (unseen_square(kurtosis, units) * table.noise) / rest,
     )
     odds, defined = np.maximum(own @ corrected, 0.0) / rest, ~np.isnan(rest)
     variance = ShareVariance._make(np.broadcast_to(each, len(own))[defined] for each in variance)
     limits = np.full((len(own), 2), np.nan)
     limits[defined] = share_limits((odds / (1 + odds))[defined], variance, confidence_level)
-    units = table.design.units
     return limits, bool(few_rows_carry(units, units * kurtosis, units).any())
 
 
@@ -161,7 +156,6 @@ def _influence_covariance(table: Squares) -> tuple[Floats, Floats]:
     degrees = (table.error_df * table.epsilon)[MEAN]
     normal, own = 2 * table.noise**2 / degrees, np.arange(strata)
     measured = covariance[own, own] / np.where(normal, normal, np.inf)
-    covariance[own, own] = normal * cautious_inflation(
-        measured, np.full(strata, n), np.ones(strata)
-    )
+    inflation = cautious_inflation(measured, np.full(strata, n), np.ones(strata))
+    covariance[own, own] = normal * inflation
     return covariance, kurtosis

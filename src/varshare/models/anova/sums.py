@@ -73,9 +73,7 @@ def _of_batch(
     outcomes *= design.products.scale.unit[-contrasts:, None] / coefficients.unit
     width = design.rank + contrasts + 2 * len(design.hypotheses) * len(strata.terms)
     step = max(PIECE_CELLS // width, FEWEST_PIECE_ROWS)
-    of_piece = partial(
-        _of_piece, design, strata, coefficients.values, intervals, batch, forms, values
-    )
+    of_piece = partial(_of_piece, design, strata, coefficients, intervals, batch, forms, values)
     with own_thread(values):
         pieces = (of_piece(slice(start, start + step)) for start in range(0, batch.rows, step))
         return reduce(merged, pieces)
@@ -84,7 +82,7 @@ def _of_batch(
 def _of_piece(
     design: Design,
     strata: Strata,
-    coefficients: Floats,
+    coefficients: Coefficients,
     intervals: bool,
     batch: Batch,
     forms: LinearForms,
@@ -92,7 +90,7 @@ def _of_piece(
     rows: slice,
 ) -> ResidualSums:
     columns, members = forms.at(values, BASIS.categories(batch), rows), strata.members
-    residuals = values[-members.shape[1] :, rows] - np.dot(coefficients[1:].T, columns[1:])
+    residuals = values[-members.shape[1] :, rows] - np.dot(coefficients.values[1:].T, columns[1:])
     counts = np.ones(columns.shape[1]) if batch.counts is None else batch.counts[rows]
     inflated = inflation(np.einsum("ij,ij->j", columns, columns))
     studentised = residuals * np.sqrt(inflated)
@@ -103,7 +101,7 @@ def _of_piece(
     features = np.zeros((2 + len(members) + 2 * shape[0] * shape[1] * intervals, len(counts)))
     features[0], features[1 : 1 + len(members)] = 1.0, variances
     if batch.has("scatter"):
-        features[1 + len(members)] = batch.column("scatter")[rows]
+        features[1 + len(members)] = batch.column("scatter")[rows] / coefficients.unit**2
     squares, products = features[2 + len(members) :].reshape(2, shape[0] * intervals, *shape[1:])
     leverages, spread, chance = np.zeros(shape[::2]), [], design.imbalance**0.5
     for k, (tested, ignored) in enumerate(design.hypotheses):
@@ -114,9 +112,11 @@ def _of_piece(
         leverages[k] = np.einsum("ij,ij->j", own, own)
         spread.append(np.array([np.dot(own * each, own.T) for each in counted]))
         if intervals:
-            fitted, others = np.dot((tested @ coefficients).T, own), studentised
+            fitted, others = np.dot((tested @ coefficients.values).T, own), studentised
             if chance and len(ignored):
-                others = others + np.dot(chance * (ignored @ coefficients).T @ ignored, columns)
+                others = others + np.dot(
+                    chance * (ignored @ coefficients.values).T @ ignored, columns
+                )
             np.dot(members, fitted * fitted, out=squares[k])
             np.dot(members, fitted * others, out=products[k])
     weighed = features if batch.counts is None else features * counts
