@@ -19,6 +19,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.grid
+	$(BIN)/python -m benchmarks.compiling
 
 coverage: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.coverage

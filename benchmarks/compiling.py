@@ -24,14 +24,19 @@ COMMANDS = {
     "explain, yes/no": "explain {table} -y left -x age -x income -x region -x joined",
     "explain, a series": "explain {table} -y drift -x age -x region --report {folder}/r.html",
     "drivers": "drivers {table} -y spend -x age -x income -x region -x shop -x joined",
+    "drivers, 7 predictors": "drivers {table} -y spend -x age -x income -x region -x shop "
+    "-x joined -x weight -x visits",
     "headroom": "headroom {table} -y spend -x age -x income -x joined --prediction forecast",
     "groups": "groups {table} -y spend -x region -x shop --weights weight",
     "fit": "fit {table} -y spend -x age -x income -x region",
     "fit, segments": "fit {table} -y spend -x age --by region --cluster shop",
+    "fit, a formula": "fit {table} spend~log(income)*region+age",
+    "anova": "anova {table} -y spend -x region -x left",
+    "plan": "plan --share 0.1 --power 0.8",
     "ladder": "ladder {table} -y spend -x age",
     "apportion": "apportion {table} -y spend -x age -x income -x region",
     "screen": "screen {examples}/simulated_genes.csv -y gene_* -x tissue",
-    "from-summary": "from-summary --r 0.6 --n 40",
+    "from-summary": "from-summary -r 0.6 --n 40",
     "score": "score {table} -y spend --prediction forecast",
     "compare": "compare {table} -y spend -a forecast -b age",
     "icc": "icc {examples}/simulated_ratings.csv -y score --subject essay --rater marker",
@@ -72,6 +77,9 @@ def write_tables(folder):
     age, income = rng.integers(18, 80, ROWS), rng.lognormal(10, 0.6, ROWS).round()
     shop, day = rng.integers(0, 120, ROWS), rng.integers(0, 900, ROWS)
     mean = np.sin(age / 9) + np.log(income) * (1 + shop % 2) / 9 + rng.normal(size=120)[shop] / 2
+    region, visits = rng.integers(5, size=ROWS), rng.poisson(3, ROWS)
+    weight = rng.uniform(1, 3, ROWS)
+    mean += (region + visits + weight) / 3
     spend = mean + (day % 7 > 4) + rng.normal(size=ROWS)
     table = {
         "spend": spend.round(2),
@@ -79,11 +87,12 @@ def write_tables(folder):
         "drift": (spend + np.cumsum(rng.normal(size=ROWS)) / 5).round(2),
         "age": age,
         "income": np.where(rng.random(ROWS) < 0.15, np.nan, income),
-        "region": rng.choice(["north", "south", "east", "west", "overseas"], ROWS),
+        "region": np.array(["north", "south", "east", "west", "overseas"])[region],
         "shop": [f"shop {code}" for code in shop],
         "joined": np.datetime64("2021-01-01") + day,
         "forecast": mean.round(2),
-        "weight": rng.uniform(1, 3, ROWS).round(2),
+        "weight": weight.round(2),
+        "visits": visits,
     }
     pd.DataFrame(table).to_csv(folder / "customers.csv", index=False)
     is_identical = rng.random(600) < 0.5

@@ -1,4 +1,5 @@
 import ast
+import gc
 import multiprocessing
 import operator
 import os
@@ -15,6 +16,7 @@ import numpy as np
 import pytest
 
 import varshare as vs
+from varshare.runtime.compiled import kernel
 from varshare.runtime.lanes import fold_in_lanes
 from varshare.runtime.threads import thread_count
 
@@ -114,6 +116,20 @@ def test_switching_numba_off_is_refused_in_words():
         "import varshare as vs\ntry: vs.r2_score([1, 2], [1, 3])\nexcept ValueError as e: print(e)"
     )
     assert "NUMBA_DISABLE_JIT is set" in python(code, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+
+
+@pytest.mark.parametrize("collects", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was_even_when_it_fails(collects):
+    def allocate(size):
+        return np.zeros(size)
+
+    (gc.enable if collects else gc.disable)()
+    try:
+        with pytest.raises(Exception, match="nopython"):
+            kernel(allocate)(3)
+        assert gc.isenabled() == collects
+    finally:
+        gc.enable()
 
 
 def test_kernel_is_compiled_again_when_its_cache_is_stale_damaged_or_unwritable(tmp_path):

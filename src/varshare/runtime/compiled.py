@@ -7,8 +7,7 @@ import gc
 import os
 import stat
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -20,6 +19,8 @@ from varshare.runtime.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
+# A chunk is the next power of two that holds a frame, so as much again is left free.
+LARGE_FRAME_WORDS = 1 << 16
 
 
 def kernel(function: Function) -> Function:
@@ -61,20 +62,29 @@ def _compile(function: Function, **options: Any) -> Function:
             configured, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
             dispatcher._cache = KernelCache(function)  # noqa: SLF001
             numba.config.CACHE_DIR = configured
-    dispatcher.compile = _without_collection()(dispatcher.compile)
+    dispatcher.compile = _hastened(dispatcher.compile)
     return cast(Function, dispatcher)
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """The compiler makes millions of objects, and sweeping them takes a fifth of its time."""
-    if was_enabled := gc.isenabled():  # Or else another thread's pause could become lasting.
-        gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def _hastened(compiler: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Numba's compiler is deeply recursive Python that makes millions of objects.
+
+    Sweeping those takes a fifth of its time, so the garbage collector rests. And CPython maps and
+    unmaps a chunk of its stack whenever a call crosses the end of one, which can take as long
+    again. A very large frame brings a chunk that has room for all the calls below it.
+    """
+
+    def compile_for(signature: Any) -> Any:
+        if was_enabled := gc.isenabled():  # Or else another thread's pause could become lasting.
+            gc.disable()
+        try:
+            return compiler(signature)
+        finally:
+            if was_enabled:
+                gc.enable()
+
+    compile_for.__code__ = compile_for.__code__.replace(co_stacksize=LARGE_FRAME_WORDS)
+    return compile_for
 
 
 def _refuse_without_jit(*_: Any, **__: Any) -> None:

@@ -11,6 +11,7 @@ from varshare.arrays import Codes, Floats
 from varshare.data.levels import label_text
 from varshare.data.source import as_list
 from varshare.errors import VarshareError, option
+from varshare.inference.tails import is_two_valued
 from varshare.present import words
 from varshare.present.charts.axes import is_rate
 from varshare.present.charts.description import (
@@ -226,7 +227,7 @@ def _near(place: float, n: int, rows: Scatter, profile: Profile) -> Distribution
     near = distance <= np.partition(distance, last)[last]
     mean, sd = (float(np.interp(place, profile.x, each)) for each in (profile.mean, profile.sd))
     values = rows.y[near]
-    if not np.isin(rows.y, [rows.y.min(), rows.y.max()]).all():  # A yes or no stays what it is.
+    if not is_two_valued(rows.y):  # A yes or no stays what it is.
         values = values + (mean - np.interp(rows.x[near], profile.x, profile.mean))
     weights = None if rows.weights is None else rows.weights[near]
     return _slice(n, values, weights, mean, sd, rows.y)
