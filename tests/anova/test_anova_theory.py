@@ -195,6 +195,7 @@ MIXED = {"y": "y", "x": ["g", "t"], "subject": "id"}
         (ROWS.assign(z=ROWS.g), {"y": "y", "x": "g", "given": "z"}, "follow exactly from 'z'"),
         (ROWS, {"y": "y", "x": ["g", "g"]}, "twice in x"),
         (ROWS, MIXED | {"terms": ["g", "g:u"]}, "'u', which is not in x"),
+        (ROWS, {"y": ["y", "z"], "x": "g"}, "a row for each measurement"),
         (ROWS, MIXED | {"ss_type": 1}, "Pass 3"),
         (ROWS, {"y": "y ~ t + (1 | id) + (1 | g)"}, "one sampled factor"),
         (ROWS, {"y": "y ~ t*scale(z)"}, "one slope"),

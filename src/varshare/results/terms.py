@@ -123,6 +123,18 @@ GLOSSARY = (
         "The variation that is explained, as a multiple of what luck would give.",
         is_technical=True,
     ),
+    Entry("^df$", "df", "Degrees of freedom: how many comparisons the term and its noise rest on."),
+    Entry(
+        "^Greenhouse",
+        "Greenhouse–Geisser ε",
+        "Below 1, a subject's measurements vary unevenly, and the p-value has been made to allow "
+        "for that.",
+    ),
+    Entry(
+        "signs of interaction",
+        "Interaction (a:b)",
+        "The effect of one factor depends on the level of another.",
+    ),
     Entry(
         "[ηεω]²",
         "η², ε² and ω²",

@@ -9,7 +9,8 @@ from varshare.calls.anova.within import with_subjects
 from varshare.calls.common.formula.decorator import with_formula
 from varshare.calls.common.opener import Incomplete, open_call
 from varshare.calls.common.segments.decorator import segmented
-from varshare.data.source import Reading, Role
+from varshare.data.source import Reading, Role, as_list
+from varshare.data.table import are_names
 from varshare.errors import VarshareError, option
 from varshare.results.anova.assembly import anova_result
 from varshare.results.anova.result import AnovaResult
@@ -64,6 +65,7 @@ def anova(
             f"{option('incomplete')} is {incomplete!r}. Choose 'keep' to use the subjects with a "
             "missing cell, or 'drop' to leave them out."
         )
+    _refuse_wide_table(data, y)
     roles = {"y": Role(y, "number"), "x": Role(x, "group", many=True)}
     if subject is not None:
         roles["subject"] = Role(subject, "group", many=True)
@@ -78,3 +80,13 @@ def anova(
     options = {"terms": terms, "ss_type": ss_type, "incomplete": None if keep else incomplete}
     origin = provenance("anova", table, [], confidence_level, **options)
     return anova_result(table, analysis, origin)
+
+
+def _refuse_wide_table(data: Any, y: Any) -> None:
+    # An outcome's own labels, such as yes and no, would repeat.
+    if data is not None and are_names(y) and 1 < len(names := as_list(y)) == len(set(names)):
+        raise VarshareError(
+            f"y names {len(names):,} columns, but anova needs a row for each measurement. Stack "
+            "them into one column, as pandas' melt does, with a further column in x that tells "
+            f"them apart, and name who was measured in {option('subject')}."
+        )
