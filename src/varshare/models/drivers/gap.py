@@ -44,10 +44,12 @@ def are_too_good(gap: Estimate) -> bool:
     """Whether the predictions pass the ceiling by more than chance and unseen signal allow."""
     if gap.is_open or gap.raw >= 0:
         return False
-    covariance = gap.moments.covariance
-    variance = covariance[RR, RR] + covariance[EE, EE] - 2 * covariance[RR, EE]
-    unseen = limits(replace(gap, before=gap.after), 0.95)[0].high
-    return bool(-gap.raw > unseen + 2 * np.sqrt(max(variance, 0.0)) / gap.total)
+    # On a log scale, where an error of next to nothing is far off however few the rows are.
+    places = [RR, EE]
+    slopes = np.array([1, -1]) / np.maximum(gap.moments.means[places], 1e-100)
+    variance = slopes @ gap.moments.covariance[np.ix_(places, places)] @ slopes
+    noise = gap.after - gap.total * limits(replace(gap, before=gap.after), 0.95)[0].high
+    return bool(gap.before < noise * np.exp(-2 * np.sqrt(max(variance, 0.0))))
 
 
 def gap_interval(gap: Estimate, confidence_level: float) -> Interval:
