@@ -1,1 +1,1 @@
-"""Every data call, through every interface, at three sizes and on awkward simulated inputs."""
+"""Every data call, through every interface, on simulated inputs of three sizes and on real tables."""

@@ -9,6 +9,7 @@ import pandas as pd
 import pingouin
 import polars as pl
 import polars_ds
+import pyfixest
 from scipy.stats import f, f_oneway
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_selection import f_classif
@@ -36,6 +37,8 @@ class Call(NamedTuple):
     """The arguments after the file."""
     cannot: tuple[str, ...] = ()
     """The inputs that it does not take."""
+    most_rows: int = 10_000_000
+    """Where more would make the grid take hours."""
 
 
 def matrix(data, names=X):
@@ -73,6 +76,14 @@ def polynomials(data):
 
 def out_of_fold(model, data):
     return r2_score(data["y"], cross_val_predict(model, matrix(data), data["y"]))
+
+
+def by_pyfixest(formula, vcov, data):
+    return pyfixest.feols(formula, pd.DataFrame(data), vcov=vcov)
+
+
+def lines_by_polars(data):
+    return pl.DataFrame(data).group_by("g").agg(pl.corr("y", "a") ** 2)
 
 
 def pair(data):
@@ -188,5 +199,90 @@ CALLS = {
         partial(vs.explain, y="y", x=X),
         {"scikit-learn": Peer(partial(out_of_fold, HistGradientBoostingRegressor()), 100_000)},
         "explain -y y -x a -x b -x c",
+    ),
+    "drivers": Call(
+        ["y", *X, "g"],
+        partial(vs.drivers, y="y", x=[*X, "g"], categorical="g"),
+        command="drivers -y y",
+        most_rows=1_000_000,
+    ),
+    "headroom": Call(
+        ["y", *X],
+        partial(vs.headroom, y="y", x=X, prediction="a"),
+        command="headroom -y y -x a -x b -x c -p a",
+        most_rows=1_000_000,
+    ),
+    "anova": Call(
+        ["y", "arm", "rater"],
+        partial(vs.anova, y="y", x=["arm", "rater"]),
+        {
+            "pingouin": Peer(
+                lambda d: pingouin.anova(pd.DataFrame(d), "y", ["arm", "rater"], ss_type=3), 100_000
+            )
+        },
+        "anova -y y -x arm -x rater",
+        cannot=("weights",),
+    ),
+    "anova(subject=)": Call(
+        ["y", "arm", "rater", "subject"],
+        partial(vs.anova, y="y", x=["arm", "rater"], subject="subject"),
+        {
+            "pingouin": Peer(
+                lambda d: pingouin.mixed_anova(pd.DataFrame(d), "y", "rater", "subject", "arm"),
+                100_000,
+            )
+        },
+        "anova -y y -x arm -x rater --subject subject",
+        cannot=("weights",),
+        most_rows=1_000_000,
+    ),
+    "fit, a formula": Call(
+        ["y", *X],
+        partial(vs.fit, y="y ~ a * b + exp(c / 1000)"),
+        {"pyfixest": Peer(partial(by_pyfixest, "y ~ a * b + np.exp(c / 1000)", "hetero"))},
+    ),
+    "fit(given=)": Call(
+        ["y", "a", "g", "firm"],
+        partial(
+            vs.fit, y="y", x="a", given=["g", "firm"], categorical=["g", "firm"], cluster="firm"
+        ),
+        {"pyfixest": Peer(partial(by_pyfixest, "y ~ a | g + firm", {"CRV1": "firm"}))},
+        "fit -y y -x a --given g --given firm --cluster firm",
+        most_rows=1_000_000,
+    ),
+    "fit(cluster=)": Call(
+        ["y", *X, "firm"],
+        partial(vs.fit, y="y", x=X, cluster="firm"),
+        {"pyfixest": Peer(partial(by_pyfixest, "y ~ a + b + c", {"CRV1": "firm"}))},
+    ),
+    "fit(strata=)": Call(["y", *X, "arm"], partial(vs.fit, y="y", x=X, strata="arm")),
+    "fit(time=)": Call(["y", *X, "day"], partial(vs.fit, y="y", x=X, time="day")),
+    "fit(by=), R² alone": Call(
+        ["y", "a", "g"],
+        lambda data, **options: vs.fit(data, "y", "a", by="g", **BARE, **options).shares,
+        {"polars": Peer(lines_by_polars)},
+    ),
+    "groups(by=)": Call(
+        ["y", "g", "arm"],
+        partial(vs.groups, y="y", x="g", by="arm"),
+        command="groups -y y -x g --by arm",
+    ),
+    "components(slopes=)": Call(
+        ["y", "a", "firm"],
+        partial(vs.components, y="y ~ a + (a | firm)"),
+        cannot=("weights",),
+        most_rows=1_000_000,
+    ),
+    "components, yes/no": Call(
+        ["yes", "a", "firm"],
+        partial(vs.components, y="yes ~ a + (1 | firm)"),
+        cannot=("weights",),
+        most_rows=1_000_000,
+    ),
+    "twins(pair=)": Call(
+        ["y", "pair"],
+        partial(vs.twins, y="y", pair="pair"),
+        command="twins -y y --pair pair",
+        cannot=("weights",),
     ),
 }
