@@ -1,1 +1,1 @@
-"""Every data call, through every interface, on simulated inputs of three sizes and on real tables."""
+"""Every data call, through every interface, on simulated inputs and on real tables."""
