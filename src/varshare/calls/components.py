@@ -74,6 +74,7 @@ def components(
 
     A factor's share is σₖ² / (Var(Xβ) + σ₁² + σ₂² + … + σ² of the residual), with the variances
     estimated by REML. In R: `lme4::lmer(y ~ fixed + (1 | batch) + (1 | batch:cask))`.
+    Such a formula can stand in place of `y` and `x` here too.
 
     `fixed` terms, where 'a:b' is an interaction, make up Xβ, and each gets a part. `marginal` is
     their share and `conditional` that of all but the residual, as in `performance::r2_nakagawa`.

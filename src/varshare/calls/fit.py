@@ -52,6 +52,7 @@ def fit(
     out of the total variance, and `within_share` is out of what they leave. In R, fixest's `wr2`.
 
     `data` is a path or a table, and then `y` and `x` name its columns; without it they are arrays.
+    A formula can stand in place of both, as in 'log(wage) ~ education*experience | firm'.
     `weights` are survey weights, `counts` say how often each row occurred, `cluster` marks rows
     that belong together, and `strata` are a survey's. `time` orders a series. Without it, an
     interval widens where the residuals are serial, unless `time=False`.
