@@ -49,10 +49,12 @@ LAYOUTS = {
 }
 
 
-@pytest.fixture(params=["blocks", "border"])
+@pytest.fixture(params=["blocks", "border", "sparse border"])
 def _either_way(request, monkeypatch):
     """Designs this small need a push to put a factor in the border."""
-    if request.param == "border":
+    if request.param == "sparse border":
+        monkeypatch.setattr("varshare.models.mixed.layout.DENSE_BORDER_CELLS", 0)
+    if request.param != "blocks":
         monkeypatch.setattr("varshare.models.mixed.layout.NARROW", 1)
         monkeypatch.setattr("varshare.models.mixed.layout.CELL_COST", -1e6)
 
@@ -162,6 +164,7 @@ def test_each_outcome_of_a_matrix_is_fitted_as_if_alone():
 
 
 @pytest.mark.usefixtures("_either_way")
+@pytest.mark.parametrize("_either_way", ["blocks", "border"], indirect=True)
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_outcomes_with_gaps_are_fitted_as_if_alone(layout):
     rng = np.random.default_rng(2)
@@ -219,3 +222,18 @@ def test_command_gives_the_same_answer(cli, penguins):
     path = penguins.with_name("simulated_ratings.csv")
     run = cli("components", path, "-y", "score", "-x", "school", "-x", "school:essay", "--json")
     assert json.loads(run.out) == vs.components(path, "score", ["school", "school:essay"]).to_dict()
+
+
+def test_sparse_border_gives_the_dense_intervals_and_tests(monkeypatch):
+    rng = np.random.default_rng(0)
+    a, b, counts = rng.integers([[300], [60], [3]], size=(3, 4000))
+    y = rng.normal(size=(300, 3))[a] + rng.normal(size=(60, 3))[b] + rng.normal(size=(4000, 3))
+    data = {"a": a, "b": b, "n": counts + 1, "y0": y[:, 0], "y1": y[:, 1], "x": y[:, 2]}
+
+    def figures(dense_cells):
+        monkeypatch.setattr("varshare.models.mixed.layout.DENSE_BORDER_CELLS", dense_cells)
+        parts = vs.components(data, "y0", ["a", "b", "a:b"], fixed="x", counts="n").parts
+        many = vs.screen(data, ["y0", "y1"], ["a", "b", "a:b"], design="components")
+        return [*(end for part in parts.values() for end in part.interval), *many.p_values]
+
+    assert figures(0) == pytest.approx(figures(10**9), rel=1e-7, abs=0)

@@ -72,6 +72,7 @@ def test_no_allowed_matrix_nearby_has_a_higher_likelihood(slopes, seed, size, bo
     if border:
         monkeypatch.setattr("varshare.models.mixed.layout.NARROW", 1)
         monkeypatch.setattr("varshare.models.mixed.layout.CELL_COST", -1e6)
+        monkeypatch.setattr("varshare.models.mixed.layout.DENSE_BORDER_CELLS", seed % 2 * 10**6)
     data = growth(seed, people=15, rows=90, slopes=size)
     result = vs.components(data, "y", ["person", "site"], fixed=["time", "dose"], slopes=slopes)
     terms = []

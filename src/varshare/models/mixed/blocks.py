@@ -5,17 +5,18 @@ rows a covariance proportional to H = I + Σ γₖVₖ, where Vₖ = ZEₖZ′ f
 border, the fixed columns and the outcome. The first axis of every array runs over outcomes.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from varshare.arrays import Floats
-from varshare.models.mixed.design import MixedDesign, level_weights
+from varshare.models.mixed.design import MixedDesign, bordered, level_weights, product
 from varshare.models.mixed.patterns import times
 
 
 class ReducedColumns(NamedTuple):
-    """F, reduced as in `LevelSums`."""
+    """F, reduced as in `LevelSums`. A sparse border has no means here."""
 
     means: Floats
     totals: Floats
@@ -27,7 +28,7 @@ class Scores(NamedTuple):
     """F′H⁻¹Z. Times Γ, these are the predicted effects."""
 
     levels: Floats
-    """For the absorbed factor."""
+    """For the absorbed factor, and all columns but a sparse border's."""
     slots: Floats
     effects: Floats
     """Of the slots."""
@@ -68,8 +69,11 @@ class Inverse:
 
     def scores(self, means: Floats, totals: Floats) -> Scores:
         """For columns that are reduced as in `LevelSums`."""
-        weighted = self.weights[:, None] * means
-        totals = totals + self.design.to_slots(weighted)
+        weighted, dense = self.weights[:, None] * means, slice(-means.shape[1], None)
+        passed = self.design.to_slots(weighted)
+        if self.design.border is not None:
+            passed = _stacked(self._border_products[0][1], passed)
+        totals = totals + passed
 
         def shortfall(scores: Floats, effects: Floats) -> Floats:
             return totals - scores - times(self.s, effects)
@@ -79,17 +83,26 @@ class Inverse:
         slots = times(self.n, totals)
         slots += times(self.n, shortfall(slots, self.effects(slots)))
         effects = self.effects(slots)
-        levels = weighted - self.weights[:, None] * self.design.to_levels(effects)
+        levels = weighted - self.weights[:, None] * self.design.to_levels(effects[:, dense])
         return Scores(levels, slots, effects, totals + shortfall(slots, effects))
 
+    def level_scores(self, scores: Scores, combination: Floats) -> Floats:
+        """Those of the absorbed factor, for one combination of the columns for each outcome."""
+        sparse, dense = np.split(combination[:, None], [-scores.levels.shape[1]], axis=2)
+        levels: Floats = dense @ scores.levels
+        if (border := self.design.border) is not None:
+            fitted = self.design.to_levels(sparse @ scores.effects[:, : border.width])
+            levels += self.weights[:, None] * (product(sparse, border.means.T) - fitted)
+        return levels[:, 0]
+
     def terms(self, columns: ReducedColumns) -> BlockTerms:
-        (outcomes, width, _), size = columns.means.shape, self.ratios.shape[1]
+        (outcomes, width, _), size = columns.totals.shape, self.ratios.shape[1]
         q = self.n @ self.s
         slot_variances = self.patterns.entries(q)
         traces, expected = self._traces(q, slot_variances)
         scores = self.scores(columns.means, columns.totals)
         fitted = scores.effects @ scores.corrected_totals.mT
-        between = (self.weights[:, None] * columns.means) @ columns.means.mT
+        between = self._between(columns.means)
 
         once = np.zeros((outcomes, size, width, width))
         twice = np.zeros((outcomes, size * width, size * width))
@@ -98,13 +111,9 @@ class Inverse:
             once[:, 1:] = (own @ scores.slots.mT).reshape(once[:, 1:].shape)
             twice[:, width:, width:] = times(q, own) @ own.mT
         if self.design.layout.absorbs:
-            reweighted = self.weights[:, None] * scores.levels
-            passed = self.design.to_slots(reweighted)
+            once[:, 0], weighted, passed = self._level_products(scores)
             solved = times(self.n, passed)
-            once[:, 0] = scores.levels @ scores.levels.mT
-            twice[:, :width, :width] = (
-                reweighted @ scores.levels.mT - self.effects(solved) @ passed.mT
-            )
+            twice[:, :width, :width] = weighted - self.effects(solved) @ passed.mT
             twice[:, width:, :width] = own @ solved.mT
             twice[:, :width, width:] = twice[:, width:, :width].mT
         return BlockTerms(
@@ -117,6 +126,37 @@ class Inverse:
             scores,
             slot_variances,
         )
+
+    def _between(self, means: Floats) -> Floats:
+        """F′H₀⁻¹F between the absorbed levels."""
+        weighted, border = self.weights[:, None] * means, self.design.border
+        if border is None:
+            return weighted @ means.mT
+        rows = np.concatenate([product(weighted, border.means), weighted @ means.mT], axis=2)
+        return bordered(self._border_products[0][0], rows)
+
+    def _level_products(self, scores: Scores) -> tuple[Floats, Floats, Floats]:
+        """LL′, LWL′ and LWM, for the absorbed factor's scores L and weights W."""
+        design, levels, weights = self.design, scores.levels, self.weights[:, None]
+        reweighted = weights * levels
+        passed, products = design.to_slots(reweighted), [levels @ levels.mT, reweighted @ levels.mT]
+        if (border := design.border) is None:
+            return products[0], products[1], passed
+        # The border's own L is (means − effects·M′)·W, which is too large to form.
+        effects, theirs = scores.effects[:, : border.width], []
+        for k, (own, across) in enumerate(self._border_products[1:]):
+            theirs.append(across - times(design.gram(self.ratios, k + 2), effects))
+            by_level = reweighted * weights**k
+            beside = product(by_level, border.means) - design.to_slots(by_level) @ effects.mT
+            corner = own - effects @ across.mT - theirs[k] @ effects.mT
+            products[k] = bordered(corner, np.concatenate([beside, products[k]], axis=2))
+        return products[0], products[1], _stacked(theirs[0], passed)
+
+    @cached_property
+    def _border_products(self) -> list[list[Floats]]:
+        """Under the first three powers of the weights."""
+        assert self.design.border is not None
+        return [self.design.border.products(self.weights**power) for power in (1, 2, 3)]
 
     def _traces(self, q: Floats, slot_variances: Floats) -> tuple[Floats, Floats]:
         design, patterns, ratios, weights = self.design, self.patterns, self.ratios, self.weights
@@ -136,6 +176,10 @@ class Inverse:
             expected[:, 0, 0] -= 2 * np.vecdot(ratios[:, 1:], cubes)
             expected[:, 0, 1:] = expected[:, 1:, 0] = patterns.product_traces(n_gram, self.n)
         return traces, expected
+
+
+def _stacked(shared: Floats, own: Floats) -> Floats:
+    return np.hstack([np.broadcast_to(shared, (len(own), *shared.shape[1:])), own])
 
 
 def _invert(turned: Floats) -> tuple[Floats, Floats]:

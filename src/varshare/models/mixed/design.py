@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from varshare.arrays import Codes, Floats, Mask
+from varshare.models.mixed.border import SparseBorder
 from varshare.models.mixed.layout import Layout
 from varshare.summaries.dummy_coding import indicators
 
@@ -37,6 +38,7 @@ class MixedDesign:
     mean_noise = 1.0
     """The rows' mean residual variance, over that of a row of weight 1."""
     least_ridge = RIDGE
+    border: SparseBorder | None = None
 
     def __init__(self, layout: Layout) -> None:
         self._count(layout, None if layout.counts is None else layout.counts[None])
@@ -61,6 +63,8 @@ class MixedDesign:
         cells = (stacked.data, (size_class, slot * layout.width + stacked.col % layout.width))
         shape = (len(self._class_sizes), layout.slots * layout.width)
         self._outer = _dense_if_small(sparse.coo_array(cells, shape))
+        if layout.sparse_columns is not None:
+            self.border = SparseBorder(layout, sizes, proportions)
         self._reduce(layout.slot_products(layout.counts))
 
     def _count(self, layout: Layout, counts: Floats | None) -> None:
@@ -73,7 +77,19 @@ class MixedDesign:
         self.within = self.layout.as_blocks(together) - self.gram(np.zeros((1, 1)), 1)
         """The slots' cross-products within absorbed levels."""
         self.column_sums = sums = self.sums(self.layout.columns[None])
-        self.column_within = self.counted(sums.deviations) @ sums.deviations.mT
+        """A sparse border is among the totals, but has no means or deviations here."""
+        self.column_within = self.within_products(sums.deviations)
+        if self.border is not None:
+            self.column_sums = sums._replace(totals=np.hstack([self.border.totals, sums.totals]))
+            self.column_within = bordered(self.border.within, self.column_within)
+
+    def within_products(self, deviations: Floats) -> Floats:
+        """Of some columns with the border and the fixed columns, within absorbed levels."""
+        counted = self.counted(deviations)
+        products = counted @ self.column_sums.deviations.mT
+        if self.border is None:
+            return products
+        return np.concatenate([product(counted, self.border.columns), products], axis=2)
 
     @property
     def ridge(self) -> Floats:
@@ -163,6 +179,15 @@ def product(stack: Floats, matrix: Any) -> Floats:
     """A stack of rows times a matrix that may be sparse."""
     rows: Floats = stack.reshape(-1, stack.shape[-1]) @ matrix
     return np.ascontiguousarray(rows).reshape(*stack.shape[:-1], -1)
+
+
+def bordered(corner: Floats, rows: Floats) -> Floats:
+    """A stack of symmetric matrices, from their first square and the whole rows below it."""
+    width = corner.shape[-1]
+    whole = np.empty((len(rows), rows.shape[2], rows.shape[2]))
+    whole[:, :width, :width], whole[:, width:] = corner, rows
+    whole[:, :width, width:] = rows[:, :, :width].mT
+    return whole
 
 
 def _dense_if_small(matrix: Any) -> Any:

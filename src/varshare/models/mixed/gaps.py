@@ -21,7 +21,7 @@ def fit_with_gaps(
     """`outcomes` is rows by outcomes, with NaN for a gap. None if the design is too large."""
     layout = design.layout
     cells = max(max(layout.levels) * layout.slots, layout.rows * len(layout.columns))
-    if cells > CHUNK_CELLS:
+    if cells > CHUNK_CELLS or layout.sparse_columns is not None:
         return None
 
     def fit(chunk: Floats) -> MixedFits:

@@ -24,8 +24,10 @@ from varshare.summaries.dummy_coding import indicators
 
 # A block's time grows with the cube of its levels, and its memory with their square.
 MOST_LINKED_LEVELS = 5_000
-# The border is held dense, several times over.
+# The border's products with the slots are held dense, several times over.
 MOST_BORDER_CELLS = 50_000_000
+# Up to this many cells the border itself is dense too, which is quicker.
+DENSE_BORDER_CELLS = 1 << 18
 # A block this narrow is not worth splitting.
 NARROW = 48
 # What one cell of a column of the border costs, in the multiplications of a matrix product.
@@ -75,10 +77,7 @@ class Layout:
         self.slot_codes = [slots[column] for column in codes[:effects]]
         self.slot_values = values[:effects]
         """For each effect in the blocks, its column of Z. None stands for ones."""
-        self.by_slot = indicators(self.slot_codes, self.slots, self.rows)
-        for k, column in enumerate(self.slot_values):
-            if column is not None:
-                self.by_slot.data[k::effects] = column
+        self.by_slot = _design_matrix(self.slot_codes, self.slot_values, self.slots, self.rows)
         self.cross_counts = sparse.csr_array((absorbed, self.slots))
         """Z₀′Z: what each absorbed level has in each slot. A slope's entry may be a stored 0."""
         if self.absorbs:
@@ -91,12 +90,18 @@ class Layout:
         self.slot_places = [slots[numbers] for numbers in numbered[:inner]]
         """For each term in the blocks, the slot of each level (row) and effect (column)."""
         self.border_places = [numbers - len(slots) for numbers in numbered[inner:]]
-        self.columns = np.vstack([np.zeros((edge, self.rows)), fixed]) if edge else fixed
-        """The border's part of Z, then the fixed columns."""
-        for code, column in zip(codes[effects:], values[effects:], strict=True):
-            self.columns[code - len(slots), np.arange(self.rows)] = 1 if column is None else column
+        self.columns = fixed
+        self.sparse_columns: Any = None
+        """Any border's part of Z comes before the fixed columns or, if it is large, apart."""
+        if edge:
+            border_codes = [code - len(slots) for code in codes[effects:]]
+            border = _design_matrix(border_codes, values[effects:], edge, self.rows)
+            if edge * self.rows > DENSE_BORDER_CELLS:
+                self.sparse_columns = border
+            else:
+                self.columns = np.vstack([border.T.toarray(), fixed])
         self.patterns = Patterns(self.slots, self.slot_places)
-        self.border = Patterns(len(self.columns) + 1, self.border_places)
+        self.border = Patterns(edge + len(fixed) + 1, self.border_places)
         """The last column is the outcome."""
 
     def _split(self, cross_counts: Any, starts: Codes, bordered: bool) -> _Packing:
@@ -104,11 +109,14 @@ class Layout:
         choices: list[tuple[float, _Packing]] = []
         for inner in range(len(starts) - 1, -1, -1):
             columns = int(starts[-1] - starts[inner]) + len(self.fixed)
-            if choices and (inner == 0 or columns * self.rows > MOST_BORDER_CELLS):
+            if choices and (inner == 0 or columns * starts[inner] > MOST_BORDER_CELLS):
                 break
             kept = cross_counts[:, : starts[inner]] if choices else cross_counts
             slots, blocks, width = _pack(kept)
-            cells = (cross_counts.shape[0] + inner**2 * len(slots)) * columns
+            cells = (
+                cross_counts.shape[0] * len(self.fixed)
+                + (inner**2 * len(slots) + columns) * columns
+            )
             cost: float = blocks * width**3 + cells * (columns + CELL_COST)
             allowed = max(width, columns) <= MOST_LINKED_LEVELS
             choices.append((cost if allowed else np.inf, (inner, kept, slots, blocks, width)))
@@ -174,6 +182,16 @@ class Layout:
     def slot_pairs(self) -> list[Codes]:
         """For each two effects in the blocks, the cell of the blocks that each row falls in."""
         return [a * self.width + b % self.width for a in self.slot_codes for b in self.slot_codes]
+
+
+def _design_matrix(
+    codes: Sequence[Codes], values: Sequence[Floats | None], size: int, rows: int
+) -> Any:
+    matrix = indicators(codes, size, rows)
+    for k, column in enumerate(values):
+        if column is not None:
+            matrix.data[k :: len(codes)] = column
+    return matrix
 
 
 def _times(first: Floats | None, second: Floats | None) -> Floats | None:

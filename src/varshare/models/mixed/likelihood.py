@@ -51,7 +51,8 @@ def evaluate(design: MixedDesign, columns: ReducedColumns, ratios: Floats) -> Li
     """`ratios` holds γ: a row for each outcome, or one row for all."""
     border, degrees = design.layout.border, design.degrees[:, None]
     inner, fixed = ratios.shape[1] - len(border), slice(-1 - len(design.layout.fixed), -1)
-    terms = Inverse(design, ratios[:, :inner]).terms(columns)
+    blocks = Inverse(design, ratios[:, :inner])
+    terms = blocks.terms(columns)
     squares, combination, scores, inverse, left, pivots = _regress(
         design.layout, terms.products, ratios
     )
@@ -103,7 +104,7 @@ def evaluate(design: MixedDesign, columns: ReducedColumns, ratios: Floats) -> Li
         expected=expected,
         hessian=degrees[..., None] * curvature - expected,
         combination=combination,
-        level_scores=(combination[:, None] @ terms.scores.levels)[:, 0],
+        level_scores=blocks.level_scores(terms.scores, combination),
         slot_scores=(combination[:, None] @ terms.scores.slots)[:, 0],
         slot_variances=terms.slot_variances + np.zeros((len(squares), 1, 1)),
         border_scores=scores,

@@ -8,7 +8,7 @@ import numpy as np
 from varshare.arrays import Codes, Floats, Mask
 from varshare.inference.tails import is_two_valued
 from varshare.models.mixed.blocks import ReducedColumns
-from varshare.models.mixed.design import LevelSums, MixedDesign
+from varshare.models.mixed.design import LevelSums, MixedDesign, bordered
 from varshare.models.mixed.layout import Layout
 from varshare.models.mixed.sweep import sweep
 from varshare.summaries.scale import beyond_rounding, from_first, row_units
@@ -43,9 +43,9 @@ class ScaledOutcomes(NamedTuple):
 
 def chunks(layout: Layout, outcomes: Floats, more_cells: int = 0) -> list[Floats]:
     """Runs of outcomes, each with an outcome in a row."""
-    columns = len(layout.columns) + 1
+    columns, dense = layout.border.members.shape[1], len(layout.columns) + 1
     slots = layout.slots * max(layout.width, columns * len(layout.patterns))
-    cells = max(layout.rows, slots, max(layout.levels) * columns, columns**2, more_cells)
+    cells = max(layout.rows, slots, max(layout.levels) * dense, columns**2, more_cells)
     width = max(CHUNK_CELLS // cells, 1)
     return [outcomes.T[start : start + width] for start in range(0, outcomes.shape[1], width)]
 
@@ -90,11 +90,7 @@ def _beside_columns(design: MixedDesign, own: LevelSums) -> ReducedColumns:
         both[:, :-1], both[:, -1:] = first, last
         return both
 
-    counted, width = design.counted(own.deviations), shared.means.shape[1] + 1
-    within = np.empty((len(counted), width, width))
-    within[:, :-1, :-1] = design.column_within
-    within[:, -1, :-1] = within[:, :-1, -1] = (counted @ shared.deviations.mT)[:, 0]
-    within[:, -1, -1] = np.vecdot(counted, own.deviations)[:, 0] + design.ridge
-    return ReducedColumns(
-        beside(shared.means, own.means), beside(shared.totals, own.totals), within
-    )
+    squares = np.vecdot(design.counted(own.deviations), own.deviations) + design.ridge[:, None]
+    last = np.concatenate([design.within_products(own.deviations), squares[..., None]], axis=2)
+    means, totals = beside(shared.means, own.means), beside(shared.totals, own.totals)
+    return ReducedColumns(means, totals, bordered(design.column_within, last))

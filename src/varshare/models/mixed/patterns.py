@@ -87,6 +87,8 @@ def cell_order(effects: int) -> list[tuple[int, int]]:
 
 def times(blocks: Floats, vectors: Floats) -> Floats:
     """A block-diagonal matrix times a stack of vectors."""
+    if blocks.shape[-1] == 1:
+        return vectors * blocks.reshape(len(blocks), *[1] * (vectors.ndim - 2), -1)
     stacked = vectors.reshape(len(vectors), -1, *blocks.shape[1:3]).swapaxes(1, 2)
     result = (stacked @ blocks.mT).swapaxes(1, 2)
     return result.reshape(len(result), *vectors.shape[1:])

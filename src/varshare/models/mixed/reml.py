@@ -150,9 +150,10 @@ def _within_levels(
 ) -> Floats:
     """The residuals, less their mean in each absorbed level."""
     layout = design.layout
-    residuals: Floats = (
-        outcomes.sums.deviations + point.combination[:, None, :-1] @ design.column_sums.deviations
-    )
+    sparse, dense = np.split(point.combination[:, :-1], [-len(layout.columns)], axis=1)
+    residuals: Floats = outcomes.sums.deviations + dense[:, None] @ design.column_sums.deviations
+    if design.border is not None:
+        residuals += design.border.deviations(sparse)[:, None]
     if layout.slot_codes:
         ratios = ratios[:, 1 : 1 + len(layout.patterns)]
         effects = layout.patterns.combined(ratios, point.slot_scores[:, None])
