@@ -234,6 +234,6 @@ def test_sparse_border_gives_the_dense_intervals_and_tests(monkeypatch):
         monkeypatch.setattr("varshare.models.mixed.layout.DENSE_BORDER_CELLS", dense_cells)
         parts = vs.components(data, "y0", ["a", "b", "a:b"], fixed="x", counts="n").parts
         many = vs.screen(data, ["y0", "y1"], ["a", "b", "a:b"], design="components")
-        return [*(end for part in parts.values() for end in part.interval), *many.p_values]
+        return [*(end for part in parts.values() for end in part.interval), *many.p_value]
 
     assert figures(0) == pytest.approx(figures(10**9), rel=1e-7, abs=0)

@@ -97,9 +97,7 @@ class Inverse:
 
     def terms(self, columns: ReducedColumns) -> BlockTerms:
         (outcomes, width, _), size = columns.totals.shape, self.ratios.shape[1]
-        q = self.n @ self.s
-        slot_variances = self.patterns.entries(q)
-        traces, expected = self._traces(q, slot_variances)
+        q, slot_variances, traces, expected = self._information
         scores = self.scores(columns.means, columns.totals)
         fitted = scores.effects @ scores.corrected_totals.mT
         between = self._between(columns.means)
@@ -158,13 +156,20 @@ class Inverse:
         assert self.design.border is not None
         return [self.design.border.products(self.weights**power) for power in (1, 2, 3)]
 
-    def _traces(self, q: Floats, slot_variances: Floats) -> tuple[Floats, Floats]:
+    @property
+    def traces(self) -> Floats:
+        return self._information[2]
+
+    @cached_property
+    def _information(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Z′H⁻¹Z over the slots, its patterns' entries, and the `traces` and `expected` terms."""
+        slot_variances = self.patterns.entries(q := self.n @ self.s)
         design, patterns, ratios, weights = self.design, self.patterns, self.ratios, self.weights
         size = ratios.shape[1]
         traces, expected = np.zeros((len(q), size)), np.zeros((len(q), size, size))
         traces[:, 0], expected[:, 0, 0] = weights.sum(axis=1), np.vecdot(weights, weights)
         if not len(patterns):
-            return traces, expected
+            return q, slot_variances, traces, expected
         traces[:, 1:] = patterns.totals(slot_variances)
         expected[:, 1:, 1:] = patterns.paired_traces(q)
         if design.layout.absorbs:
@@ -175,7 +180,7 @@ class Inverse:
             expected[:, 0, 0] += np.einsum("obij,obji->o", scaled, scaled)
             expected[:, 0, 0] -= 2 * np.vecdot(ratios[:, 1:], cubes)
             expected[:, 0, 1:] = expected[:, 1:, 0] = patterns.product_traces(n_gram, self.n)
-        return traces, expected
+        return q, slot_variances, traces, expected
 
 
 def _stacked(shared: Floats, own: Floats) -> Floats:

@@ -6,6 +6,7 @@ the penalised deviance there plus log det H. The parameters are γ and then the 
 With quadrature, each factor's integrals are corrected, and the other factors' effects move to their
 modes with the leading factor integrated out. Their joint modes lie too near 0 where its levels have
 few answers, however many their own have. The move comes from a term that is linear in them: a tilt.
+What stays uncertain in them blurs the leading factor's rows.
 """
 
 from functools import cached_property
@@ -16,15 +17,17 @@ from scipy.special import expit, logit
 
 from varshare.arrays import Floats
 from varshare.models.mixed.blocks import BlockTerms, Inverse, ReducedColumns
+from varshare.models.mixed.factor_rows import FactorRows
 from varshare.models.mixed.fixed_point import Unsettled, fixed_point
 from varshare.models.mixed.layout import Layout
-from varshare.models.mixed.quadrature import FactorRows, LevelIntegrals
+from varshare.models.mixed.quadrature import Correction, LevelIntegrals
 from varshare.models.mixed.weighted import WeightedDesign
 
+LOGISTIC_VARIANCE = np.pi**2 / 3
 # The modes are found once no linear predictor moves by more than this.
 STILL, MOST_STEPS = 1e-7, 100
 # A tilt is found to this many standard errors. Its reaction, a difference, is so much rougher.
-TILT_STILL, ROUGHER = 1e-6, 10
+TILT_STILL, ROUGHER = 3e-5, 10
 # The predictors move by this much at most for a difference of derivatives.
 NUDGE = 1e-3
 # Beyond this, a chance rounds to 1.
@@ -76,11 +79,14 @@ class LogisticModel:
         design, inverse, random, chances, criterion, tilt = modes
         errors = self.successes - self.trials * chances
         weights, gradient = self.trials * chances * (1 - chances), np.zeros(len(parameters))
+        leverages = design.leverages(inverse)
         # The derivative of log det H in each linear predictor, over the row's weight.
-        pull = design.leverages(inverse) * (1 - 2 * chances)
+        pull = leverages * (1 - 2 * chances)
         for rows in self._factors if fineness else ():
-            known = leading if leading and leading.rows is rows else None
-            more = (known or LevelIntegrals(rows, chances, ratios[0], fineness)).correction
+            if leading and rows is leading.rows:
+                more = self._blurred(modes, leading, leverages)
+            else:
+                more = LevelIntegrals(rows, chances, ratios[0], fineness).correction()
             criterion += more.deviance
             gradient[:size] += more.by_ratios
             pull += more.by_predictor / weights
@@ -144,6 +150,26 @@ class LogisticModel:
 
         self._tilt, found = fixed_point(again, self._tilt, self._tolerance)
         return found
+
+    def _blurred(self, modes: Modes, leading: LevelIntegrals, leverages: Floats) -> Correction:
+        """The leading factor's correction, where the other effects are uncertain too."""
+        rows, ratios = leading.rows, modes.inverse.ratios
+        blur = leverages - rows.forms(leading.levels.variances)
+        more = leading.correction(blur)
+        # The blur is the slope in the weights of what the other effects add to log det H. So the
+        # part that its own change plays is how that one's slopes change along the weights.
+        step = NUDGE / max(np.abs(more.by_blur / leading.weights).max(), NUDGE)
+        weights = leading.weights + step * more.by_blur
+        inverse = Inverse(design := WeightedDesign(self.layout, weights), ratios)
+        levels = rows.normal(weights, ratios[0])
+        by_weights = design.leverages(inverse) - rows.forms(levels.variances) - blur
+        by_ratios = (
+            (inverse.traces - modes.inverse.traces)[0] - levels.traces + leading.levels.traces
+        )
+        return more._replace(
+            by_predictor=more.by_predictor + leading.skews * by_weights / step,
+            by_ratios=more.by_ratios + by_ratios / step,
+        )
 
     def _tilt_reaction(
         self, inverse: Inverse, leading: LevelIntegrals, means: Floats, totals: Floats

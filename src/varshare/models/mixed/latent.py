@@ -14,9 +14,9 @@ from varshare.inference.mean_squares import MeanSquares, Tails, measure_tails
 from varshare.models.linear.binary import binary_coefficients
 from varshare.models.mixed.fixed_parts import Coefficients
 from varshare.models.mixed.fixed_point import Unsettled
-from varshare.models.mixed.laplace import Approximation, LogisticModel
+from varshare.models.mixed.laplace import LOGISTIC_VARIANCE, Approximation, LogisticModel
 from varshare.models.mixed.layout import Layout
-from varshare.models.mixed.marginal import LOGISTIC_VARIANCE, MarginalLikelihood, NoPeak, Slope
+from varshare.models.mixed.marginal import MarginalLikelihood, NoPeak, Slope
 from varshare.models.mixed.outcomes import RemlStatus
 from varshare.models.mixed.shares import Estimate, MixedFits, Wanted, level_scores, shares_of
 from varshare.models.mixed.sweep import sweep

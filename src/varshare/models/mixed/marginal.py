@@ -5,7 +5,6 @@ the root of that. In these the likelihood is nearly quadratic, and an infinite v
 finite distance, where the shares add up to 1.
 """
 
-import math
 from collections import deque
 from functools import partial
 from typing import NamedTuple
@@ -17,14 +16,13 @@ from varshare.arrays import Codes, Floats
 from varshare.models.mixed.blocks import BlockTerms
 from varshare.models.mixed.covariances import Chart
 from varshare.models.mixed.fixed_point import Unsettled
-from varshare.models.mixed.laplace import Approximation, LogisticModel
+from varshare.models.mixed.laplace import LOGISTIC_VARIANCE, Approximation, LogisticModel
 from varshare.models.mixed.search import climb, inside, solve_free, within_bounds
 
-LOGISTIC_VARIANCE = math.pi**2 / 3
 # The last steps, whose changes of gradient correct the working model's information.
 REMEMBERED = 12
 # The Hessian comes from changes of the gradient over this many standard errors.
-NUDGE = 0.01
+NUDGE = 0.03
 # No step cuts the logistic noise's share to less than this part of itself.
 LEAST_NOISE_STEP = 0.3
 # A search whose noise falls below the first share is on its way to none. Below the second,
