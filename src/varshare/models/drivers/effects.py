@@ -141,7 +141,7 @@ def summarised(
     columns = np.bincount(projection.members.ravel() + 1, np.repeat(nulls, 2), len(shapley) + 1)[1:]
     strengths, missed, design_effects = dictionary.marginal
     # To a player that varies within clusters, the rows are worth more than their clusters' number.
-    rows = np.maximum(means.effective_n * means.cluster_size / design_effects, means.effective_n)
+    rows = np.maximum(data.size / design_effects, means.effective_n)
     chance = np.sqrt(np.maximum(columns, PAIR_DEPTH / rows) / rows)
     pairs = sorted(
         {(min(pair), max(pair)) for pair in projection.members.tolist() if GIVEN not in pair}
