@@ -9,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import varshare as vs
+from varshare.models.shapley import subsets
+from varshare.models.shapley.game import Game
 
 U = {"a": [0, 0, 0, 0, 1, 1, 1, 1], "b": [0, 0, 0, 1, 0, 1, 1, 1], "y": [1, 2, 3, 5, 4, 7, 8, 9]}
 L = {"x": [1, 3, 5, 7, 9], "y": [3, 3, 6, 5, 8], "z": [1, 0, 0, 1, 1]}
@@ -207,6 +209,15 @@ def exchangeable(players, among, with_y):
     matrix[0] = matrix[:, 0] = with_y
     np.fill_diagonal(matrix, 1.0)
     return matrix
+
+
+@pytest.mark.parametrize("walks_all", [False, True])
+def test_shapley_values_of_two_correlated_players_and_a_lone_one(walks_all):
+    matrix = np.array([[1, 0.5, 0, 0.6], [0.5, 1, 0, 0.3], [0, 0, 1, 0.4], [0.6, 0.3, 0.4, 1]])
+    game = Game(matrix, np.ones(3, int), np.zeros(3))
+    # The second adds nothing to the first's 0.36, so it gets half of its own 0.09.
+    values = subsets.exact(game, np.full(2, 0.52), walks_all)
+    np.testing.assert_allclose(values, [[0.315, 0.045, 0.16]] * 2)
 
 
 def test_25_exchangeable_predictors_get_equal_parts_exactly():

@@ -240,7 +240,8 @@ def row_codes(columns: Any) -> Codes:
     """A code for each distinct row of these numeric columns, in the order of first appearance."""
     rows = np.ascontiguousarray(np.transpose(columns) + 0)  # Adding 0 turns −0 into 0.
     text = np.append(rows.view(np.uint8), np.zeros(16, np.uint8))
-    offsets = read_only(np.arange(len(rows) + 1) * rows.shape[1] * rows.itemsize)
+    kind = np.int32 if len(text) < 2**31 else np.int64  # As a file's are, so it compiles once.
+    offsets = read_only(np.arange(len(rows) + 1, dtype=kind) * (rows.shape[1] * rows.itemsize))
     low, high = np.empty((2, len(rows)), np.uint64)
     text_keys(read_only(text), offsets, None, low, high)
     return Levels().encode(Keys(low, high, None))

@@ -25,6 +25,7 @@ STATISTICS = "median max maximum"
 KEY_LETTERS = 12
 # Less text than this is only split into words, which spares a small file the wait for a kernel.
 BYTES_WORTH_A_KERNEL = 1 << 16
+PLUS, ZERO, NINE, SMALL_A, SMALL_Z = b"+09az"
 _WORDS = set(f"{SUMS} {MEANS} {WHOLES} {STATISTICS}".encode().split())
 _LETTERS = bytes(byte | 32 if bytes([byte]).isalpha() else 32 for byte in range(256))
 _OTHER_SPELLINGS = {
@@ -186,9 +187,9 @@ def _flag(
 @subroutine
 def _is_numeric(byte: Any) -> Any:
     """A digit, a sign or a decimal mark. A cell with one at both ends is no label."""
-    return (byte >= ord("+")) & (byte <= ord("9"))
+    return (byte >= PLUS) & (byte <= NINE)
 
 
 @subroutine
 def _is_letter_or_digit(byte: Any) -> Any:
-    return (byte | 32 >= ord("a")) & (byte | 32 <= ord("z")) | (byte >= 48) & (byte <= 57)
+    return (byte | 32 >= SMALL_A) & (byte | 32 <= SMALL_Z) | (byte >= ZERO) & (byte <= NINE)

@@ -13,6 +13,8 @@ from varshare.models.shapley.subsets import exact
 
 # The exact values take a few milliseconds for this many, and twice as long for each further one.
 MOST_CONTROLLED = 20
+# Up to so many, they add too little to the time of `drivers` to be worth compiling for.
+MOST_WALKED = 8
 
 
 def luck(covariances: Floats, orders: Codes) -> Floats:
@@ -31,6 +33,6 @@ def luck(covariances: Floats, orders: Codes) -> Floats:
     among = (orders[:, :, None] == leading).argmax(axis=1).argsort(axis=1)
     steps = np.vstack([factor[:, -1, :-1] ** 2 for *_, factor in factors(game, among)])
     gains = np.take_along_axis(steps, among.argsort(axis=1), axis=1)
-    values = exact(game, np.full(2, gains.sum(axis=1).mean()))[0]
+    values = exact(game, np.full(2, gains.sum(axis=1).mean()), size <= MOST_WALKED)[0]
     found[:, leading] = (gains - values) * covariances[-1, -1]
     return found

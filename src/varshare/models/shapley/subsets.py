@@ -28,14 +28,16 @@ def work(widths: Codes) -> float:
     return float(2.0 ** np.arange(len(widths)) @ (left**3 - (left - widths) ** 3) / 6)
 
 
-def exact(game: Game, total: Floats) -> Floats:
+def exact(game: Game, total: Floats, walks_all: bool = False) -> Floats:
     """Each player's value as fitted (first row) and adjusted, given what all explain together.
 
     A player gains w(|S|)·[u(S) − u(S and it)] from each subset S of the others. Gathered by subset,
     that is a constant less Σ [w(|S| − 1) + w(|S|)]·u(S) over the subsets that hold the player.
+    `walks_all` spares the kernels' compiling, at some 50 µs a subset.
     """
-    players = len(game.widths)
-    walked = next(k for k in range(players + 1) if _suits_kernel(game.widths[k:].tolist()))
+    players = walked = len(game.widths)
+    if not walks_all:
+        walked = next(k for k in range(players + 1) if _suits_kernel(game.widths[k:].tolist()))
     debits = np.zeros((2, players))
     with Progress("Apportioning") as progress:
         branches = ordered_map(partial(_debits, players), _branches(game, walked, []))
@@ -79,6 +81,8 @@ def _subset_sizes(players: int) -> Codes:
 def _debits(players: int, branch: tuple[Game, list[bool]]) -> Floats:
     game, members = branch
     walked, rest = len(members), len(game.widths)
+    if not rest:
+        return np.outer(game.unexplained * _subset_weights(players)[sum(members)], members)
     table, (null_r_squared, scratch) = (
         np.empty(_cells(game.widths.tolist())),
         np.empty((2, 1 << rest)),

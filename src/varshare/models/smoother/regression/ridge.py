@@ -65,7 +65,8 @@ class TrainingRows:
     def group_sums(self, columns: Floats) -> Floats:
         if self.group is None:
             return np.empty((len(columns), 0))
-        return add_by_level(None, self.group, len(self.group_weight), self.weighted(columns)).T
+        values = np.ascontiguousarray(self.weighted(columns))  # Another layout compiles again.
+        return add_by_level(None, self.group, len(self.group_weight), values).T
 
 
 class Term(NamedTuple):
