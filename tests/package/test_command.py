@@ -108,3 +108,11 @@ def test_help_gives_a_commands_own_options_before_the_shared_ones(cli):
     assert "--weights" not in own
     assert shared.index("--format") < shared.index("--encoding") < shared.index("* Repeat")
     assert "...\n" not in cli("--help").out.partition("Commands:")[2]
+
+
+@pytest.mark.parametrize(
+    "again", [["-y", "flipper_length_mm"], ["--weights", "year", "--weights=body_mass_g"]]
+)
+def test_a_second_value_for_a_single_option_is_refused(cli, again):
+    run = cli("fit", "examples/penguins.csv", "-y", "body_mass_g", "-x", "bill_depth_mm", *again)
+    assert f"{again[0]} is given 2 times, but fit takes one" in run.err

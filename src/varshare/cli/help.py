@@ -1,10 +1,12 @@
-"""A command's help: its own options first, and the shared ones under their headings."""
+"""A command's options: none is given twice by mistake, and the help has them under headings."""
 
+from collections import Counter
 from typing import Any
 
 from typer.core import TyperCommand
 
 from varshare.cli.options import DESIGN, INTERVAL, OUTPUT, READING
+from varshare.errors import VarshareError
 
 OWN = "Options"
 HEADINGS = {
@@ -16,6 +18,16 @@ REPEATS = "* Repeat the option for more, as in {0} a {0} b."
 
 
 class SectionedCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """The parser would keep the last of two values, and so answer another question."""
+        for each, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if times > 1 and not (each.multiple or getattr(each, "is_flag", False)):
+                raise VarshareError(
+                    f"{each.opts[0]} is given {times} times, but {self.name} takes one. Run it "
+                    "once for each."
+                )
+        return super().parse_args(ctx, args)
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         files = [each.metavar or "" for each in self.params if each.param_type_name == "argument"]
         return [*files, "[OPTIONS]"]
