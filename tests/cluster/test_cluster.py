@@ -178,3 +178,11 @@ def test_a_segment_on_a_cluster_can_be_read_again_and_bad_rows_are_refused(frame
     np.testing.assert_allclose(vs.fit(parts, "y", "a", by="h")["h1"].residuals, expected)
     with pytest.raises(vs.VarshareError, match="weights cannot be negative"):
         vs.fit(parts, "y", "a", weights="b", by="h")
+
+
+def test_a_table_sorted_by_its_segments_is_no_series(client):
+    x, noise = np.random.default_rng(0).normal(size=(2, 280))
+    region = np.arange(280) // 40
+    table = pd.DataFrame({"y": x + noise + 3 * (region % 2), "x": x, "region": region})
+    whole = vs.fit(dd.from_pandas(table, 3), "y", "x", by="region").overall
+    assert [*whole.interval] == pytest.approx([*vs.fit(table, "y", "x", time=False).interval])

@@ -9,6 +9,8 @@ import numpy as np
 
 from varshare.data.batch import Batch
 from varshare.data.passes import Pass, Step
+from varshare.data.segments.coding import BY
+from varshare.data.source import Role
 from varshare.data.table import Table
 from varshare.data.terms.recipe import Recipe, TermBatcher
 
@@ -106,6 +108,15 @@ def with_inputs(table: Table) -> Table:
     if table.batcher is not None:  # A pickled table has none.
         plain.batcher = TermBatcher(table.batcher, Recipe(), is_new=False)
     return plain
+
+
+def with_segments(table: Table) -> Table | None:
+    """The same rows with their `by` columns, if the table is the whole of several segments."""
+    if (source := getattr(table.source, "with_by", None)) is None:
+        return None
+    rules: dict[str, Any] = {**table.batcher.on_missing, BY: "keep"}
+    roles = {name: Role(None, "either", missing=rule) for name, rule in rules.items()}
+    return Table(source, roles, table.reading, {})
 
 
 def with_incomplete_rows(table: Table) -> Table:

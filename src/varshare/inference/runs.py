@@ -11,7 +11,13 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.inference.blocks import ERROR, OUTCOME, CellSums
-from varshare.inference.serial import FALSE_ALARMS, REACHES, centred_within, serial_score
+from varshare.inference.serial import (
+    FALSE_ALARMS,
+    LEAST_REACHES,
+    REACHES,
+    centred_within,
+    serial_score,
+)
 
 MOST_RUNS = 4
 # A series that passed for runs would get too narrow an interval, so runs must win by a margin in
@@ -24,6 +30,14 @@ def few_runs(sums: CellSums) -> int | None:
     fits = zip(sums.means(ERROR), sums.means(OUTCOME), strict=True)
     counts = [count_runs(*fit) for fit in fits if serial_score(fit[0], FALSE_ALARMS) > 1]
     return max(counts) if counts and all(counts) else None
+
+
+def are_strata(run: Codes, series: Floats) -> bool:
+    """Whether runs that are known can pass for a sort: each is long enough to show a memory of its
+    own, and in no row of `series` do their means follow one another, as a series' years would."""
+    sizes = np.bincount(run)
+    means = (np.bincount(run, values) / sizes for values in series if values.any())
+    return sizes.mean() >= LEAST_REACHES and all(serial_score(m, HINT_LEVEL) <= 1 for m in means)
 
 
 def count_runs(residuals: Floats, outcome: Floats) -> int:

@@ -15,7 +15,8 @@ from varshare.data.levels import row_codes
 
 OUTCOME = "y"
 PREDICTORS = ("x", "given", "prediction", "a", "b", "baseline")
-OTHERS = ("weights", "time")
+SEGMENT = "segment"
+OTHERS = ("weights", "time", SEGMENT)
 # A column is still sorted if this part of its steps go the other way, as in files that were joined.
 # A predictor may start afresh only twice, or each subject's days in a panel would pass for a sort.
 STRAY_STEPS, MOST_RESTARTS = 0.04, 2

@@ -4,22 +4,25 @@ A block is a cluster to every model, so none has a method of its own for series.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from varshare.arrays import Floats
+from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch
+from varshare.data.levels import row_codes
+from varshare.data.segments.coding import BY
 from varshare.data.table import Table
-from varshare.data.views import DerivedTable, WatchedTable
+from varshare.data.views import BatchSizes, DerivedTable, WatchedTable, with_segments
 from varshare.errors import VarshareError
 from varshare.inference.blocks import CellSums, Fitted, Memory, cuts_for, memory_of
-from varshare.inference.runs import few_runs
+from varshare.inference.runs import are_strata, few_runs
 from varshare.inference.serial import MOST_FITS, WINDOW_ROWS, is_serial_along, is_serial_in_order
+from varshare.inference.sorting import SEGMENT
 from varshare.results import design, group_codes
 from varshare.results.base import Result
-from varshare.summaries.glimpse import Glimpse, Wanted
+from varshare.summaries.glimpse import HANDFUL, Glimpse, Wanted
 from varshare.summaries.time_cells import (
     MOST_CELLS,
     ROW_ORDER,
@@ -78,10 +81,28 @@ def under_design(
         elif order != TIME and (found := series.along(order)) is not None:
             result = design.of_both_readings(result, *found, table, dates.get(order))
             break
+    if series.sorted_segments > HANDFUL and not table.has("time"):
+        result = design.in_few_runs(result, series.sorted_segments)
     if confidence_level is None or not any(names := group_codes.candidates(table)):
         return result
-    suspected = series.judge(partial(_suspected_codes, names))
+    suspected = _judged(watched, wanted, partial(_suspected_codes, names))
     return group_codes.with_codes_note(result, table, suspected)
+
+
+def _judged(
+    table: WatchedTable, wanted: Wanted, check: Callable[[Glimpse], list[Found]]
+) -> list[Found]:
+    """What `check` finds in the windows."""
+    if not table.on_cluster:
+        return check(table.seen)
+    # The windows are gathered again among the workers, since no row may leave those.
+    starts = table.seen.sizes.starts()
+    last = max(place for place, row in starts.items() if wanted.dates or row < wanted.rows)
+    source: Any = table.source
+    found: list[Found] = source.judge(
+        table.batcher, table.batch_rows, partial(Glimpse.add, wanted), check, last
+    )
+    return found
 
 
 def _suspected_codes(names: Sequence[str], seen: Glimpse) -> list[str]:
@@ -122,25 +143,29 @@ class _Series(Generic[Kind]):
     ) -> None:
         self.table, self.wanted, self.analyse, self.first = table, wanted, analyse, first
         self.learns, self.has_ties = learns, False
+        self.sorted_segments = 0
+        """Their number, if the rows look serial only for being sorted by them."""
         self._last: Table = table  # Each view takes over the last one's numbering of the rows.
         self._looks: dict[Order, _Look] = {}
 
     def suspects(self, fitted: Fitted, with_outcome: bool) -> Sequence[Order]:
         """The orders along which a window of rows looks serial."""
-        return self.judge(partial(_serial_orders, fitted, with_outcome))
+        check = partial(_serial_orders, fitted, with_outcome)
+        orders = _judged(self.table, self.wanted, partial(check, []))
+        if ROW_ORDER in orders and self._segment_starts:
+            orders = _judged(self.table, self.wanted, partial(check, self._segment_starts))
+            self.sorted_segments = (len(self._segment_starts) + 1) * (ROW_ORDER not in orders)
+        return orders
 
-    def judge(self, check: Callable[[Glimpse], list[Found]]) -> list[Found]:
-        """What `check` finds in the windows."""
-        if not self.table.on_cluster:
-            return check(self.table.seen)
-        # The windows are gathered again among the workers, since no row may leave those.
-        table, wanted, starts = self.table, self.wanted, self.table.seen.sizes.starts()
-        last = max(place for place, row in starts.items() if wanted.dates or row < wanted.rows)
-        source: Any = table.source
-        found: list[Found] = source.judge(
-            table.batcher, table.batch_rows, partial(Glimpse.add, wanted), check, last
-        )
-        return found
+    @cached_property
+    def _segment_starts(self) -> list[int]:
+        if (labelled := with_segments(self.table)) is None:
+            return []
+        wanted = Wanted(self.wanted.rows)
+        watch = partial(Glimpse.add, Wanted(0) if labelled.on_cluster else wanted)
+        watched = WatchedTable(labelled, watch)
+        watched.summarise(partial(BatchSizes.add, None, 0))
+        return _judged(watched, wanted, _starts_of_segments)
 
     def first_look(self, order: Order) -> _Look:
         if order not in self._looks:
@@ -230,7 +255,16 @@ def _outcome(fitted: Fitted, batch: Batch) -> tuple[Floats, Floats]:
     return 0 * signal, signal + residual
 
 
-def _serial_orders(fitted: Fitted, with_outcome: bool, seen: Glimpse) -> list[Order]:
+def _starts_of_segments(seen: Glimpse) -> list[int]:
+    """The rows at which a new one begins, if the window is sorted by them."""
+    codes: Codes = row_codes([column.codes for column in seen.first_window().groups[BY]])
+    starts = np.flatnonzero(np.diff(codes)) + 1
+    return starts.tolist() if len(starts) == codes.max() else []
+
+
+def _serial_orders(
+    fitted: Fitted, with_outcome: bool, segment_starts: Sequence[int], seen: Glimpse
+) -> list[Order]:
     def series(window: Batch) -> Floats:
         signal, residual = _first_fits(fitted, window)
         return np.vstack([residual, signal + residual]) if with_outcome else residual
@@ -241,4 +275,9 @@ def _serial_orders(fitted: Fitted, with_outcome: bool, seen: Glimpse) -> list[Or
         if window and is_serial_along(order.of(window), window.column("y"), series(window)):
             orders.append(order)
     window = seen.first_window()
-    return orders + [ROW_ORDER] * is_serial_in_order(window, series(window))
+    values = series(window)
+    if segment_starts:
+        run = np.searchsorted(segment_starts, np.arange(window.rows), "right")
+        if are_strata(run, values):
+            window = window.with_column(SEGMENT, run.astype(float))
+    return orders + [ROW_ORDER] * is_serial_in_order(window, values)

@@ -131,6 +131,8 @@ class _Whole:
     def __init__(self, split: Split) -> None:
         self._split, self.fields = split, split.fields
         self.paths, self.typed = split.source.paths, getattr(split.source, "typed", ())
+        self.with_by: Source | None = split.source
+        """The same rows, with their `by` columns."""
 
     def chunks(self, rows: int) -> Iterable[Chunk]:
         return self._split.whole_chunks(rows)
@@ -142,7 +144,7 @@ class _Whole:
 class _Segment(_Whole):
     def __init__(self, split: Split, label: Label) -> None:
         super().__init__(split)
-        self._label = label
+        self._label, self.with_by = label, None
         self.fields: list[Field] = [field._replace(labels=None) for field in split.fields]
 
     def chunks(self, rows: int) -> Iterable[Chunk]:
