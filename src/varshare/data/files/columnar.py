@@ -13,9 +13,10 @@ from varshare.data import arrow
 from varshare.data.files.locate import File
 from varshare.data.files.reader import Job, Reader, Request, Run, as_groups
 from varshare.data.files.total_labels import mentions_label
+from varshare.runtime.threads import thread_count
 
 # Row groups up to this size are decoded side by side; larger ones bit by bit, to bound memory.
-MOST_CELLS_AT_ONCE = 1 << 21
+MOST_CELLS_AT_ONCE = 1 << 22
 # Smaller row groups and batches are read several at a time.
 CELLS_PER_RUN, FEWEST_RUN_ROWS = 1 << 19, 512
 ROWS_PER_PART = 1 << 23
@@ -128,7 +129,7 @@ class ParquetReader(Reader):
                 continue
             with self.file.reading(), self._open(names) as parquet:
                 before = read
-                for batch in parquet.iter_batches(_run_rows(width), span, names, False):
+                for batch in parquet.iter_batches(_run_rows(width), span, names, thread_count() > 1):
                     read += len(batch)
                     yield partial(self._run, wanted, batch, read / total)
             self._require_rows(read - before, span)

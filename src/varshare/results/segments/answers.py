@@ -11,12 +11,18 @@ from varshare.results.base import Result
 
 Kind = TypeVar("Kind", bound=Result)
 
+_MIDNIGHT, _DIGITS = re.compile(r"\d{4}-\d\d-\d\d 00:00:00"), re.compile("([0-9]+)")
+_BAND = re.compile(r"[(\[](.+), .+[)\]]")  # As pandas and polars write them.
+
 
 class Deferred(NamedTuple):
     """A result whose figures are settled, and which is put together when it is first asked for."""
 
     share: float
     build: Callable[[], Any]
+    columns: Mapping[str, Any]
+    """Shared by many: NumPy columns of `to_table()`. In the others it is like the whole table."""
+    row: int
 
 
 class Answers(Mapping[str, Kind]):
@@ -45,6 +51,9 @@ class Answers(Mapping[str, Kind]):
     def __reduce__(self) -> tuple[Any, ...]:
         return Answers, (dict(self),)
 
+    def deferred(self, name: str) -> Deferred | None:
+        return found if isinstance(found := self._found.get(name), Deferred) else None
+
     def shares(self) -> dict[str, Any]:
         return {name: found.share for name, found in self._found.items()}
 
@@ -61,15 +70,15 @@ def named_in_order(labels: Sequence[Label]) -> dict[Label, str]:
 
 
 def _without_midnight(text: str) -> str:
-    return re.sub(r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1", text)
+    return text[:10] if _MIDNIGHT.fullmatch(text) else text
 
 
 def _order(text: str) -> tuple[float, list[Any], str]:
-    band = re.fullmatch(r"[(\[](.+), .+[)\]]", text)  # As pandas and polars write them.
+    band = _BAND.fullmatch(text)
     try:
         if not math.isnan(number := float(band[1] if band else text)):
             return number, [], text
     except ValueError:
         pass
-    pieces = re.split("([0-9]+)", text.casefold())
+    pieces = _DIGITS.split(text.casefold())
     return math.inf, [(len(p), p) if i % 2 else p for i, p in enumerate(pieces)], text

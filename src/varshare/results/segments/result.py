@@ -2,6 +2,7 @@
 
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field, fields, replace
+from itertools import groupby
 from typing import Any, Generic, TypeVar
 
 from varshare.data.levels import label_text
@@ -99,15 +100,27 @@ class SegmentsResult(Result, Generic[Kind]):
         last. A segment without an answer has one row, of nulls and its reason."""
         import pyarrow as pa
 
-        tables = []
-        for name in self._labels.values():
-            table = self.segments[name].to_table() if name in self.segments else None
-            columns = {} if table is None else dict(zip(table.column_names, table, strict=True))
-            rows = 1 if table is None else len(table)
-            tables.append(pa.table({"segment": [name] * rows, **columns}))
+        tables, deferred = [], self.segments.deferred
+        for are_deferred, names in groupby(self._labels.values(), lambda n: bool(deferred(n))):
+            tables += [self._deferred_table(list(names))] if are_deferred else map(self._table_of, names)
         stacked = pa.concat_tables(tables, promote_options="permissive")
         reasons = list(map(self.refused.get, stacked["segment"].to_pylist()))
         return stacked.append_column("refusal", pa.array(reasons, pa.string()))
+
+    def _table_of(self, name: str) -> Any:
+        import pyarrow as pa
+
+        table = self.segments[name].to_table() if name in self.segments else None
+        columns = {} if table is None else dict(zip(table.column_names, table, strict=True))
+        return pa.table({"segment": [name] * (1 if table is None else len(table)), **columns})
+
+    def _deferred_table(self, names: list[str]) -> Any:
+        import pyarrow as pa
+
+        found = list(filter(None, map(self.segments.deferred, names)))
+        rows, like = [each.row for each in found], self.overall.to_table().take([0] * len(names))
+        own = {name: column[rows] for name, column in found[0].columns.items()}
+        return pa.table({"segment": names, **dict(zip(like.column_names, like, strict=True)), **own})
 
     def save(self, path: PathLike) -> None:
         """Write `to_table()` to a .csv or .parquet file."""

@@ -21,7 +21,7 @@ from varshare.data.segments.coding import BY, Label, require_few_segments
 from varshare.data.segments.split import Split
 from varshare.data.source import Role, Source
 from varshare.data.table import Table
-from varshare.models.linear.stacked import plain_r_squared
+from varshare.models.linear.stacked import PlainFits, plain_fits
 from varshare.results.base import Result
 from varshare.results.segments.answers import Deferred
 from varshare.summaries.cross_products import CrossProducts
@@ -61,7 +61,8 @@ def fit_segments(
         return None
     present = np.flatnonzero((stacked.rows + gaps[:, -1])[1:]) + 1
     require_few_segments(len(present), split.names)
-    texts, shares = whole.labels(BY), plain_r_squared(stacked.sums, stacked.origin[:, -1]).tolist()
+    texts, fits = whole.labels(BY), plain_fits(stacked.sums, stacked.origin)
+    shares = fits.share.tolist()
     places = {(texts[at - 1],): at for at in present.tolist()}
     if len(places) < len(present):
         return None
@@ -76,13 +77,24 @@ def fit_segments(
     split.check_unchanged = partial(SealedTable(whole).fold, _skip)
     segmenter.unlabelled = int(stacked.rows[0] + gaps[0, -1])
     overall = answer(None, stacked.pooled(), 0, gaps.sum(axis=0))
+    columns = _columns(overall, fits, stacked.rows, gaps[:, -1])
     for label, at in places.items():
         build = partial(answer, label, stacked, at, gaps[at])
         if label in split.wanted:
             segmenter.attempt(label, build)
         else:
-            segmenter.answers[label] = Deferred(shares[at], build)
+            segmenter.answers[label] = Deferred(shares[at], build, columns, at)
     return overall
+
+
+def _columns(overall: Any, fits: PlainFits, rows: Floats, dropped: Floats) -> dict[str, Any]:
+    """Those of `to_table()` in which a segment can differ from the whole table."""
+    columns = fits._asdict() | {"n": rows.astype(np.int64), "n_dropped": dropped.astype(np.int64)}
+    coefficients = columns.pop("coefficients").T
+    if len(coefficients) == 2:
+        columns["r"] = np.copysign(np.sqrt(fits.share), coefficients[1])
+    names = (f"coefficients_{name}" for name in overall.coefficients)
+    return columns | dict(zip(names, coefficients, strict=True))
 
 
 def _suits(table: Table, split: Any) -> bool:
