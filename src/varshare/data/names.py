@@ -16,6 +16,8 @@ TRANSFORM = re.compile(r"(log|log1p|log2|log10|sqrt|exp|I|poly|scale|factor)\(")
 
 def fold(name: Any) -> str:
     """A name without the differences that people do not mean: case, spaces, how é is stored."""
+    if type(name) is str and name.isascii() and name.isidentifier():
+        return name.lower()
     return " ".join(unicodedata.normalize("NFC", str(name)).split()).casefold()
 
 

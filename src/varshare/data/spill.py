@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
-from typing import IO, Any, NamedTuple
+from itertools import compress
+from typing import IO, Any
 
 import numpy as np
 
@@ -58,16 +59,16 @@ class Spill:
         """NumPy and Arrow arrays of one length. Calling the answer gives them back."""
         import pyarrow as pa
 
-        in_arrow = [isinstance(column, pa.Array) for column in columns]
-        kept = [self.keep(c) for c, is_arrow in zip(columns, in_arrow, strict=True) if not is_arrow]
-        others = [c for c, is_arrow in zip(columns, in_arrow, strict=True) if is_arrow]
-        batch = pa.record_batch(others, [""] * len(others))
-        if not self._fits(batch.get_total_buffer_size()):
+        in_arrow = [not isinstance(column, np.ndarray) for column in columns]
+        kept = [self.keep(column) for column in columns if isinstance(column, np.ndarray)]
+        others: Any = list(compress(columns, in_arrow))
+        if not self._fits(bytes_held(others)):
+            batch = pa.record_batch(others, [""] * len(others))
             with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as stream:
                 stream.write(batch)
-            batch = _ArrowOnDisk(self, self._write(data := sink.getvalue()), len(data))
+            others = _ArrowOnDisk(self, self._write(data := sink.getvalue()), len(data))
         with self._lock:
-            self._lots.append((in_arrow, kept, batch))
+            self._lots.append((in_arrow, kept, others))
             return partial(self._fetch, len(self._lots) - 1)
 
     @property
@@ -82,9 +83,9 @@ class Spill:
                 self._lots = []
 
     def _fetch(self, lot: int) -> list[Any]:
-        in_arrow, kept, batch = self._lots[lot]
-        sorts = (each[:] for each in kept), iter(batch.columns)
-        return [next(sorts[is_arrow]) for is_arrow in in_arrow]
+        in_arrow, kept, others = self._lots[lot]
+        sorts = (each[:] for each in kept), iter(others)
+        return [next(sorts[is_arrow]) for is_arrow in in_arrow] if kept else list(sorts[1])
 
     def read(self, start: int, size: int) -> bytes:
         assert self._file is not None
@@ -117,6 +118,11 @@ class Spill:
             return start
 
 
+def bytes_held(columns: Sequence[Any]) -> int:
+    """By Arrow arrays. Slices of one array share its buffers, so only the first counts them."""
+    return sum(c.get_total_buffer_size() for c in columns if not c.offset or c is columns[0])
+
+
 def _close(file: IO[bytes] | None) -> None:
     if file is not None:
         with suppress(OSError):  # It tries once more to write what a full disk has refused.
@@ -134,14 +140,12 @@ class _OnDisk:
         return np.frombuffer(stored, self.dtype).reshape(-1, *self.shape[1:])
 
 
-class _ArrowOnDisk(NamedTuple):
-    spill: Spill
-    start: int
-    size: int
+class _ArrowOnDisk:
+    def __init__(self, spill: Spill, start: int, size: int) -> None:
+        self.spill, self.start, self.size = spill, start, size
 
-    @property
-    def columns(self) -> list[Any]:
+    def __iter__(self) -> Iterator[Any]:
         import pyarrow as pa
 
         stream = pa.ipc.open_stream(self.spill.read(self.start, self.size))
-        return stream.read_next_batch().columns  # type: ignore[no-any-return]
+        return iter(stream.read_next_batch().columns)

@@ -34,6 +34,7 @@ class LabelText:
         for spelling in filter(None, self.given | self.usual):
             self._suspect_start[spelling.encode(errors="replace")[0]] = True
         self._are_numbers = self._are_flags = False
+        self._last: tuple[Any, Any] = None, None
 
     def compare(self, cells: Iterable[str]) -> None:
         """From a sample of a file, point out two labels that may be spellings of one.
@@ -62,7 +63,10 @@ class LabelText:
         array = arrow.whole(values)
         if not pa.types.is_dictionary(array.type):
             return self._tidy(array)
-        if (tidy := self._tidy(labels := array.dictionary)) is labels:
+        labels, tidy = self._last  # Slices of one array come one after another.
+        if labels is None or not labels.equals(array.dictionary):
+            labels, tidy = self._last = (labels := array.dictionary), self._tidy(labels)
+        if tidy is labels:
             return array
         return pa.DictionaryArray.from_arrays(array.indices, tidy, safe=False)
 

@@ -20,6 +20,8 @@ MOST_CELLS_AT_ONCE = 1 << 22
 # Smaller row groups and batches are read several at a time.
 CELLS_PER_RUN, FEWEST_RUN_ROWS = 1 << 19, 512
 ROWS_PER_PART = 1 << 23
+# More columns than this are fetched in a few large reads.
+WIDE = 16
 # The text of so many rows costs about as much as opening the file.
 ROWS_READ_FREELY = 1 << 14
 
@@ -28,8 +30,18 @@ def _run_rows(columns: int) -> int:
     return max(FEWEST_RUN_ROWS, CELLS_PER_RUN // columns)
 
 
-def _stored(column: Any) -> Any:
-    return arrow.plain(arrow.whole(column))
+def _stored(table: Any) -> list[Any]:
+    """Its columns, each in one piece."""
+    if isinstance(table, pa.Table) and len(batches := table.to_batches()) == 1:
+        table = batches[0]
+    if isinstance(table, pa.RecordBatch) and all(map(arrow.is_number, _kinds(table.schema.types))):
+        return table.columns  # type: ignore[no-any-return]
+    return [arrow.plain(arrow.whole(column)) for column in table.columns]
+
+
+def _kinds(types: Iterable[Any]) -> Iterable[Any]:
+    """One type of each sort, since hashing thousands is slow."""
+    return {kind.id: kind for kind in types}.values()
 
 
 def _comparable(checked: list[int], names: Sequence[str], types: Mapping[str, Any]) -> list[int]:
@@ -64,10 +76,12 @@ def _ends(batches: Iterable[Any], rows: int) -> list[Any]:
 class ParquetReader(Reader):
     def __init__(self, file: File, request: Request) -> None:
         super().__init__(file)
-        self.metadata = None
+        self.metadata, self.text = None, set[str]()
         with file.reading(), self._open() as parquet:
             self.metadata, schema = parquet.metadata, parquet.schema_arrow
         self.types = types = dict(zip(names := schema.names, schema.types, strict=True))
+        text = {kind.id for kind in _kinds(types.values()) if arrow.is_text(kind)}
+        self.text = {name for name, kind in types.items() if kind.id in text}
         # A partitioned table keeps some columns in its folders' names, such as year=2024.
         pairs = (folder.partition("=") for folder in file.path.parent.parts)
         self.constants = {
@@ -81,7 +95,8 @@ class ParquetReader(Reader):
         if written and any(used.kind in ("either", "any") for used in self.used):
             with file.reading(ValueError):
                 schema = pa.ipc.read_schema(pa.py_buffer(b64decode(written)))
-            coded = {field.name for field in schema if pa.types.is_dictionary(field.type)}
+            pairs = zip(schema.names, schema.types, strict=True)
+            coded = {name for name, kind in pairs if isinstance(kind, pa.DictionaryType)}
             self.used = as_groups(self.used, lambda used: used.name in coded)
         self.sizes = [
             self.metadata.row_group(i).num_rows for i in range(self.metadata.num_row_groups)
@@ -89,16 +104,15 @@ class ParquetReader(Reader):
         self.groups = file.row_groups or range(len(self.sizes))
         self.rows_before = sum(self.sizes[: self.groups.start])
 
-    def _open(self, names: Sequence[str] = ()) -> Any:
+    def _open(self, names: Sequence[str] = (), at_once: bool = False) -> Any:
         import pyarrow.parquet
 
-        text = {kind for kind in {self.types[name] for name in names} if arrow.is_text(kind)}
         return pyarrow.parquet.ParquetFile(
             self.file.path,
             metadata=self.metadata,
-            read_dictionary=[name for name in names if self.types[name] in text] if text else None,
+            read_dictionary=list(filter(self.text.__contains__, names)),
             buffer_size=1 << 16,
-            pre_buffer=False,
+            pre_buffer=at_once,
             coerce_int96_timestamp_unit="us",  # Nanoseconds end in 2262.
             page_checksum_verification=True,
         )
@@ -153,8 +167,10 @@ class ParquetReader(Reader):
                 yield from zip(map(text.__getitem__, names), _ends(batches, rows), strict=False)
 
     def _read(self, wanted: Sequence[str], names: list[str], groups: range, done: float) -> Run:
-        with self._open(names) as parquet:
-            table = parquet.read_row_groups(groups, names, use_threads=False)
+        with self._open(names, at_once=(is_wide := len(names) > WIDE)) as parquet:
+            # With no other groups to decode beside these, the columns are.
+            threaded = is_wide and groups == self.groups and thread_count() > 1
+            table = parquet.read_row_groups(groups, names, threaded)
         self._require_rows(len(table), groups)
         return self._run(wanted, table, done)
 
@@ -163,7 +179,7 @@ class ParquetReader(Reader):
             raise self.file.damaged("it does not hold the rows that it lists")
 
     def _run(self, wanted: Sequence[str], table: Any, done: float) -> Run:
-        columns = dict(zip(table.schema.names, map(_stored, table.columns), strict=True))
+        columns = dict(zip(table.schema.names, _stored(table), strict=True))
         for name in self.constants.keys() & wanted:
             value = self.constants[name].replace("__HIVE_DEFAULT_PARTITION__", "")
             columns[name] = pa.repeat(arrow.from_strings([value])[0], len(table))
@@ -219,5 +235,5 @@ class ArrowReader(Reader):
 
     def _run(self, positions: Sequence[int], table: Any, done: float, last: bool) -> Run:
         table.validate(full=True)  # The kernels trust offsets and indices.
-        columns = dict(zip(sorted(set(positions)), map(_stored, table.columns), strict=True))
+        columns = dict(zip(sorted(set(positions)), _stored(table), strict=True))
         return Run([columns[at] for at in positions], len(table), done, last=last)

@@ -20,7 +20,7 @@ from varshare.data.files.reader import Job, Reader, Request, Run, Where
 from varshare.data.files.search import KEEP, settle
 from varshare.data.files.suspects import Lookout, Suspects
 from varshare.data.source import Reading, Role, as_list
-from varshare.data.spill import Spill
+from varshare.data.spill import Spill, bytes_held
 from varshare.errors import VarshareError
 from varshare.runtime.progress import Progress
 from varshare.runtime.threads import ordered_map
@@ -153,9 +153,7 @@ class Pieces:
         self.spill = Spill(lasting=self.room)
         room = self.room if self.size <= HELD_FILE_BYTES + self.room - HELD_BYTES else 0
         for piece in self._placed(self._holding(ordered_map if room else map)):
-            room -= sum(
-                column.get_total_buffer_size() for column in piece.columns if not column.offset
-            )
+            room -= bytes_held(piece.columns)
             if room < 0 and len(piece.columns[0]):
                 break
         else:

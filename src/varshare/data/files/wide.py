@@ -30,13 +30,15 @@ class Matrix:
 
     def plain(self, columns: Sequence[Any]) -> Floats | None:
         """The columns end to end, if they are all plainly numbers."""
-        types = {column.type for column in columns}
-        if all(map(arrow.is_number, types)):
-            joined = [pa.concat_arrays(columns)] if len(types) == 1 else columns
-            return np.concatenate([arrow.numbers(column) for column in joined], dtype=np.float64)
-        if self.like.has_types or len(types) > 1 or not arrow.is_text(types.pop()):
+        try:
+            joined = [pa.concat_arrays(columns)]
+        except pa.ArrowInvalid:  # They are of several types.
+            joined = list(columns)
+        if all(arrow.is_number(each.type) for each in joined):
+            return np.concatenate([arrow.numbers(each) for each in joined], dtype=np.float64)
+        if self.like.has_types or len(joined) > 1 or not arrow.is_text(joined[0].type):
             return None
-        return plain_numbers(pa.concat_arrays(columns), self.mark, self.missing)
+        return plain_numbers(joined[0], self.mark, self.missing)
 
     def __call__(self, columns: Sequence[Any], place: Place) -> Floats:
         values = np.empty((len(columns), len(columns[0])))
