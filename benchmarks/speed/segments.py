@@ -41,8 +41,8 @@ def races():
         yield Race(work, partial(shares, table), "DuckDB", partial(peer, "rows"), 1)
     with tempfile.TemporaryDirectory() as folder:
         pyarrow.parquet.write_table(table, path := f"{folder}/rows.parquet")
-        yield Race(
-            f"{work}, Parquet", partial(shares, path), "DuckDB", partial(peer, repr(path)), 1
-        )
-    work += ", with every figure of every segment in `to_table()`"
-    yield Race(work, partial(whole_table, table), "DuckDB", partial(peer, "rows"))
+        on_disk = partial(peer, repr(path))
+        yield Race(f"{work}, Parquet", partial(shares, path), "DuckDB", on_disk, 1)
+        work += ", with every figure in `to_table()`"
+        yield Race(f"{work}, Parquet", partial(whole_table, path), "DuckDB", on_disk, 1)
+    yield Race(work, partial(whole_table, table), "DuckDB", partial(peer, "rows"), 1)

@@ -148,4 +148,4 @@ class _ArrowOnDisk:
         import pyarrow as pa
 
         stream = pa.ipc.open_stream(self.spill.read(self.start, self.size))
-        return iter(stream.read_next_batch().columns)
+        yield from stream.read_next_batch().columns

@@ -95,8 +95,8 @@ class ParquetReader(Reader):
         if written and any(used.kind in ("either", "any") for used in self.used):
             with file.reading(ValueError):
                 schema = pa.ipc.read_schema(pa.py_buffer(b64decode(written)))
-            pairs = zip(schema.names, schema.types, strict=True)
-            coded = {name for name, kind in pairs if isinstance(kind, pa.DictionaryType)}
+            kinds = zip(schema.names, schema.types, strict=True)
+            coded = {name for name, kind in kinds if isinstance(kind, pa.DictionaryType)}
             self.used = as_groups(self.used, lambda used: used.name in coded)
         self.sizes = [
             self.metadata.row_group(i).num_rows for i in range(self.metadata.num_row_groups)
@@ -143,7 +143,9 @@ class ParquetReader(Reader):
                 continue
             with self.file.reading(), self._open(names) as parquet:
                 before = read
-                for batch in parquet.iter_batches(_run_rows(width), span, names, thread_count() > 1):
+                for batch in parquet.iter_batches(
+                    _run_rows(width), span, names, thread_count() > 1
+                ):
                     read += len(batch)
                     yield partial(self._run, wanted, batch, read / total)
             self._require_rows(read - before, span)

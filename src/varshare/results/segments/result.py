@@ -100,9 +100,10 @@ class SegmentsResult(Result, Generic[Kind]):
         last. A segment without an answer has one row, of nulls and its reason."""
         import pyarrow as pa
 
-        tables, deferred = [], self.segments.deferred
-        for are_deferred, names in groupby(self._labels.values(), lambda n: bool(deferred(n))):
-            tables += [self._deferred_table(list(names))] if are_deferred else map(self._table_of, names)
+        tables, deferred = list[Any](), self.segments.deferred
+        for are_deferred, run in groupby(self._labels.values(), lambda name: bool(deferred(name))):
+            names = list(run)
+            tables += [self._deferred_table(names)] if are_deferred else map(self._table_of, names)
         stacked = pa.concat_tables(tables, promote_options="permissive")
         reasons = list(map(self.refused.get, stacked["segment"].to_pylist()))
         return stacked.append_column("refusal", pa.array(reasons, pa.string()))
@@ -120,7 +121,9 @@ class SegmentsResult(Result, Generic[Kind]):
         found = list(filter(None, map(self.segments.deferred, names)))
         rows, like = [each.row for each in found], self.overall.to_table().take([0] * len(names))
         own = {name: column[rows] for name, column in found[0].columns.items()}
-        return pa.table({"segment": names, **dict(zip(like.column_names, like, strict=True)), **own})
+        return pa.table(
+            {"segment": names, **dict(zip(like.column_names, like, strict=True)), **own}
+        )
 
     def save(self, path: PathLike) -> None:
         """Write `to_table()` to a .csv or .parquet file."""
