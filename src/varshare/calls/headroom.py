@@ -17,7 +17,7 @@ from varshare.models.drivers.gap import are_too_good, beyond, gap_effects, gap_i
 from varshare.models.drivers.players import Players
 from varshare.models.predictions.scores import output_score
 from varshare.results.base import clip, provenance
-from varshare.results.drivers.headroom import METHOD, HeadroomResult, gap_parts
+from varshare.results.drivers.headroom import METHOD, HeadroomResult, gap_parts, on_the_other_label
 from varshare.results.explain.result import explain_result
 from varshare.runtime.seeds import seeded
 from varshare.runtime.threads import single_threaded_blas
@@ -82,7 +82,9 @@ def _analyse(
         moments[0], checked_ratios(table, moments, "prediction", None, None)[0], None
     )
     sample = found.sample
-    whole = explain_result(table, sample, found.means, found.estimate, None, level, arguments)
+    whole = explain_result(
+        table, sample, found.means, found.estimate, None, level, arguments, ranks=False
+    )
     predictions = sample.encoder.encoding.y(sample.batch.column("prediction"))
     gap = beyond(found.estimate, sample.batch, predictions, score.unexplained)
     raw, too_good = whole.share - (1 - score.unexplained), are_too_good(gap)
@@ -97,7 +99,8 @@ def _analyse(
         effects = gap_effects(gap, sample.batch, players, predictions)
         divided = max(share - score.loss.offset, 0)
         parts = gap_parts(table, sample, players, effects, divided, level, interval)
-    notes = [note for note in whole.notes if note not in table.notes()]
+    caveats = on_the_other_label(table, sample)
+    notes = [*caveats, *(note for note in whole.notes if note not in table.notes())]
     result = HeadroomResult(
         share=share,
         unexplained=clip(1 - whole.share),
@@ -110,6 +113,7 @@ def _analyse(
         too_good=too_good,
         parts=parts,
         method=METHOD + whole.method,
+        _caveats=tuple(caveats),
         **provenance("headroom", table, notes, level, **arguments),
     )
     return Analysis(result, found.fitted)

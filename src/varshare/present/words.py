@@ -1,6 +1,7 @@
 """Figures and lists as a reader expects them in a sentence."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from varshare.inference.interval import Interval
@@ -8,6 +9,9 @@ from varshare.inference.interval import Interval
 UNDEFINED = "undefined"
 MOST_NAMES = 5
 MOST_DECIMALS = 6
+SECONDS = {"year": 365.25 * 86_400, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+IN_SECONDS = ("date", "time", "duration")
+"""The kinds of column whose numbers are seconds."""
 
 
 def percent(share: float | None, decimals: int = 0) -> str:
@@ -61,6 +65,24 @@ def number(value: float | None, digits: int = 3, separator: str = ",") -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
+def duration(seconds: float, digits: int = 3) -> str:
+    """'90 seconds', '2.5 hours': in the largest unit of which there are two."""
+    unit = next((name for name in SECONDS if abs(seconds) >= 2 * SECONDS[name]), "second")
+    figure = number(float(f"{seconds / SECONDS[unit]:.{digits}g}"), digits)
+    return f"{figure} {unit}{'s' * (figure != '1')}"
+
+
+def positive_label(read_as: str | None) -> str | None:
+    """The label that counts as 1, in a column of two."""
+    named = re.fullmatch(r"number \((.*) is 1\)", read_as or "", re.DOTALL)
+    return named and named[1]
+
+
+def outcome(name: str, read_as: str | None) -> str:
+    """After 'the variance in'. One of two labels says which of them its rates are of."""
+    return name if (label := positive_label(read_as)) is None else f"whether {name} is {label}"
+
+
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {number(p, 2)}"
 
@@ -70,10 +92,10 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
-def listing(names: Sequence[str]) -> str:
+def listing(names: Sequence[str], most: int = MOST_NAMES) -> str:
     """'a, b and c'. A long list ends in how many more there are."""
-    if len(names) > MOST_NAMES:
-        names = [*names[: MOST_NAMES - 2], f"{len(names) - MOST_NAMES + 2:,} others"]
+    if len(names) > most:
+        names = [*names[: most - 2], f"{len(names) - most + 2:,} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 

@@ -39,7 +39,8 @@ from varshare.runtime.output import PathLike, writing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_COLUMNS_ACCOUNTED = 12
+# The last line names this many columns one by one, and past that, this many of each kind.
+MOST_COLUMNS_ACCOUNTED, MOST_OF_A_KIND = 4, 8
 # A chart reads at most this much. More would cost time and memory, and look the same.
 CHART_ROWS, CHART_CELLS, FEWEST_CHART_ROWS = 1_000_000, 5_000_000, 2_000
 LONGEST_NAME_IN_TITLE = 60
@@ -153,6 +154,10 @@ class Result:
     def _names(self, role: str) -> list[str]:
         return self._table.names(role)
 
+    def _outcome(self) -> str:
+        (name,) = self._names("y")
+        return words.outcome(name, self.columns.get(name))
+
     @property
     def _table(self) -> SealedTable:
         assert self._origin.table is not None
@@ -168,13 +173,7 @@ class Result:
             rows += f" ({', '.join(design)})"
         if self.n_dropped:
             rows += f", {self.n_dropped:,} left out for a missing value"
-        read = [f"{name} {kind}" for name, kind in self.columns.items()]
-        if len(read) > MOST_COLUMNS_ACCOUNTED:
-            names_by_kind: dict[str, list[str]] = {}
-            for name, kind in self.columns.items():
-                names_by_kind.setdefault(kind, []).append(name)
-            read = [f"{kind} ({words.listing(names)})" for kind, names in names_by_kind.items()]
-        return f"{rows}. Read as: {', '.join(read)}."
+        return f"{rows}. {_how_read(self.columns)}."
 
     def _answer(self) -> Answer:
         finding, *rest = self._sentences()
@@ -304,6 +303,18 @@ class Result:
         if parts:
             return [{"name": name, **part} for name, part in parts.items()]
         return [{k: v for k, v in everything.items() if k != "columns" and not isinstance(v, list)}]
+
+
+def _how_read(columns: Mapping[str, str]) -> str:
+    if len(columns) <= MOST_COLUMNS_ACCOUNTED:
+        return "Read as: " + ", ".join(f"{name} {kind}" for name, kind in columns.items())
+    by_kind: dict[str, list[str]] = {}
+    for name, kind in columns.items():
+        label = words.positive_label(kind)
+        heading = kind.removesuffix("s") + "s" if label is None else f"1 for {label}"
+        by_kind.setdefault(heading, []).append(name)
+    kinds = (f"{kind}: {words.listing(names, MOST_OF_A_KIND)}" for kind, names in by_kind.items())
+    return "Read as " + "; as ".join(kinds)
 
 
 def plain(value: Any) -> Any:

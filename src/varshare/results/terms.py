@@ -75,7 +75,7 @@ GLOSSARY = (
     Entry("^alone$", "Alone", "What a predictor explains if no other is known."),
     Entry("^unique$", "Unique", "What it adds once all the others are known."),
     Entry(
-        "^direction$",
+        r"^direction($| \(of )",
         "Direction",
         "How the outcome moves with the predictor while the others stay as they are.",
     ),

@@ -178,4 +178,5 @@ class Chart:
 
 def column_axis(name: str, read_as: str | None) -> Axis:
     """The axis of a numeric column, given how it was read."""
-    return Axis(name, "date" if read_as == "date" else "number")
+    label = name + " (seconds)" * (read_as in ("time", "duration"))
+    return Axis(label, "date" if read_as == "date" else "number")

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from varshare.arrays import Floats
+from varshare.data.cells.two_labels import YES_OR_NO
 from varshare.data.table import Table
 from varshare.models.drivers.shapes import Shape, shape_along, shape_by_level
 from varshare.models.smoother.effects import Trace, trace_of
@@ -37,11 +38,13 @@ CYCLE_PLACES: dict[str, tuple[str, calendar.Cycle]] = {
 }
 
 
-def amount(size: float, sample: Sample) -> str:
+def amount(size: float, table: Table, sample: Sample) -> str:
     """A change in the outcome. That in the rate of a yes is in percentage points."""
     if is_zero_or_one(sample.batch.column("y")):
         points = words.number(float(f"{100 * abs(size):.2g}"), 2)
         return f"{points} point{'s' * (points != '1')}"
+    if table.read_as()[table.names("y")[0]] in words.IN_SECONDS:
+        return words.duration(abs(size), 2)
     return words.number(float(f"{abs(size):.2g}"), 2)
 
 
@@ -58,6 +61,8 @@ def value_text(table: Table, name: str, value: float, span: float) -> str:
         return moment.removesuffix(" 00:00") if span < 3 * calendar.DAY else moment[:-6]
     if table.read_as()[name] == "time":
         return f"{datetime.fromtimestamp(value % 86_400, UTC):%H:%M}"
+    if table.read_as()[name] == "duration":
+        return words.duration(value)
     extra = np.log10(abs(value) / span) if abs(value) > span > 0 else 0
     return words.number(value, 2 + int(np.ceil(extra)), "," if abs(value) >= 10_000 else "")
 
@@ -93,11 +98,15 @@ def trace_along(
 
 
 def direction(table: Table, sample: Sample, column: int, shape: Shape) -> str:
-    name, size = sample.columns.names[column], amount(shape.size, sample)
+    name, size = sample.columns.names[column], amount(shape.size, table, sample)
     if shape.kind == "levels":
         highest, lowest = (
             labels_of(table, name)[int(code)] for code in (shape.highest, shape.lowest)
         )
+        answers = [YES_OR_NO.get(label.casefold()) for label in (highest, lowest)]
+        if len(labels_of(table, name)) == 3 and set(answers) == {0, 1}:
+            way, yes = ("higher", highest) if answers[0] else ("lower", lowest)
+            return f"about {size} {way} where {name} is {yes}"
         if len(labels_of(table, name)) <= 3:  # Two labels, and the place of a gap.
             return f"about {size} higher for {highest} than for {lowest}"
         return f"highest for {highest}, by about {size} over {lowest}"

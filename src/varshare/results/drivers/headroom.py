@@ -8,14 +8,17 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.table import Table
+from varshare.errors import option
 from varshare.inference.interval import Interval
 from varshare.models.drivers.effects import Effects
 from varshare.models.drivers.gap import Stretch, worst_level, worst_range
 from varshare.models.drivers.players import Players
 from varshare.models.smoother.sample.drawing import Sample
 from varshare.models.smoother.sample.encoding import Standardiser
+from varshare.notes import serious
 from varshare.present import words
 from varshare.present.answer import Grid
+from varshare.present.charts.axes import is_zero_or_one
 from varshare.present.charts.description import GREY, Chart, Share
 from varshare.present.charts.shares import shares_chart
 from varshare.present.paper import apa
@@ -37,6 +40,7 @@ TOO_GOOD = (
 WITH_OTHERS = "off in combination with other predictors"
 SCATTERED = "off, but at no one range or level of it"
 MOST_ROWS = 10
+REVERSED_GAIN = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,21 +72,24 @@ class HeadroomResult(Result):
     """The predictors in which the gap clearly lies, the largest first."""
 
     def _sentences(self) -> Sequence[str]:
-        (y,), (prediction,), x = self._names("y"), self._names("prediction"), self._names("x")
+        (prediction,), x = self._names("prediction"), self._names("x")
         model, ceiling = words.percent(self.model), words.percent(self.ceiling)
         predictors = words.predictors(x, list(self.parts))
         if self.too_good:
             return [TOO_GOOD.format(model=model, ceiling=ceiling, x=predictors)]
-        whole = f"of the variance in {y}{self._with_interval()}"
-        finding = f"A better model could explain {words.percent(self.share)} more {whole}."
+        gap = words.percent(self.share)
+        whole = f"of the variance in {self._outcome()}{self._with_interval()}"
+        finding = f"A better model could explain a further {gap} {whole}."
         if self.interval is not None and self.interval.low == 0:
+            finding = f"No clear room for a better model was found: it could gain {gap} {whole}."
+        elif self.share > 1:
             finding = (
-                "No clear room for a better model was found: it could gain "
-                f"{words.percent(self.share)} {whole}."
+                f"{prediction} does worse than always guessing the mean, and a better model could "
+                f"cut its squared error by {gap} {whole}."
             )
         sentences = [
             finding,
-            f"{prediction} scores {model}, and all that {predictors} can explain is estimated at "
+            f"{prediction} scores {model}, and a perfect model of {predictors} would score about "
             f"{ceiling}{words.with_interval(self.ceiling_interval, self.confidence_level)}.",
         ]
         if self.interval is not None and self.interval.low == 0:
@@ -92,7 +99,8 @@ class HeadroomResult(Result):
                 f"Adding a constant to the predictions would gain {words.percent(self.offset)}."
             )
         for name, part in list(self.parts.items())[:1]:
-            sentences.append(f"Most can be gained from {name}: the predictions are {part.where}.")
+            lead = "Beyond that, most" if self.offset > part.share else "Most"
+            sentences.append(f"{lead} can be gained from {name}: the predictions are {part.where}.")
         if self.share and self.offset + sum(p.share for p in self.parts.values()) < self.share / 2:
             sentences.append("Most of the gap could not be traced to single predictors.")
         return sentences
@@ -108,7 +116,7 @@ class HeadroomResult(Result):
             rows.append([f"Gain from {name}", Bounded(part.share), part.interval])
         return Paper(
             finding=f"Beyond {prediction}, a perfect model of {apa.listing(x)} would explain a "
-            f"further {words.percent(self.share)} of the variance in {y}",
+            f"further {words.percent(self.share)} of the variance in {self._outcome()}",
             estimate=apa.share(apa.R_SQUARED_CHANGE, self.share, self.interval),
             further=[f"Caution: {self._sentences()[0]}"] * self.too_good,
             tables=[
@@ -147,6 +155,27 @@ class HeadroomResult(Result):
         return [{k: v for k, v in self.to_dict().items() if k not in ("columns", "parts", "notes")}]
 
 
+def on_the_other_label(table: Table, sample: Sample) -> list[str]:
+    """A classifier gives a column for each label, and the wrong one is easily taken."""
+    y, chance = sample.batch.column("y"), sample.batch.column("prediction")
+    if not is_zero_or_one(y) or chance.min() < 0 or chance.max() > 1:
+        return []
+    rate, mean = sample.data.mean(y), sample.data.mean
+    error, reversed_error = mean((y - chance) ** 2), mean((y - (1 - chance)) ** 2)
+    # Reversed, they must do about as well as the mean or better, and far better than they do.
+    if reversed_error > min(error, 2 * rate * (1 - rate)) / (1 + REVERSED_GAIN):
+        return []
+    (name,), (prediction,) = table.names("y"), table.names("prediction")
+    label = words.positive_label(table.read_as()[name])
+    way_out = "pass 1 minus it" if label is None else f"name that one with {option('positive')}"
+    return [
+        serious(
+            f"{prediction} is taken as the probability that {name} is {label or 1}, but fits the "
+            f"other value better. If it is the probability of that, {way_out}."
+        )
+    ]
+
+
 def gap_parts(
     table: Table,
     sample: Sample,
@@ -158,6 +187,8 @@ def gap_parts(
 ) -> dict[str, GapPart]:
     shares = np.maximum(effects.shapley, 0.0)
     shares *= min(gap / (shares.sum() + 1e-300), 1.0)
+    # What the curves did not trace may belong to any of them.
+    effects = effects._replace(unsearched=max(effects.unsearched, gap - shares.sum()))
     limits = effects.limits(shares, confidence_level or 0.95, whole)
     batch, weight = sample.batch, sample.data.weight
     columns, misses = sample.encoder.reader(batch), batch.column("y") - batch.column("prediction")
@@ -177,12 +208,14 @@ def gap_parts(
         where = WITH_OTHERS if effects.alone[player] < effects.shapley[player] / 2 else SCATTERED
         if stretch:
             way = "low" if stretch.miss > 0 else "high"
-            where = f"about {amount(size * stretch.miss, sample)} too {way} {place}"
+            where = f"about {amount(size * stretch.miss, table, sample)} too {way} {place}"
         if sample.columns.is_date[column]:
             curve = sample.encoder.encoding.outcome.sd[0, 0] * effects.curves[player]
             shape = shape_of(sample, columns.take(np.arange(len(curve))), column, curve)
             if shape.cycle:
-                where = f"off by about {amount(shape.size, sample)} with {CYCLES[shape.cycle]}"
+                where = (
+                    f"off by about {amount(shape.size, table, sample)} with {CYCLES[shape.cycle]}"
+                )
         interval = Interval(*limits[player].tolist()) if confidence_level else None
         raw = float(effects.shapley[player])
         parts[name] = GapPart(share=float(shares[player]), raw=raw, interval=interval, where=where)

@@ -19,6 +19,7 @@ MOST_ROWS, MOST_NAMED, MOST_PAIRS = 12, 3, 3
 # A predictor is named in a sentence if it has at least this part of the largest one's share.
 NAMED = 0.2
 PALE_BLUE = 5
+NEXT_TO_NOTHING = 0.001
 RANKED, SHAPED = "What matters most", "Which way"
 
 
@@ -74,9 +75,9 @@ class DriversResult(ExplainResult):
             or (self.interval is not None and self.interval.low == 0)
         ):
             return super()._sentences()
-        whole = f"the variance in {y}"
+        whole = f"the variance in {self._outcome()}"
         if given:
-            whole = f"the total variance in {y} beyond {words.listing(given)}"
+            whole = f"the total variance in {self._outcome()} beyond {words.listing(given)}"
         # Several are named together, since chance may have set their order.
         named = [f"{name} ({words.percent(part.share)})" for name, part in leading]
         sentences = [f"{words.listing(named)} explain the most of {whole}."]
@@ -92,6 +93,11 @@ class DriversResult(ExplainResult):
         )
         if given:
             sentences.append(f"{words.explains(given)} {words.percent(self.given_share)} first.")
+        if self.unexplained < NEXT_TO_NOTHING:
+            sentences.append(
+                f"So little is left that {y} may be computed from some of them. If so, leave "
+                "those out to see what drives it."
+            )
         return sentences + [
             f"{each.first} and {each.second} interact: how {y} moves with one depends on the "
             f"other, which accounts for {words.percent(each.share)}."
@@ -126,15 +132,17 @@ class DriversResult(ExplainResult):
         level, (shown, rest) = self.confidence_level, self._shown()
         interval = [] if level is None else [f"{words.level(level)} interval"]
         rows = [
-            [name, _percent(part.share)]
+            [name, words.part(part.share)]
             + [words.percent_range(part.interval) for _ in interval]
-            + [_percent(part.alone), _percent(part.unique), part.direction]
+            + [words.part(part.alone), words.part(part.unique), part.direction]
             for name, part in shown
         ]
         if rest:
-            others = [f"{len(rest):,} others", _percent(sum(part.share for part in rest))]
+            others = [f"{len(rest):,} others", words.part(sum(part.share for part in rest))]
             rows.append(others + [""] * (len(rows[0]) - 2))
-        header = ["predictor", "share", *interval, "alone", "unique", "direction"]
+        label = words.positive_label(self.columns.get(self._names("y")[0]))
+        direction = "direction" if label is None else f"direction (of the rate of {label})"
+        header = ["predictor", "share", *interval, "alone", "unique", direction]
         return [Grid(header, rows, ends_in_words=True)] if rows else []
 
     def _chart(self, at: Any = None) -> Chart:
@@ -177,7 +185,3 @@ class DriversResult(ExplainResult):
 def _rounded(share: float) -> float:
     """A slight part is not worth more than one decimal of a percentage."""
     return round(share, 3) if share < 0.01 else share
-
-
-def _percent(share: float) -> str:
-    return words.percent(_rounded(share))

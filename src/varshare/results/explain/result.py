@@ -65,7 +65,7 @@ class ExplainResult(Result):
         return [name for name in self._table.names(role, kind) if name not in self._left_out]
 
     def _sentences(self) -> Sequence[str]:
-        (y,), x, given = self._names("y"), self._used("x") or self._names("x"), self._used("given")
+        y, x, given = self._outcome(), self._used("x") or self._names("x"), self._used("given")
         beyond = f" beyond {words.listing(given)}" if given else ""
         whole = f"the {'total ' if given else ''}variance in {y}"
         subject = words.explains(x, self._relied_on)
@@ -79,15 +79,17 @@ class ExplainResult(Result):
         if given:
             sentences.append(f"{words.explains(given)} {words.percent(self.given_share)} first.")
         known = words.listing(x) if len(x) <= words.MOST_NAMES else f"all {len(x):,} predictors"
+        in_seconds = self.columns.get(self._names("y")[0]) in words.IN_SECONDS
+        size = words.duration if in_seconds else words.number
         sentences.append(
             f"Knowing {known}{' as well' if given else ''} leaves "
             f"{words.percent(self.unexplained)} of the variance: the typical miss falls from "
-            f"{words.number(before)} to {words.number(after)}."
+            f"{size(before)} to {size(after)}."
         )
         return sentences + self._about_the_line()
 
     def _paper(self) -> Paper:
-        y, given = self._names("y")[0], self._used("given")
+        y, given = self._outcome(), self._used("given")
         whole = f"the variance in {y}"
         symbol: Phrase = apa.NONPARAMETRIC_R_SQUARED
         further: list[Phrase] = []
@@ -147,7 +149,9 @@ def explain_result(
     confidence_level: float | None,
     arguments: Mapping[str, Any],
     call: str = "explain",
+    ranks: bool = True,
 ) -> ExplainResult:
+    """Finding which columns lead, as `ranks` asks, costs a prediction for each."""
     names, used, has_model = sample.columns.names, sample.suspects.used, means.model is not None
     read_by_model = table.names("x") if has_model else ()
     left_out = set(compress(names, ~used)).difference(read_by_model)
@@ -161,7 +165,7 @@ def explain_result(
     is_alone = used.sum() == 1 and first < len(numbers) and not has_model
     outcome = sample.encoder.encoding.outcome
     leading = []
-    if len(names) > 1 and not has_model and not found.full.is_empty:
+    if ranks and len(names) > 1 and not has_model and not found.full.is_empty:
         leading = leading_columns(means, sample, found.full)
     method = METHOD + HELD_OUT_CLUSTERS * (sample.data.cluster is not None)
     return ExplainResult(
