@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 import varshare as vs
 
 ROWS_PER_WRITE = 1_000_000
@@ -23,6 +25,7 @@ CALLS = {
     "ladder": lambda path: vs.ladder(path, "y", "x", max_degree=3),
     "apportion": lambda path: vs.apportion(path, "y", ["x", "code"]),
     "twins": lambda path: vs.twins(path, ["y", "x"]),
+    "long_twins": lambda path: vs.twins(path, "y", pair="pair"),
     "explain": lambda path: vs.explain(path, "y", ["x", "code", "g"]),
     "drivers": lambda path: vs.drivers(path, "y", ["x", "code", "g"]),
 }
@@ -49,14 +52,20 @@ def write(folder, millions):
 
     from benchmarks.speed.files import simulated
 
+    def paired(rows, seed):
+        """Each twin's co-twin is half of the file away."""
+        people = np.arange(seed * rows, (seed + 1) * rows)
+        pairs = (millions if rows == ROWS_PER_WRITE else 1) * rows // 2
+        return simulated(rows, seed).with_columns(pair=people % pairs)
+
     paths = {"Parquet": folder / "rows.parquet", "CSV": folder / "rows.csv"}
-    schema = simulated(1).to_arrow().schema
+    schema = paired(1, 0).to_arrow().schema
     with pq.ParquetWriter(paths["Parquet"], schema) as parquet, paths["CSV"].open("wb") as csv:
         for seed in range(millions):
-            frame = simulated(ROWS_PER_WRITE, seed)
+            frame = paired(ROWS_PER_WRITE, seed)
             parquet.write_table(frame.to_arrow())
             frame.write_csv(csv, include_header=seed == 0)
-    simulated(5_000).write_csv(folder / "warm.csv")
+    paired(5_000, 0).write_csv(folder / "warm.csv")
     return paths
 
 

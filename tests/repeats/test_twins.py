@@ -240,11 +240,39 @@ def test_twins_in_neighbouring_rows_are_not_kept():
     roles = {"y": Role(y.ravel(), "number"), "pair": Role(np.arange(10_000) // 2, "group")}
     table = open_table(None, roles, {})
     table.batch_rows = 1001
-    matching = table.fold(Matching.add)
-    assert len(matching.left_over().pair) == 10  # Five batches end within a pair.
+    matching = table.fold(lambda summary, batch: Matching.add(summary, batch, None))
+    assert len(matching.left_over(0).pair) == 10  # Five batches end within a pair.
 
 
 def test_two_arrays_take_zygosity_as_a_plain_list():
     pairs, kinds = np.random.default_rng(0).normal(size=(20, 2)), ["MZ", "DZ"] * 10
     apart = vs.twins(y=[pairs[:, 0], pairs[:, 1]], zygosity=kinds)
     assert apart.correlations == pytest.approx(vs.twins(y=pairs, zygosity=kinds).correlations)
+
+
+@pytest.mark.parametrize("label", [lambda k: k * 1024, "family {}".format])
+def test_twins_far_apart_are_matched_through_a_temporary_file(label, monkeypatch, tmp_path):
+    rng, n = np.random.default_rng(0), 3000
+    y, age = rng.normal(size=n) + rng.normal(size=(2, n)), rng.normal(size=n)
+    wide = pd.DataFrame({"a": y[0], "b": y[1], "z": rng.choice(["MZ", "DZ"], n), "age": age})
+    wide.loc[:99, "b"], wide["id"] = np.nan, list(map(label, range(n)))
+    long = wide.melt(["id", "z", "age"], value_name="y").sample(frac=1, random_state=0)
+    expected = vs.twins(wide, ["a", "b"], zygosity="z", given="age")
+    for name in ("summaries.buckets.RUN_ROWS", "data.spill.MOST_BYTES"):
+        monkeypatch.setattr(f"varshare.{name}", 1)
+    monkeypatch.setattr("varshare.summaries.buckets.BUCKET_BITS", 3)
+    monkeypatch.setattr("varshare.data.table.FEWEST_BATCH_ROWS", 500)
+    monkeypatch.setattr("varshare.data.table.BATCH_CELLS", 500)
+
+    def from_file(rows):
+        rows.to_parquet(path := tmp_path / "people.parquet", row_group_size=500)
+        return vs.twins(path, "y", pair="id", zygosity="z", given="age")
+
+    found = from_file(long)
+    assert (found.n_pairs, found.n_single) == (2900, 100)
+    assert [found.share, *found.interval] == pytest.approx([expected.share, *expected.interval])
+    with pytest.raises(vs.VarshareError, match=f"'{label(700)}' in 'id' has 3 rows"):
+        from_file(pd.concat([long, long.loc[[700]]]))
+    long.loc[700, "z"] = {"MZ": "DZ", "DZ": "MZ"}[long.loc[700, "z"]]
+    with pytest.raises(vs.VarshareError, match=f"'{label(700)}' in 'id' is both"):
+        from_file(long)

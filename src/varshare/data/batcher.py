@@ -10,7 +10,7 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats, Mask
 from varshare.data.batch import Batch, Groups
-from varshare.data.levels import Levels, crossed_codes, pair_keys, read_only
+from varshare.data.levels import Levels, crossed_codes, keys_of, pair_keys, read_only
 from varshare.data.scan import scan, scan_integers
 from varshare.data.source import Chunk, Field, Raw
 from varshare.errors import VarshareError
@@ -54,6 +54,8 @@ class Batcher:
             for position, field in enumerate(fields)
             if field.kind == "group" and field.labels is None
         }
+        self.keyed: set[int] = set()
+        """The fields that `Table.read_as_keys` has taken out of `levels`."""
         self.crossed_levels = {
             name: [Levels() for _ in range(sum(self._width(role, name) for role in roles) - 1)]
             for name, roles in crossings.items()
@@ -95,6 +97,10 @@ class Batcher:
             elif field.kind == "any":
                 batch.objects.setdefault(field.role, []).append(raw)
                 absent = np.fromiter((cell is None for cell in raw), bool, len(raw))
+            elif position in self.keyed:
+                words = list(map(read_only, (keys := keys_of(raw)).words()))
+                batch.groups[field.role], absent = [Groups(each, 0) for each in words], keys.absent
+                checksums += scan_integers(words[0]) if batch.rows else ()
             elif field.labels is None:
                 labelled.append((position, found := self.levels[position].known(raw)))
                 absent = found.absent

@@ -28,6 +28,10 @@ class Keys(NamedTuple):
     indices: Codes | None = None
     """Each row's position in `labels`, where the chunk came as a dictionary."""
 
+    def words(self) -> list[Codes]:
+        """The two halves of each row's key."""
+        return [self.by_row(each.view(np.int64)) for each in (self.low, self.high)]
+
     def by_row(self, codes: Codes) -> Codes:
         """From a code for each key to a code for each row."""
         if self.indices is None:

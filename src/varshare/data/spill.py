@@ -38,8 +38,12 @@ def closing_spills() -> Iterator[None]:
 class Spill:
     """Any thread may use it."""
 
-    def __init__(self, lasting: int = 0) -> None:
-        """Columns that come to no more than `lasting` bytes stay available once it is closed."""
+    def __init__(self, lasting: int = 0, budget: float = 1.0) -> None:
+        """Columns that come to no more than `lasting` bytes stay available once it is closed.
+
+        `budget` is the part of MOST_BYTES that it may hold in memory.
+        """
+        self._budget = budget
         self._in_memory, self._lasting, self._closed = 0, lasting, False
         self._lots: list[Any] = []
         self._file: IO[bytes] | None = None
@@ -95,7 +99,7 @@ class Spill:
 
     def _fits(self, size: int) -> bool:
         with self._lock:
-            if fits := not size or self._in_memory + size <= MOST_BYTES:
+            if fits := not size or self._in_memory + size <= MOST_BYTES * self._budget:
                 self._in_memory += size
             return fits
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self, TypeVar
 from varshare.data.batch import Batch
 from varshare.data.batcher import Batcher, Tally
 from varshare.data.gathered import Gathered
-from varshare.data.levels import label_text
+from varshare.data.levels import keys_of, label_text, take
 from varshare.data.memory import MemorySource
 from varshare.data.passes import Pass, Step, run_pass
 from varshare.data.source import Reading, Role, Source
@@ -149,6 +149,29 @@ class Table:
         elif hasattr(labels, "to_pylist"):
             labels = labels.to_pylist()
         return [label_text(label) for label in labels]
+
+    def read_as_keys(self, role: str) -> None:
+        """For one column with a new label every few rows, whose table of codes would keep growing.
+
+        From the first pass on, a batch has each label's key instead, in two columns of size 0.
+        Codes stay where the source has made them, and on Dask.
+        """
+        for position, field in enumerate(self.batcher.fields):
+            if field.role == role and field.labels is None and not self.on_cluster:
+                del self.batcher.levels[position]
+                self.batcher.keyed.add(position)
+
+    def label_of(self, role: str, key: Sequence[int]) -> str:
+        """From one row of such a role's columns. It reads the source again."""
+        position = [field.role for field in self.batcher.fields].index(role)
+        if position not in self.batcher.keyed:
+            return self.labels(role)[key[0]]
+        for chunk in self.source.chunks(self.last_chunk_rows):
+            keys = keys_of(chunk.load()[position])
+            found = (keys.low.view("i8") == key[0]) & (keys.high.view("i8") == key[1])
+            if keys.labels is not None and found.any():
+                return label_text(take(keys.labels, found.nonzero()[0]).tolist()[0])
+        raise KeyError(key)
 
     @property
     def n(self) -> int:

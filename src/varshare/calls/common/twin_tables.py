@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,17 +14,22 @@ from varshare.calls.common.twin_covariates import own_columns, require_shared, u
 from varshare.calls.common.yes_no import on_latent_scale, separated
 from varshare.calls.common.zygosity import Kinship
 from varshare.data.batch import Batch
+from varshare.data.spill import Spill
 from varshare.data.table import Table
 from varshare.errors import VarshareError
 from varshare.models.linear.binary import Separation
 from varshare.models.twins.covariates import CovariateFit, NothingLeft
 from varshare.models.twins.kin import Kin
-from varshare.models.twins.liability import liability_cells
+from varshare.models.twins.liability import liability_cells, tallied_people
 from varshare.notes import serious
 from varshare.present import words
+from varshare.runtime.threads import ordered_map
 from varshare.summaries.pair_census import Census, entered_twice
-from varshare.summaries.pair_matching import Matching
+from varshare.summaries.pair_matching import Matching, key_codes
 from varshare.summaries.pair_moments import PairMoments, Pairs
+
+# The rest of the memory is for a text file's own spill.
+SPILL_BUDGET = 0.25
 
 
 class TwinRows(NamedTuple):
@@ -47,12 +53,15 @@ def read_pairs(
         return kinship_of({code: labels[code] for code in codes})
 
     long, own, fold = table.has("pair"), own_columns(table), table.fold
-    step: Callable[[Any, Batch], Matching] = Matching.add if long else _add_pairs
+    spill = Spill(budget=SPILL_BUDGET) if long and not table.on_cluster else None
+    match = partial(Matching.add, spill=spill)
+    step: Callable[[Any, Batch], Matching] = match if long else _add_pairs
+    table.read_as_keys("pair")
     try:
         fit = None
         if table.has("given") and long:
             fit = CovariateFit.of(table.fold)
-            step = partial(Matching.add, read=fit.people) if fit else step
+            step = partial(match, read=fit.people) if fit else step
         elif table.has("given"):
             unstacked = unstacking(table, own)
             fit = CovariateFit.of(lambda each: fold(partial(unstacked.add, each)))
@@ -62,7 +71,9 @@ def read_pairs(
                 require_shared(table)
         census: Census = table.fold(partial(Census.add, step))
         matching = census.beside
-        known = _match_the_rest(table, matching, kinds) if long else kinds(matching.moments.sums)
+        known = (
+            _match_the_rest(table, matching, kinds, spill) if long else kinds(matching.moments.sums)
+        )
         mirrored = not long and not census.imbalance % 2**64
         twice = mirrored and entered_twice(Pairs.of(table.collect()))
         moments = matching.moments
@@ -74,7 +85,10 @@ def read_pairs(
     name, cells = table.names("y")[0], None
     varies = len(census.values) > 1 and table.n > 1  # One pair has two values, whatever the trait.
     if varies and on_latent_scale(scale, name, len(census.values) == 2):
-        people = table.collect() if long else unstacking(table, own).people(table.collect())
+        if table.has("given"):
+            people = table.collect() if long else unstacking(table, own).people(table.collect())
+        else:
+            people = tallied_people(moments, sorted(census.values))
         try:
             if people.rows and np.ptp(people.column("y")):
                 cells = liability_cells(people, known.kinds, table.has("zygosity"))
@@ -110,30 +124,45 @@ def _notes(own: dict[str, str], twice: bool | None) -> list[str]:
 
 
 def _match_the_rest(
-    table: Table, matching: Matching, kinds: Callable[[Iterable[int]], Kinship]
+    table: Table, matching: Matching, kinds: Callable[[Iterable[int]], Kinship], spill: Spill | None
 ) -> Kinship:
-    def named(pair: Any) -> str:
-        return f"{table.labels('pair')[pair]!r} in {table.names('pair')[0]!r}"
+    def named(key: Any) -> str:
+        return f"{table.label_of('pair', key)!r} in {table.names('pair')[0]!r}"
 
-    if matching.sizes.max() > 2:
+    def largest(bucket: int) -> tuple[int, Any]:
+        for keys in matching.keys.read(bucket):
+            sizes = np.bincount(codes := key_codes(keys)).take(codes)
+            return sizes.max(), keys[sizes.argmax()].tolist()
+        return 0, []
+
+    def settled(bucket: int) -> tuple[Matching, dict[tuple[int, int], Any]]:
+        """With a pair's key for each two different codes of zygosity that co-twins have."""
+        if (people := matching.left_over(bucket)) is None:
+            return Matching(), {}
+        first, second = people.match()
+        codes, mixed = people.zygosity, {}
+        if codes is not None:
+            rows = np.flatnonzero(codes[first] != codes[second])
+            both = zip(codes[first[rows]].tolist(), codes[second[rows]].tolist(), strict=True)
+            mixed = dict(zip(both, people.pair[first[rows]].tolist(), strict=True))
+        return Matching().settle_all(people, (first, second)), mixed
+
+    size, key = max(ordered_map(largest, matching.keys.sealed(spill)))
+    if size > 2:
         raise VarshareError(
-            f"{named(matching.sizes.argmax())} has {matching.sizes.max():,} rows, but a pair has "
-            "two. Give each pair its own label, or use icc for larger groups."
+            f"{named(key)} has {size:,} rows, but a pair has two. Give each pair its own label, or "
+            "use icc for larger groups."
         )
-    people = matching.left_over()
-    first, second = people.match()
-    waiting = [] if people.zygosity is None else np.unique(people.zygosity).tolist()
-    known = kinds([*waiting, *matching.moments.sums])
-    if people.zygosity is not None:
-        kind = np.array([known.kinds[code] for code in waiting])[
-            np.searchsorted(waiting, people.zygosity)
-        ]
-        if (mixed := kind[first] != kind[second]).any():
-            names = [known.kin[kind[rows[mixed.argmax()]]].name for rows in (first, second)]
+    mixed: dict[tuple[int, int], Any] = {}
+    for part, its in list(ordered_map(settled, matching.waiting.sealed(spill))):
+        matching.merge(part)
+        mixed |= its
+    known = kinds({*matching.moments.sums, *chain(*mixed)})
+    for codes, key in mixed.items():
+        if len(set(names := [known.kin[known.kinds[code]].name for code in codes])) > 1:
             both = "identical and fraternal" if set(names) == {"MZ", "DZ"} else words.quoted(names)
             raise VarshareError(
-                f"{named(people.pair[first[mixed.argmax()]])} is both {both}. "
-                "Correct its zygosity, or give each pair its own label."
+                f"{named(key)} is both {both}. Correct its zygosity, or give each pair its own "
+                "label."
             )
-    matching.settle_all(people)
     return known

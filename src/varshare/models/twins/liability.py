@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from varshare.arrays import Floats
-from varshare.data.batch import Batch
+from varshare.data.batch import Batch, Groups
 from varshare.data.levels import row_codes
 from varshare.models.linear.binary import binary_coefficients
 from varshare.models.linear.orthonormal import orthonormal_columns
@@ -14,11 +14,21 @@ from varshare.models.twins import likelihood
 from varshare.models.twins.biometric import BiometricFit, TwinLikelihood, Widening
 from varshare.models.twins.threshold import FIRST_SIGN, KIND, SECOND_SIGN, WEIGHT
 from varshare.summaries.pair_matching import People
-from varshare.summaries.pair_moments import PairMoments
+from varshare.summaries.pair_moments import (
+    COMPLETE,
+    DIFFERENCE,
+    LONE,
+    MIDPOINT,
+    ONE,
+    TOTALS,
+    PairMoments,
+)
 
 # Where people have more different mean liabilities than this, those are rounded to this many to a
 # standard deviation, so that pairs fall into few cells. That adds 0.03% to the variance.
 MOST_OFFSETS = 16
+# Less than this part of the pairs is rounding.
+NOBODY = 1e-12
 
 
 class LiabilityLikelihood(TwinLikelihood):
@@ -47,6 +57,28 @@ class LiabilityLikelihood(TwinLikelihood):
 
     def widening(self, model: str, fit: BiometricFit, critical: float) -> Widening:
         return lambda region, share: 1.0
+
+
+def tallied_people(moments: PairMoments, values: Sequence[float]) -> Batch:
+    """One weighted pair of each sort, and one lone twin: the sums of two `values` tell them all."""
+    no, yes = ((value - moments.scale.origin) / moments.scale.divisor for value in values)
+    rows: list[tuple[int, int, int, float]] = []
+    for code, sums in moments.sums.items():
+        totals = sums[[COMPLETE, LONE], TOTALS]
+        (pairs, lone), unlike = totals[:, ONE], totals[0, DIFFERENCE] / (yes - no) ** 2
+        in_pairs, alone = (totals[:, MIDPOINT] - no * totals[:, ONE]) / (yes - no)
+        sorts = {
+            (1, 1): in_pairs - unlike / 2,
+            (0, 1): unlike,
+            (0, 0): pairs - in_pairs - unlike / 2,
+        }
+        for answers, weight in [*sorts.items(), ((1,), alone), ((0,), lone - alone)]:
+            if weight > NOBODY * (pairs + lone):
+                rows += [(len(rows), code, answer, weight) for answer in answers]
+    pair, codes, y, weights = np.reshape(rows, (-1, 4)).T
+    groups = {"pair": pair, "zygosity": codes}
+    coded = {role: [Groups(each.astype(np.int64), 0)] for role, each in groups.items()}
+    return Batch(len(rows), {"y": [y], "weights": [weights]}, coded, {}, {})
 
 
 def liability_cells(people: Batch, kinds: Mapping[int, int], lone_too: bool) -> Floats:
