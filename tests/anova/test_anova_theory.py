@@ -155,6 +155,23 @@ def test_formula_names_the_subject(subject):
     assert vs.anova(trial(), f"y ~ g*t + {subject}").to_dict() == expected
 
 
+@pytest.mark.parametrize("incomplete", ["keep", "drop"])
+def test_wide_table_gives_the_answer_of_the_long_one(incomplete, cli, tmp_path):
+    long = trial().drop(7).rename(columns={"t": "measure"})
+    wide = long.pivot(index=["id", "g", "z"], columns="measure", values="y").add_prefix("t")
+    wide.to_csv(path := tmp_path / "wide.csv")
+    options = {"given": "z", "incomplete": incomplete}
+    expected = vs.anova(long, "y", ["g", "measure"], "id", **options)
+    found = vs.anova(path, list(wide), "g", "id", **options)
+    for name, part in expected.parts.items():
+        own = found.parts[name]
+        assert [own.f, *own.interval] == pytest.approx([part.f, *part.interval])
+    assert (found.n, found.incomplete_subjects) == (expected.n_subjects, ("2",))
+    assert "t2" in found._chart().panels[1].x.categories
+    alone = json.loads(cli("anova", path, "-y", "t0", "-y", "t1", "-y", "t2", "--json").out)
+    assert alone["share"] == pytest.approx(vs.anova(long, "y", "measure", "id").share)
+
+
 def test_segments_are_their_own_analyses():
     rows = trial()
     found = vs.anova(rows, "y", "t", "id", by="g")
@@ -195,7 +212,8 @@ MIXED = {"y": "y", "x": ["g", "t"], "subject": "id"}
         (ROWS.assign(z=ROWS.g), {"y": "y", "x": "g", "given": "z"}, "follow exactly from 'z'"),
         (ROWS, {"y": "y", "x": ["g", "g"]}, "twice in x"),
         (ROWS, MIXED | {"terms": ["g", "g:u"]}, "'u', which is not in x"),
-        (ROWS, {"y": ["y", "z"], "x": "g"}, "a row for each measurement"),
+        (ROWS, {"y": ["y", "z"], "counts": "t"}, "does not go with"),
+        (ROWS.assign(z=np.nan), {"y": ["y", "z"]}, "have a value in 'z'"),
         (ROWS, MIXED | {"ss_type": 1}, "Pass 3"),
         (ROWS, {"y": "y ~ t + (1 | id) + (1 | g)"}, "one sampled factor"),
         (ROWS, {"y": "y ~ t*scale(z)"}, "one slope"),

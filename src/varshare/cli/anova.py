@@ -6,14 +6,17 @@ from typer import Option
 
 import varshare
 from varshare.cli.app import command
-from varshare.cli.options import INTERVAL, READING, Files, Outcome
+from varshare.cli.options import INTERVAL, READING, Files
 
 
 @command("formula", "given", "counts", *INTERVAL, *READING)
 def anova(
     files: Files,
-    y: Outcome,
-    x: Annotated[list[str], Option("-x", metavar="COLUMN", help="A factor.")],
+    y: Annotated[
+        list[str],
+        Option("-y", metavar="COLUMN", help="The outcome, or each repeated measure of a row."),
+    ],
+    x: Annotated[list[str] | None, Option("-x", metavar="COLUMN", help="A factor.")] = None,
     subject: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="Who was measured, for repeated measures."),
@@ -35,4 +38,5 @@ def anova(
       varshare anova penguins.csv -y body_mass_g -x species -x sex
     """
     options |= {"subject": subject, "terms": terms, "ss_type": ss_type, "incomplete": incomplete}
-    return varshare.anova(files, y, x, **options)
+    outcome = y[0] if isinstance(y, list) and len(y) == 1 else y
+    return varshare.anova(files, outcome, x or None, **options)

@@ -42,6 +42,7 @@ def anova(
     share = (SS − what noise alone would add to it) / total SS, from 0 to 1, for a term's sum of
     squares SS. In R, `afex::aov_ez` and effectsize give the same F, p, η² and ω².
 
+    Several columns in `y` are repeated measures of a row, and the levels of the factor 'measure'.
     `subject` names who was measured, in a table with a row for each measurement. The factors that
     vary within subjects are found from the rows, and their p-values have the Greenhouse–Geisser
     correction. A subject with a missing cell is kept, unless `incomplete="drop"`. `given` are
@@ -65,28 +66,30 @@ def anova(
             f"{option('incomplete')} is {incomplete!r}. Choose 'keep' to use the subjects with a "
             "missing cell, or 'drop' to leave them out."
         )
-    _refuse_wide_table(data, y)
+    if (wide := _names_several(data, y)) and counts is not None:
+        raise VarshareError(
+            f"{option('counts')} does not go with several columns in y. Repeat the rows instead."
+        )
     roles = {"y": Role(y, "number"), "x": Role(x, "group", many=True)}
+    crossings = {} if wide else {"cell": ["x"]}
+    if wide:
+        roles["y"] = Role(y, "number", many=True, missing="keep")
+        if x is None:
+            del roles["x"]
     if subject is not None:
-        roles["subject"] = Role(subject, "group", many=True)
+        roles["subject"], crossings = Role(subject, "group", many=True), {"unit": ["subject"]}
     if given is not None:
         roles["given"] = Role(given, "either", many=True)
-    crossings = {"cell": ["x"]} if subject is None else {"unit": ["subject"]}
     table = open_call(data, roles, reading, confidence_level, counts=counts, crossings=crossings)
     request = Request(table, requested_terms(table, terms), int(ss_type), confidence_level)
     keep = incomplete == "keep"
-    analysis = between_subjects(request) if subject is None else with_subjects(request, keep)
+    analysis = between_subjects(request) if "cell" in crossings else with_subjects(request, keep)
     # Elsewhere 'keep' speaks of rows with a gap, which are left out here.
     options = {"terms": terms, "ss_type": ss_type, "incomplete": None if keep else incomplete}
     origin = provenance("anova", table, [], confidence_level, **options)
     return anova_result(table, analysis, origin)
 
 
-def _refuse_wide_table(data: Any, y: Any) -> None:
+def _names_several(data: Any, y: Any) -> bool:
     # An outcome's own labels, such as yes and no, would repeat.
-    if data is not None and are_names(y) and 1 < len(names := as_list(y)) == len(set(names)):
-        raise VarshareError(
-            f"y names {len(names):,} columns, but anova needs a row for each measurement. Stack "
-            "them into one column, as pandas' melt does, with a further column in x that tells "
-            f"them apart, and name who was measured in {option('subject')}."
-        )
+    return data is not None and are_names(y) and 1 < len(as_list(y)) == len(set(as_list(y)))

@@ -13,6 +13,7 @@ from varshare.errors import VarshareError, option
 from varshare.models.anova.contrasts import Term, count_columns, subsets
 from varshare.models.anova.design import FACTORS, Design, Model, fit_design
 from varshare.present import words
+from varshare.results.anova.layout import factor_names, is_wide
 from varshare.summaries.cross_products import CrossProducts
 
 # Work grows with the cube of the cells or columns, and with the square of the terms.
@@ -26,12 +27,12 @@ class Request(NamedTuple):
     confidence_level: float | None
 
     def factors(self, places: Sequence[int]) -> str:
-        return words.quoted([self.table.names("x")[j] for j in places])
+        return words.quoted([factor_names(self.table)[j] for j in places])
 
 
 def requested_terms(table: Table, terms: Any) -> list[Term]:
     """By rising order."""
-    factors = table.names("x")
+    factors = factor_names(table)
     _require_separate_roles(table)
     if terms is None:
         require_few_factors(len(factors))
@@ -131,7 +132,7 @@ def checked_design(
     covariates = [list(map(columns.index, own)) for _, own in table.terms("given")]
     design = fit_design(products, Model(levels, terms, covariates, request.ss_type))
     if design.units <= design.rank:
-        unit = "subject" if request.table.has("subject") else "row"
+        unit = "subject" if table.has("subject") or is_wide(table) else "row"
         way_out = f"Add {unit}s, or use fewer columns."
         if design.units > 2 and any(codes.max() + 1 == design.units for codes in levels.values()):
             way_out = f"Every x is a factor, so pass a measurement in {option('given')}."
@@ -139,7 +140,7 @@ def checked_design(
             f"The design has {words.count(design.rank, 'mean')} or slopes to estimate from "
             f"{words.count(design.units, unit)}, so nothing is left to measure the noise. {way_out}"
         )
-    only_between = len(levels) == len(request.table.names("x"))
+    only_between = len(levels) == len(factor_names(table))
     if only_between and not len(design.hypotheses[FACTORS].tested):
         raise VarshareError(
             f"The levels of {request.factors(list(levels))} follow exactly from "

@@ -26,6 +26,7 @@ from varshare.models.anova.squares import Squares
 from varshare.models.anova.units import CellMeans, Subjects
 from varshare.present import words
 from varshare.results.anova.assembly import Analysis, Repeats
+from varshare.results.anova.layout import in_long_form, is_wide
 from varshare.summaries.scale import is_constant
 from varshare.summaries.totals import in_memory
 
@@ -35,11 +36,12 @@ MIXED_MODEL = "use components, with the subject in x and the factors in fixed"
 
 
 def with_subjects(request: Request, keep: bool) -> Analysis:
-    subjects = Subjects.of(request.table.collect())
-    within, absent = _within(request, subjects), _absent(request.table, subjects)
+    table = request.table
+    subjects = Subjects.of(in_long_form(table, table.collect()))
+    within, absent = _within(request, subjects), _absent(table, subjects)
     cells = _cell_means(request, subjects, within)
     lacking = (cells.rows == 0).any(axis=1) if not cells.rows.all() else np.zeros(0, bool)
-    names, rows_lost = _labels(request.table, subjects, lacking), 0
+    names = _labels(table, subjects, lacking)
     if names and not keep:
         if np.count_nonzero(~lacking) < 2:
             raise VarshareError(
@@ -47,7 +49,6 @@ def with_subjects(request: Request, keep: bool) -> Analysis:
                 f"cell of {request.factors(within)}. Leave out {option('incomplete')}, or "
                 f"{MIXED_MODEL}."
             )
-        rows_lost = int(cells.rows[lacking].sum())
         subjects = Subjects.of(subjects.batch.take(np.flatnonzero(~lacking[subjects.codes])))
         cells = _cell_means(request, subjects, within)
 
@@ -74,7 +75,9 @@ def with_subjects(request: Request, keep: bool) -> Analysis:
     if gaps is not None and (squares.error_df < 1 - 1e-9).any():
         raise _too_sparse(request, within)
     first_rows = subjects.batch.take(subjects.member[:WINDOW_ROWS]) if units.has("given") else None
-    repeats = Repeats(within, names, rows_lost, absent, int(cells.rows.max()))
+    repeats = Repeats(
+        within, names, keep, table.n - _rows_used(subjects.batch), absent, int(cells.rows.max())
+    )
     return Analysis(
         squares, cells.unit, request.terms, request.ss_type, levels, first_rows, repeats
     )
@@ -83,6 +86,8 @@ def with_subjects(request: Request, keep: bool) -> Analysis:
 def _within(request: Request, subjects: Subjects) -> list[int]:
     """The factors that vary within subjects."""
     table, batch, within = request.table, subjects.batch, []
+    if is_wide(table):
+        _require_every_measure(table, subjects)
     if len(subjects.member) < 2:
         raise VarshareError(
             f"All rows have the same {words.quoted(table.names('subject'))}, so nothing shows how "
@@ -109,6 +114,24 @@ def _within(request: Request, subjects: Subjects) -> list[int]:
             )
         within += [j] * bool(varies.any())
     return within
+
+
+def _require_every_measure(table: Table, subjects: Subjects) -> None:
+    rows = np.bincount(subjects.batch.groups["x"][-1].codes, minlength=len(table.names("y")))
+    if scarce := [name for name, each in zip(table.names("y"), rows, strict=True) if each < 2]:
+        raise VarshareError(
+            f"Fewer than two rows have a value in {words.quoted(scarce)}. Add rows, or leave that "
+            "out of y."
+        )
+    if len(subjects.member) == len(subjects.codes):
+        raise VarshareError(
+            f"No row has more than one of {words.quoted(table.names('y'))}, so they are not "
+            "repeated measures. Stack them into one column, with their groups in another."
+        )
+
+
+def _rows_used(batch: Batch) -> int:
+    return batch.groups["row"][0].compact()[0].size if batch.has("row") else batch.n
 
 
 def _cell_means(request: Request, subjects: Subjects, within: list[int]) -> CellMeans:
@@ -163,6 +186,8 @@ def _labels(table: Table, subjects: Subjects, marked: Mask) -> list[str]:
 
 def _named(table: Table, batch: Batch, rows: Codes) -> list[str]:
     """The subjects of these rows, in the order of numbers where they are whole ones."""
+    if not table.has("subject"):
+        return [str(row + 1) for row in batch.groups["row"][0].codes[rows].tolist()]
     columns = (
         np.array(table.labels("subject", j), object)[codes[rows]]
         for j, (codes, _) in enumerate(batch.groups["subject"])
@@ -173,7 +198,7 @@ def _named(table: Table, batch: Batch, rows: Codes) -> list[str]:
 
 def _absent(table: Table, subjects: Subjects) -> list[str]:
     """The subjects that have lost every row to a gap."""
-    if not table.n_dropped:
+    if not table.has("subject") or not (table.n_dropped or is_wide(table)):
         return []
     rows = with_incomplete_rows(table).collect()
     codes = [column.codes for column in rows.groups["subject"]]

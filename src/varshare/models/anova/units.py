@@ -1,6 +1,7 @@
 """The independent units of a design, as a batch with the roles `cell`, `given` and `y`."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,21 @@ def equivalent_rows(moments: GroupMoments) -> Batch:
     numbers = {"y": [read_only(values.ravel())], "counts": [read_only(counts.ravel())]}
     groups = {"cell": [Groups(read_only(np.tile(cells, 3)), len(moments.sums))]}
     return Batch(3 * len(cells), numbers, groups, {}, {"y": 1.0})
+
+
+def stacked(wide: Batch) -> Batch:
+    """A row for each value of the outcome's columns, whose place is a last factor in `x`.
+
+    The role `row` has the row that it came from, which is the subject unless one is named.
+    """
+    values = wide.matrix("y")
+    row, column = np.nonzero(~np.isnan(values))
+    others = {role: blocks for role, blocks in wide.numbers.items() if role != "y"}
+    long = replace(wide, numbers=others).take(row).with_column("y", values[row, column])
+    long.groups["x"] = [*long.groups.get("x", ()), Groups(column, values.shape[1])]
+    long.groups["row"] = [Groups(row, wide.rows)]
+    long.groups.setdefault("unit", long.groups["row"])
+    return long
 
 
 class Subjects(NamedTuple):

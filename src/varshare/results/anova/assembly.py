@@ -14,9 +14,11 @@ from varshare.models.anova.contrasts import Term
 from varshare.models.anova.design import INTERCEPT
 from varshare.models.anova.effects import Effects, effects
 from varshare.models.anova.squares import Squares
+from varshare.present import words
 from varshare.results import group_codes
 from varshare.results.anova import notes
 from varshare.results.anova.chart import as_numbers
+from varshare.results.anova.layout import factor_names
 from varshare.results.anova.parts import INTERACTION, MAIN_EFFECT, NESTED, Effect
 from varshare.results.anova.result import AnovaResult
 from varshare.results.base import Provenance, clip
@@ -46,8 +48,10 @@ class Repeats(NamedTuple):
     """The factors that vary within subjects."""
     incomplete: Sequence[str]
     """The subjects that lack a cell."""
+    kept: bool
+    """Whether they were kept."""
     rows_lost: int
-    """Their rows, if they were left out."""
+    """Those that the table counts as used, and that were not."""
     absent: Sequence[str]
     """The subjects that have no complete row."""
     most_rows: int
@@ -55,7 +59,7 @@ class Repeats(NamedTuple):
 
     @property
     def dropped(self) -> tuple[str, ...]:
-        return (*(self.incomplete if self.rows_lost else ()), *self.absent)
+        return (*(() if self.kept else self.incomplete), *self.absent)
 
 
 class Analysis(NamedTuple):
@@ -81,7 +85,7 @@ class Analysis(NamedTuple):
 
 
 def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaResult:
-    squares, repeats, factors = analysis.squares, analysis.repeats, table.names("x")
+    squares, repeats, factors = analysis.squares, analysis.repeats, factor_names(table)
     design, strata = squares.design, squares.strata.terms
 
     def name(term: Term) -> str:
@@ -112,8 +116,9 @@ def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaR
     tests = {name(term): float(robust[place]) for term, place in of_terms.items()}
     caveats = notes.changed_type(design.ss_type != analysis.ss_type, analysis.empty_cells)
     if repeats is not None and repeats.incomplete:
-        everyone = design.units + len(repeats.incomplete) * bool(repeats.rows_lost)
-        caveats.insert(0, notes.incomplete(repeats.incomplete, everyone, not repeats.rows_lost))
+        everyone = design.units + len(repeats.incomplete) * (not repeats.kept)
+        named = table.has("subject")
+        caveats.insert(0, notes.incomplete(repeats.incomplete, everyone, repeats.kept, named))
     if repeats is not None and repeats.absent:
         caveats.append(notes.absent(repeats.absent))
     remarks = [
@@ -128,7 +133,7 @@ def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaR
         *notes.measurements(_many_numbers(table, analysis)),
         *notes.above_interval(rows),
         *notes.averaged(repeats.most_rows if repeats else 1),
-        *[few_rows_note(f"the noise in {table.names('y')[0]}")] * found.few_carry,
+        *[few_rows_note(f"the noise in {words.listing(table.names('y'))}")] * found.few_carry,
     ]
     origin["notes"] = (*origin["notes"], *caveats, *remarks)
     if repeats is not None and repeats.rows_lost:
@@ -148,7 +153,7 @@ def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaR
         n_subjects=design.units if repeats else None,
         incomplete_subjects=tuple(repeats.incomplete) if repeats else (),
         dropped_subjects=repeats.dropped if repeats else (),
-        method=method + COMPLETED * bool(repeats and repeats.incomplete and not repeats.rows_lost),
+        method=method + COMPLETED * bool(repeats and repeats.incomplete and repeats.kept),
         _kinds={name(term): _kind(term, terms) for term in terms},
         _is_orthogonal=not (design.imbalance or analysis.empty_cells),
         _caveats=tuple(caveats),

@@ -9,13 +9,14 @@ from varshare.data.batch import Batch
 from varshare.data.table import Table
 from varshare.present import words
 from varshare.present.charts.description import Axis, Line, Panel
+from varshare.results.anova.layout import factor_labels, factor_names
 
 MOST_LINES, MOST_LEVELS = 8, 40
 
 
 def means_panel(table: Table, rows: Batch, factors: Sequence[int], y: Axis) -> Panel | None:
     """The first factor runs along the axis, and a second gets a line for each level."""
-    names = [table.names("x")[j] for j in factors]
+    names = [factor_names(table)[j] for j in factors]
     along, labels = _in_order(table, rows, factors[0])
     if len(labels) > MOST_LEVELS:
         return None
@@ -40,7 +41,7 @@ def means_panel(table: Table, rows: Batch, factors: Sequence[int], y: Axis) -> P
 def _in_order(table: Table, rows: Batch, factor: int) -> tuple[Codes, list[str]]:
     """Numbers rise. Other labels stay in the order of their codes."""
     groups, used = rows.groups["x"][factor].compact()
-    labels = np.array(table.labels("x", factor), object)[used]
+    labels = np.array(factor_labels(table, factor), object)[used]
     numbers = as_numbers(labels.tolist())
     order = np.arange(len(labels)) if numbers is None else np.argsort(numbers, kind="stable")
     return np.argsort(order)[groups.codes], labels[order].tolist()

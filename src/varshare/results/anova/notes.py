@@ -16,10 +16,10 @@ def p_equals(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
-def incomplete(names: Sequence[str], subjects: int, kept: bool) -> str:
-    one = len(names) == 1
+def incomplete(names: Sequence[str], subjects: int, kept: bool, named: bool) -> str:
+    one, which = len(names) == 1, f" ({words.listing(names)})" * named
     who = (
-        f"{len(names):,} of the {subjects:,} subjects ({words.listing(names)}) "
+        f"{len(names):,} of the {subjects:,} subjects{which} "
         f"{'lacks' if one else 'lack'} some cells and {'was' if one else 'were'}"
     )
     if not kept:

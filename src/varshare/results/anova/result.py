@@ -12,6 +12,7 @@ from varshare.present.charts.shares import shares_chart
 from varshare.present.paper import apa
 from varshare.present.paper.description import CI, Bounded, Paper, Phrase, Row, Table
 from varshare.results.anova.chart import means_panel
+from varshare.results.anova.layout import factor_names, in_long_form
 from varshare.results.anova.notes import SIGNIFICANT, p_equals
 from varshare.results.anova.parts import INTERACTION, Effect
 from varshare.results.base import Result
@@ -55,7 +56,7 @@ class AnovaResult(Result):
     n_subjects: int | None
     """Those that were used."""
     incomplete_subjects: tuple[str, ...]
-    """Those that lack a cell, whether they were kept or not."""
+    """Those that lack a cell, kept or not. Unnamed ones are numbered among the rows read."""
     dropped_subjects: tuple[str, ...]
     """Those that were left out: for having no complete row, or by `incomplete="drop"`."""
     _kinds: Mapping[str, str]
@@ -72,7 +73,7 @@ class AnovaResult(Result):
 
     def _whole(self) -> str:
         total = "total " * (self.given_share is not None)
-        return f"the {total}variance in {self._names('y')[0]}"
+        return f"the {total}variance in {words.listing(self._names('y'))}"
 
     def _given(self) -> str:
         return words.listing([term for term, _ in self._table.terms("given")])
@@ -83,7 +84,7 @@ class AnovaResult(Result):
         return f", beyond the {words.percent(self.given_share)} of {self._given()}"
 
     def _sentences(self) -> Sequence[str]:
-        factors, known = self._names("x"), self._known()
+        factors, known = factor_names(self._table), self._known()
         sentences = [
             f"{words.explains(factors)} {words.percent(self.share)} of {self._whole()}"
             f"{self._with_interval()}{self._beyond()}."
@@ -121,7 +122,7 @@ class AnovaResult(Result):
         subjects = f"the {self.n_subjects:,} subjects"
         if not self.within:
             return f"No factor varies within {subjects}."
-        between = [name for name in self._names("x") if name not in self.within]
+        between = [name for name in factor_names(self._table) if name not in self.within]
         varies = f"{words.listing(self.within)} {'varies' if len(self.within) == 1 else 'vary'}"
         rest = f", and {words.listing(between)} between them" if between else ""
         return f"{varies} within {subjects}{rest}."
@@ -167,7 +168,7 @@ class AnovaResult(Result):
         return rows
 
     def _chart(self) -> Chart:
-        known, factors = self._known(), self._names("x")
+        known, factors = self._known(), factor_names(self._table)
         bars = [Share(name, part.share, part.interval) for name, part in known.items()]
         bars = bars or [Share(words.listing(factors), self.share, self.interval)]
         if self.given_share is not None:
@@ -176,9 +177,9 @@ class AnovaResult(Result):
         chart = shares_chart(self._title(), bars, f"share of {self._whole()}", rest)
         shares = [known[name].share or 0.0 if name in known else 0.0 for name in factors]
         leading = sorted(range(len(factors)), key=lambda j: -shares[j])[:2]
-        rows = self._sample()
+        rows = in_long_form(self._table, self._sample())
         leading.sort(key=lambda j: (factors[j] not in self.within, -rows.groups["x"][j].size))
-        panel = means_panel(self._table, rows, leading, self._axis(self._names("y")[0]))
+        panel = means_panel(self._table, rows, leading, self._axis(words.listing(self._names("y"))))
         if panel is None:
             return chart
         panels = [replace(chart.panels[0], wide=True), panel]
@@ -209,9 +210,10 @@ class AnovaResult(Result):
         ]
         header: list[Phrase] = ["Term", apa.DF, "ε", apa.F, apa.P, apa.PARTIAL_ETA_SQUARED, CI]
         header += [apa.GENERALIZED_ETA_SQUARED, CI, apa.OMEGA_SQUARED, CI]
-        title = f"Analysis of Variance for {self._names('y')[0]}"
+        title = f"Analysis of Variance for {words.listing(self._names('y'))}"
         return Paper(
-            finding=apa.explained(self._names("x"), self.share, self._whole()) + self._beyond(),
+            finding=apa.explained(factor_names(self._table), self.share, self._whole())
+            + self._beyond(),
             estimate=apa.share(apa.CORRECTED_ETA_SQUARED, self.share, self.interval),
             sample=None if self.n_subjects is None else (apa.size(self.n_subjects), " subjects"),
             further=further,
