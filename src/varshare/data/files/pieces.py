@@ -18,7 +18,7 @@ from varshare.data.files.compact import Compactor
 from varshare.data.files.locate import File, find_files
 from varshare.data.files.reader import Job, Reader, Request, Run, Where
 from varshare.data.files.search import KEEP, settle
-from varshare.data.files.suspects import Lookout, Suspects
+from varshare.data.files.suspects import Lookout
 from varshare.data.source import Reading, Role, as_list
 from varshare.data.spill import Spill, bytes_held
 from varshare.errors import VarshareError
@@ -53,7 +53,7 @@ class Piece(NamedTuple):
 class _Read(NamedTuple):
     file: int
     run: Run
-    suspects: Suspects | None = None
+    near_labels: Run | None = None
     kept: Fetch | None = None
     """The run's columns, once it is held."""
 
@@ -160,7 +160,7 @@ class Pieces:
             self.all_held = True
         if self.all_held or not self._is_slow:
             self._settle()
-        elif any(lookout.suspects for lookout in self._lookouts.values()):
+        elif any(lookout.has_seen_any for lookout in self._lookouts.values()):
             self.prepare()
 
     def prepare(self) -> None:
@@ -185,7 +185,7 @@ class Pieces:
 
     def _holding(self, mapping: Any) -> Iterator[_Read]:
         for read in mapping(partial(self._read, holds=True), self._jobs(len(self._held))):
-            self.lookout(read.file).add(read.run, read.suspects)
+            self.lookout(read.file).add(read.run, read.near_labels)
             self._held.append(_Read(read.file, read.run._replace(columns=[]), None, read.kept))
             yield read
 
@@ -205,9 +205,9 @@ class Pieces:
         with self.files[file].reading():
             run, searches = job(), holds and self.totals is None
             run = run._replace(columns=[] if run.fault else self._compact(run.columns))
-            suspects = self.lookout(file).inspect(run, not place) if searches else None
+            near = self.lookout(file).inspect(run, not place) if searches else None
         run = run._replace(grid=None)
-        return _Read(file, run, suspects, self.spill.keep_columns(run.columns) if holds else None)
+        return _Read(file, run, near, self.spill.keep_columns(run.columns) if holds else None)
 
     def _settle(self) -> None:
         if self.totals is None:

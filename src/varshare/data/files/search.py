@@ -15,7 +15,7 @@ import pyarrow as pa
 from varshare.data import arrow
 from varshare.data.files import totals
 from varshare.data.files.reader import USED_COLUMNS_CHECKED, Job, Reader, Run, Where
-from varshare.data.files.suspects import Lookout, Suspects
+from varshare.data.files.suspects import Lookout
 from varshare.data.files.totals import FEWEST_MARGINS, FEWEST_RUNS, TAIL_ROWS, Rows, Sweep
 from varshare.data.spill import Spill
 from varshare.errors import option
@@ -34,7 +34,6 @@ def settle(lookouts: Scope, used_runs: UsedRuns) -> None:
     """Fill in what each has `found`."""
     for each in lookouts:
         if each.has_labelled_ends():
-            each.records = 0
             _audit([each], _kept(partial(_checked_rows, [each], is_noted=False)))
             each.is_settled = True
     scopes: list[Scope] = [[each] for each in lookouts if not each.is_settled]
@@ -155,7 +154,8 @@ def _checked_rows(scope: Scope, is_noted: bool = True) -> Iterator[Rows]:
         places = [own.index(name) if name in own else None for name in names]
         for run, rows in ordered_map(partial(_parsed, each), reader.jobs(reader.checked)):
             if not is_noted:
-                each.add(run, Suspects.among(rows, run.last))
+                each.note(rows._replace(records=rows.records + start), run.last)
+                each.records = start + run.records
             records = rows.records + start + file * RECORDS_PER_FILE
             yield rows._replace(records=records).with_columns(places)
             start += run.records

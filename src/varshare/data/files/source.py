@@ -155,8 +155,8 @@ class FileSource:
         self._extents = defaultdict(list)
 
 
-def _slices(length: int, most: int, where: Where) -> Iterator[tuple[slice, Where]]:
-    count = -(-length // most)
+def _slices(length: int, rows: int, where: Where) -> Iterator[tuple[slice, Where]]:
+    count = max(round(length / rows), bool(length))
     for start, stop in pairwise(index * length // count for index in range(count + bool(count))):
         yield slice(start, stop), where._replace(start=start)
 

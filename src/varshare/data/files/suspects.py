@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from varshare.arrays import Codes, Floats, Mask
 from varshare.data import arrow
@@ -17,6 +18,8 @@ from varshare.data.source import Reading
 
 # The size of a labelled row is compared with that of so many rows above it.
 NEIGHBOURS = 8
+# Each look at some text compiles its patterns, so a rare label's rows wait until they are many.
+ROWS_AT_ONCE = 20_000
 
 
 class Suspects(NamedTuple):
@@ -25,15 +28,6 @@ class Suspects(NamedTuple):
     """Of the file."""
     usual: Floats
     """Of the plain rows near them: each column's count of numbers, and their summed size."""
-
-    @staticmethod
-    def among(rows: Rows, last: bool) -> "Suspects | None":
-        if not (labelled := rows.labels.any(1)).any():
-            return None
-        sizes = np.abs(rows.numbers[_with_neighbours(labelled) & ~labelled])
-        at_end = (np.arange(-len(labelled), 0) >= -TAIL_ROWS) & last
-        usual = np.array([(sizes == sizes).sum(0), np.nansum(sizes, 0)])
-        return Suspects(rows.where(labelled), at_end[labelled], usual)
 
 
 class Lookout:
@@ -47,10 +41,14 @@ class Lookout:
         self.records, self.is_settled = 0, False
         """Whether every checked column has had its say."""
         self._categories: set[tuple[int, int]] | None = None
+        self._near: list[Run] = []
         self._lock = threading.Lock()
 
-    def inspect(self, run: Run, is_first: bool) -> Suspects | None:
-        """With records counted from the run's start. A file of one run is settled here."""
+    def inspect(self, run: Run, is_first: bool) -> Run | None:
+        """The checked cells of the rows that may be labelled, and of their neighbours.
+
+        A file of one run is settled here.
+        """
         if run.grid is None or run.fault:
             return None
         records, checked = run.kept_records(), self.reader.checked
@@ -69,10 +67,17 @@ class Lookout:
         flags = _with_neighbours(flags) | is_only
         flags[-TAIL_ROWS:] |= ends
         near = run._replace(kept=records[flags], last=ends or is_only)
-        rows = self.rows_of(near._replace(columns=run.grid.columns(records[flags], checked)))
-        if is_only and rows.labels.any():
+        near = near._replace(columns=run.grid.columns(records[flags], checked), grid=None)
+        if not is_only:
+            return near
+        if (rows := self.rows_of(near)).labels.any():
             self.found, self.is_settled = totals.find_totals(lambda: [rows]), True
-        return Suspects.among(rows, near.last)
+            self.note(rows, last=True)
+        return None
+
+    @property
+    def has_seen_any(self) -> bool:
+        return bool(self.suspects or self._near)
 
     def _flags(self, run: Run) -> Mask:
         """The used columns that came as numbers need no look."""
@@ -85,12 +90,23 @@ class Lookout:
             return np.zeros(len(records), bool)
         return run.grid.flags(records, positions, self._ignored(run.last)[some])
 
-    def add(self, run: Run, suspects: Suspects | None) -> None:
-        """In the order of the runs."""
-        if suspects is not None:
-            rows = suspects.rows._replace(records=suspects.rows.records + self.records)
-            self.suspects.append(suspects._replace(rows=rows))
+    def add(self, run: Run, near: Run | None) -> None:
+        """In the order of the runs, each with what `inspect` made of it."""
+        if near is not None:
+            self._near.append(near._replace(kept=near.kept_records() + self.records))
         self.records += run.records
+        if self._near and (run.last or sum(len(r.columns[0]) for r in self._near) > ROWS_AT_ONCE):
+            records = np.concatenate([each.kept_records() for each in self._near])
+            columns = list(map(pa.concat_arrays, zip(*(r.columns for r in self._near), strict=True)))
+            near, self._near = self._near[-1]._replace(columns=columns, kept=records), []
+            self.note(self.rows_of(near), near.last)
+
+    def note(self, rows: Rows, last: bool) -> None:
+        if (labelled := rows.labels.any(1)).any():
+            sizes = np.abs(rows.numbers[_with_neighbours(labelled) & ~labelled])
+            at_end = (np.arange(-len(labelled), 0) >= -TAIL_ROWS) & last
+            usual = np.array([(sizes == sizes).sum(0), np.nansum(sizes, 0)])
+            self.suspects.append(Suspects(rows.where(labelled), at_end[labelled], usual))
 
     def has_labelled_ends(self) -> bool:
         """For a file whose other columns are not read: whether they should be."""

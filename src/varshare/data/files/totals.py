@@ -51,12 +51,12 @@ class Rows(NamedTuple):
     def of(records: Codes, columns: Sequence[Any], mark: str, last: bool) -> "Rows":
         """The rows that have any number. `last` says whether they end the file."""
         text = [c if arrow.is_number(c.type) else arrow.as_text(c) for c in columns]
-        numbers = np.empty((len(text), len(records)))
+        numbers = np.full((len(text), len(records)), np.nan)
         labels = np.zeros(numbers.shape, np.int8)
         for at, cells in enumerate(text):
             if arrow.is_number(cells.type):
                 numbers[at] = arrow.numbers(cells)
-            else:
+            elif cells.null_count < len(cells):
                 numbers[at], labels[at] = loose_numbers(cells, mark), labels_of(cells)
         numbers[np.isinf(numbers)] = np.nan
         rows = Rows(records, text, numbers.T, labels.T)
