@@ -2,9 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import varshare as vs
+from varshare.data.files.tokens import Tokens
+from varshare.data.files.total_labels import MEANS, SUMS, SUMS_IN_OTHER_SCRIPTS, WHOLES, labels_of
 from varshare.errors import VarshareError
 
 STUDENTS = "name,x,y\nAl,1,3\nBo,3,3\nCy,5,6\nDi,7,5\nEd,9,8\n"
@@ -238,3 +241,19 @@ def test_total_of_a_long_table_is_found_by_an_unused_column(read, tmp_path, form
     total = pd.DataFrame({"town": ["Total"], "people": people.sum(), "rate": 0.37})
     WRITERS[form](pd.concat([frame[:place], total, frame[place:]]), tmp_path / f"t.{form}")
     assert read(tmp_path, rate="number").values["rate"] == rate.tolist()
+
+
+@pytest.mark.parametrize("quoted", [False, True])
+def test_quick_look_misses_no_label(small_blocks, quoted):
+    words = f"{SUMS} {MEANS} {WHOLES} {SUMS_IN_OTHER_SCRIPTS}".split() + [
+        "Grand total",
+        "sub-total",
+    ]
+    forms = ["{}", " {}: ", "({})", "North {}", "{} 2020", "1. {}*", "\u00a0{}\u00a0", "{} of US"]
+    cells = [form.format(w) for word in words for form in forms for w in (word, word.upper())]
+    cells += (near := ["Female", "Allen", "Summer", "Graduate", "Meant", "12", "", "al", "Subtle"])
+    lines = (f'1,"{cell}"\r\n' if quoted else f"1,{cell}\n" for cell in cells)
+    tokens = Tokens.of("".join(lines).encode(), ",")
+    flags = tokens.flags(np.arange(len(cells)), [1], np.zeros(1, np.int64))
+    assert flags[labels_of(pa.array(cells)) > 0].all()
+    assert not flags[-len(near) :].any()

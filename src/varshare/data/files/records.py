@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from varshare.data import arrow
 from varshare.data.files.locate import File
-from varshare.data.files.tokens import QUOTE, Tokens
+from varshare.data.files.tokens import Tokens
 from varshare.errors import VarshareError, option
 
 # Left free to choose among all encodings, the detector garbles half of small files.
@@ -97,7 +97,7 @@ class Block(NamedTuple):
     fault: str | None = None
     """What is wrong with the record that follows them."""
     tokens: Tokens | None = None
-    """Where quotes had to be followed to find their end."""
+    """Where there is a separator."""
 
 
 def whole_records(
@@ -115,9 +115,8 @@ def whole_records(
         if last and text and text[-1] not in b"\n\r":
             text = memoryview(bytes(text) + b"\n")
         # A final \r may be half of a line end.
-        whole, tokens = text[:-1] if not last and bytes(text[-1:]) == b"\r" else text, None
-        if separator and (np.frombuffer(text, np.uint8) == QUOTE).any():
-            tokens = Tokens.of(whole, separator)
+        whole = text[:-1] if not last and bytes(text[-1:]) == b"\r" else text
+        tokens = Tokens.of(whole, separator) if separator else None
         end = int(tokens.starts[-1]) if tokens else _last_line_end(whole)
         carried, fault = bytes(text[end:]), None
         if (tokens and tokens.has_stray_quote) or (last and carried):

@@ -97,7 +97,9 @@ class Lookout:
         self.records += run.records
         if self._near and (run.last or sum(len(r.columns[0]) for r in self._near) > ROWS_AT_ONCE):
             records = np.concatenate([each.kept_records() for each in self._near])
-            columns = list(map(pa.concat_arrays, zip(*(r.columns for r in self._near), strict=True)))
+            columns = list(
+                map(pa.concat_arrays, zip(*(r.columns for r in self._near), strict=True))
+            )
             near, self._near = self._near[-1]._replace(columns=columns, kept=records), []
             self.note(self.rows_of(near), near.last)
 

@@ -22,7 +22,6 @@ SUMS_IN_OTHER_SCRIPTS = "итого всего 合計 合计 总计"
 MEANS = "average averages avg mean means mittelwert durchschnitt moyenne promedio"
 WHOLES = "all overall both"
 STATISTICS = "median max maximum"
-KEY_LETTERS = 12
 # Less text than this is only split into words, which spares a small file the wait for a kernel.
 BYTES_WORTH_A_KERNEL = 1 << 16
 PLUS, ZERO, NINE, SMALL_A, SMALL_Z = b"+09az"
@@ -117,26 +116,35 @@ def mentions_label(text: Any) -> bool:
 
 @cache
 def _tables() -> tuple[NDArray[np.uint8], Codes]:
-    """Whether three letters may open (1) or close (2) a word; each word's length, key and kinds."""
-    uses = [  # The kind at the start of a cell, and at its end.
-        (SUMS.split(), Label.NAMED_SUM, Label.SUM),
-        ([a + b for a in ("grand ", "sub-") for b in SUMS.split()], Label.NAMED_SUM, Label.NONE),
-        (MEANS.split(), Label.MEAN, Label.MEAN),
-        (WHOLES.split(), Label.WHOLE, Label.NONE),
-        (STATISTICS.split(), Label.STATISTIC, Label.NONE),
+    """The words that may open a cell or close it, each as read from that end.
+
+    A row has its kind's bit, the key of its side and first three letters, and then its letters.
+    The first table has, for each key, the first such row, or else the empty row 0.
+    """
+    uses = [
+        (0, Label.NAMED_SUM, [*SUMS.split(), "grand total", "grand sum", "sub-total", "sub-sum"]),
+        (1, Label.SUM, SUMS.split()),
+        *((side, Label.MEAN, MEANS.split()) for side in (0, 1)),
+        (0, Label.WHOLE, WHOLES.split()),
+        (0, Label.STATISTIC, STATISTICS.split()),
     ]
-    ends, words = np.zeros(1 << 15, np.uint8), []
-    for some, opening, closing in uses:
-        for word in some:
-            ends[_key(word[:3])] |= 1
-            ends[_key(word[-3:])] |= 2 * bool(closing)
-            words.append([len(word), _key(word[:KEY_LETTERS]), 1 << opening, 1 << closing & ~1])
-    return ends, np.array(words, np.int64)
+    words = sorted(
+        (side, word.encode()[:: -1 if side else 1], kind)
+        for side, kind, some in uses
+        for word in some
+    )
+    first, table = np.zeros(1 << 16, np.uint8), np.zeros((len(words) + 2, 16), np.int64)
+    for row, (side, word, kind) in enumerate(words, 1):
+        key = _key(side, *word[:3])
+        first[key] = first[key] or row
+        table[row, : 2 + len(word)] = 1 << kind, key, *word
+    return first, table
 
 
-def _key(word: str) -> int:
-    """Five bits of each letter, which are the same in either case."""
-    return sum((ord(letter) & 31) << 5 * at for at, letter in enumerate(word))
+@subroutine
+def _key(side: int, one: Any, two: Any, three: Any) -> Any:
+    """Five bits of a letter are the same in either case."""
+    return side << 15 | (one & 31) << 10 | (two & 31) << 5 | three & 31
 
 
 @kernel
@@ -147,41 +155,32 @@ def _flag(
     gap: int,
     positions: Codes,
     ignored: Codes,
-    ends: Any,
+    first_words: Any,
     words: Codes,
     flags: Mask,
 ) -> None:
     for row in range(len(firsts)):
         for column in range(len(positions)):
             cell = firsts[row] + positions[column]
-            start, stop = np.int64(starts[u64(cell)]), starts[u64(cell + 1)] - gap
-            if stop - start < 3 or (
-                _is_numeric(text[u64(start)]) & _is_numeric(text[u64(stop - 1)])
-            ):
+            start, last = np.int64(starts[u64(cell)]), starts[u64(cell + 1)] - gap - 1
+            if last < start or _is_numeric(text[u64(start)]) & _is_numeric(text[u64(last)]):
                 continue
             for side in range(2):
-                at, step = (stop - 1, -1) if side else (start, 1)
-                while start <= at < stop and not _is_letter_or_digit(text[u64(at)]):
-                    at += step
-                if not start <= (at := at - 2 * side) <= stop - 3:
+                at, step, room = last if side else start, 1 - 2 * side, last - start + 1
+                while room > 2 and not _is_letter_or_digit(text[u64(at)]):
+                    at, room = at + step, room - 1
+                if room < 3:
                     break
-                three = text[u64(at)] & 31 | (text[u64(at + 1)] & 31) << 5
-                if not ends[u64(three | (text[u64(at + 2)] & 31) << 10)] >> side & 1:
-                    continue
-                for word in range(len(words)):
-                    length = words[word, 0]
-                    first = at + (3 - length) * side
-                    beside = first - 1 if side else first + length
-                    fits = (
-                        start <= first <= stop - length and text[first] & 31 == words[word, 1] & 31
-                    )
-                    if not fits or (start <= beside < stop and 97 <= text[beside] | 32 <= 122):
-                        continue
-                    key = 0
-                    for place in range(length if length < KEY_LETTERS else KEY_LETTERS):
-                        key |= (text[first + place] & 31) << 5 * place
-                    if key == words[word, 1] and words[word, 2 + side] & ~ignored[column]:
+                key = _key(side, text[u64(at)], text[u64(at + step)], text[u64(at + 2 * step)])
+                word = np.int64(first_words[u64(key)])
+                while word and words[word, 1] == key:
+                    same = 0
+                    while same < room and text[u64(at + same * step)] | 32 == words[word, 2 + same]:
+                        same += 1
+                    ends = same == room or not _is_letter(text[u64(at + same * step)])
+                    if ends and not words[word, 2 + same] and words[word, 0] & ~ignored[column]:
                         flags[row] = True
+                    word += 1
 
 
 @subroutine
@@ -191,5 +190,10 @@ def _is_numeric(byte: Any) -> Any:
 
 
 @subroutine
+def _is_letter(byte: Any) -> Any:
+    return (byte | 32 >= SMALL_A) & (byte | 32 <= SMALL_Z)
+
+
+@subroutine
 def _is_letter_or_digit(byte: Any) -> Any:
-    return (byte | 32 >= SMALL_A) & (byte | 32 <= SMALL_Z) | (byte >= ZERO) & (byte <= NINE)
+    return _is_letter(byte) | (byte >= ZERO) & (byte <= NINE)
