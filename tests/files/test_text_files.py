@@ -316,3 +316,10 @@ def test_zip_from_a_mac_has_one_table(read, tmp_path):
 def test_outcome_in_words_is_read_as_numbers(read, save, cells, numbers):
     path = save("x,y\n" + "".join(f"1,{cell}\n" for cell in cells))
     assert read(path, y="number").values["y"] == numbers
+
+
+def test_semicolon_in_a_few_cells_is_no_separator(save):
+    from varshare.data.files.survey import survey
+
+    rows, columns, _ = survey([str(save("g,x\na,1\nb; c,2\nd,3\ne,4\n"))], {})
+    assert (rows, [column.name for column in columns]) == (4, ["g", "x"])

@@ -245,9 +245,10 @@ def test_total_of_a_long_table_is_found_by_an_unused_column(read, tmp_path, form
 
 @pytest.mark.parametrize("quoted", [False, True])
 def test_quick_look_misses_no_label(small_blocks, quoted):
-    words = f"{SUMS} {MEANS} {WHOLES} {SUMS_IN_OTHER_SCRIPTS}".split() + [
+    words = [
         "Grand total",
         "sub-total",
+        *f"{SUMS} {MEANS} {WHOLES} {SUMS_IN_OTHER_SCRIPTS}".split(),
     ]
     forms = ["{}", " {}: ", "({})", "North {}", "{} 2020", "1. {}*", "\u00a0{}\u00a0", "{} of US"]
     cells = [form.format(w) for word in words for form in forms for w in (word, word.upper())]

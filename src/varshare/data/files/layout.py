@@ -164,7 +164,8 @@ def _with_header(layout: Layout, head: str, request: Request) -> Layout:
     rows = rows if layout.runs else rows[:ROWS_COMPARED]
     fitting = [len(row) == len(layout.names) for row in rows if any(map(str.strip, row))]
     fit = sum(fitting) / len(fitting) if 2 * sum(fitting) > len(fitting) else 0.0
-    if not any(sum(map(bool, row)) > 1 for row in rows):  # One column, perhaps of decimal commas.
+    if len(layout.names) == 1 or not any(sum(map(bool, row)) > 1 for row in rows):
+        # One column, perhaps of decimal commas.
         fit *= 0.1 * (not re.search("[,;]", layout.names[0]))
     elif spaced:  # Any sentence has spaces, and a label's first word may pass for a row name.
         fit *= any(is_number(cell.strip()) for row in rows for cell in row[:50])
