@@ -18,6 +18,14 @@ YES_NO = [(0, 0, 0), (0.5, 0.5, 0.3), (1.5, 3.3, 1)]
 SLOPING = [((0.3, 1, 0), 0, "|"), ((0.3, 2, 2), 0, "|"), ((1, 1, 3), -2, "||")]
 # Subjects, the answers of each, the levels of another factor, and whether those hold the subjects.
 SPARSE = [(150, 3, 150, False), (100, 6, 100, False), (600, 3, 40, False), (900, 2, 300, True)]
+# Each has a variance of 1.
+TAILS = {
+    "t(4)": lambda rng, size: rng.standard_t(4, size) / np.sqrt(2),
+    "lognormal": lambda rng, size: rng.lognormal(size=size) / np.sqrt(np.e * (np.e - 1)),
+    "lognormal of either sign": lambda rng, size: (
+        rng.choice([-1, 1], size) * rng.lognormal(-1, 1, size)
+    ),
+}
 
 
 def heavy(rng, size):
@@ -43,6 +51,11 @@ def growth(rng, people, noise, variances):
 
 def _normal(rng, size):
     return rng.normal(size=size)
+
+
+def long_tailed(rng, levels, k, noise):
+    y = 2 * rng.normal(size=(levels, 1)) + TAILS[noise](rng, (levels, k))
+    return vs.components(y=y.ravel(), x=np.arange(y.size) // k).interval
 
 
 def answers(rng, subjects, items, variances, mean, trials):
@@ -128,6 +141,10 @@ def settings():
             named | {"residual": 1},
             REPEATS,
         )
+    for (levels, k), noise in product([(18, 10), (200, 4)], TAILS):
+        sample = partial(long_tailed, levels=levels, k=k, noise=noise)
+        label = f"{levels} levels by {k}, {noise}"
+        yield Setting("components, long tails", label, 0.8, sample, REPEATS)
     designs = [(20, 4, 10), (60, 6, 1), (400, 3, 1), (40, 12, 1)]
     for (subjects, items, trials), variances, mean in product(designs, YES_NO, (0, -2)):
         named = dict(zip(("dose", "subject", "item"), variances[: 2 + (items > 6)], strict=False))

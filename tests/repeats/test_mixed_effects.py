@@ -261,3 +261,11 @@ def test_lines_through_one_point_with_next_to_no_noise(noise):
     result = vs.components(data, "y", "g", slopes="x")
     assert result.covariances["g"]["x"]["x"] == pytest.approx(slopes.var(ddof=1), rel=1e-3)
     assert result.share == pytest.approx(1, abs=1e-6)
+
+
+def test_outliers_on_both_sides_leave_an_interval_near_the_bootstraps(published):
+    """lme4's parametric bootstrap gives 69% to 86%, for normal residuals. These are not normal."""
+    case = published["slopes_sleepstudy"]
+    low, high = vs.components(case["path"], case["y"], case["x"], **case["options"]).interval
+    assert 0.55 < low < 0.69
+    assert 0.86 < high < 0.93

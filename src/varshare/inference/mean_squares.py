@@ -22,6 +22,9 @@ from varshare.runtime.compiled import kernel, subroutine
 # taken to vary PRIOR_INFLATION times as much as a normal one. More of either widens the intervals.
 PRIOR_LEVELS = 60.0
 PRIOR_INFLATION = 1.25
+# Lognormal residuals have at least this part of their kurtosis as squared skewness, even once the
+# means of small levels are taken out.
+ONE_SIDED = 0.25
 
 
 class MeanSquares(NamedTuple):
@@ -72,6 +75,8 @@ class Tails(NamedTuple):
     """Between the first two mean squares, which share the residual's large values."""
     two_valued: Any = False
     """Whether the outcome is yes/no, and so has no tail beyond what was seen."""
+    lopsided: Any = 1.0
+    """The residuals' `lopsidedness`, where it was measured."""
 
 
 class Bounded(NamedTuple):
@@ -107,6 +112,15 @@ def measure_tails(within: Floats, sizes: Floats, factors: Sequence[tuple[Floats,
     )
 
 
+def lopsidedness(residuals: Floats, counts: Floats | None) -> Floats:
+    """From 0 for tails that are alike on both sides to 1 for one long tail, along the last axis."""
+    squares = residuals**2
+    counted = squares if counts is None else squares * counts
+    whole = counted.sum(axis=-1) * np.vecdot(counted, squares)
+    part: Floats = np.vecdot(counted, residuals) ** 2 / np.where(whole > 0, whole, np.inf)
+    return np.minimum(part / ONE_SIDED, 1.0)
+
+
 def cautious_inflation(measured: Floats, effective_n: Floats, own_part: Floats) -> Floats:
     """`own_part` is how much of the mean square is its own effect: the rest averages out."""
     prior = 1 + (PRIOR_INFLATION - 1) * own_part**2
@@ -134,6 +148,20 @@ def rise_with_unseen_level(
     return reach
 
 
+def _residual_exposure(tails: Tails, degrees: Floats) -> Floats:
+    """The part of the allowance for an unseen row that the residual's mean square needs.
+
+    Few levels have wide limits already. Unless one tail is long, it is then enough to allow for an
+    unseen level, as where outliers lie on both sides or a few levels are noisy.
+    """
+    inflation, levels = tails.inflation[:, 0], np.minimum(tails.effective_n[:, 0], degrees)
+    by_row = unseen_square(2 * inflation + 1, degrees)
+    by_level = unseen_square(2 * inflation * levels / degrees + 1, levels)
+    spare = np.maximum(by_row - by_level, 0.0) / np.where(by_row > 0, by_row, 1.0)
+    part: Floats = 1 - spare * (1 - tails.lopsided) * np.minimum(PRIOR_LEVELS / levels, 1.0)
+    return part
+
+
 def ratio_limits(
     squares: MeanSquares,
     tails: Tails,
@@ -157,6 +185,7 @@ def ratio_limits(
     tail = (1 - confidence_level) / 2
     falls, rises = 1 - half / gammaincinv(half, 1 - tail), half / gammaincinv(half, tail) - 1
     exposed = own_part * ~np.reshape(tails.two_valued, (-1, 1))
+    exposed[:, 0] *= _residual_exposure(tails, degrees[:, 0])
     rises = rise_with_unseen_level(rises, tails.inflation, degrees, exposed, -float(ndtri(tail)))
     correlation = cautious_correlation(tails.correlation, tails.effective_n[:, 1])
     limits = np.empty((len(terms), len(numerators), 2))

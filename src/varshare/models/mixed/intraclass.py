@@ -10,7 +10,7 @@ from scipy.special import fdtrc
 from varshare.arrays import Floats
 from varshare.inference.interval import Interval
 from varshare.inference.intraclass import agreement_interval, f_interval
-from varshare.inference.mean_squares import MeanSquares, measure_tails, ratio_limits
+from varshare.inference.mean_squares import MeanSquares, lopsidedness, measure_tails, ratio_limits
 from varshare.inference.tails import is_two_valued
 from varshare.models.mixed.ratings import Ratings
 from varshare.summaries.scale import from_first
@@ -57,17 +57,19 @@ def anova_forms(ratings: Ratings, k: int, level: float | None) -> dict[str, Intr
     within = ratings.totals(residuals**2, subject)
     floor = ROUNDING * (k * effects[0] @ effects[0] + within.sum())
     forms = partial(_forms, k=k, floor=floor, level=level, two_valued=is_two_valued(ratings.values))
-    (one_way,) = forms(within, effects)
+    (one_way,) = forms(within, lopsidedness(residuals, ratings.counts), effects)
     if rater is None:
         return {"ICC1": one_way}
     effects.append(ratings.totals(residuals, rater) / n)
     residuals -= effects[1].take(rater.codes)
-    agreement, consistency = forms(ratings.totals(residuals**2, subject), effects)
+    within = ratings.totals(residuals**2, subject)
+    agreement, consistency = forms(within, lopsidedness(residuals, ratings.counts), effects)
     return {"ICC1": one_way, "ICC2": agreement, "ICC3": consistency}
 
 
 def _forms(
     within: Floats,
+    lopsided: Floats,
     effects: list[Floats],
     k: int,
     floor: float,
@@ -88,7 +90,7 @@ def _forms(
         limits = ratio_limits(
             MeanSquares.balanced(squares, degrees, rows),
             measure_tails(within[None], np.full(n, float(k)), scores)._replace(
-                two_valued=two_valued
+                two_valued=two_valued, lopsided=lopsided
             ),
             np.eye(ways + 1)[[1] * ways],
             np.array([[1.0, 1.0, 1.0], [1.0, 1.0, 0.0]])[:ways, : ways + 1],

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varshare.arrays import Floats
-from varshare.inference.mean_squares import MeanSquares, Tails, measure_tails
+from varshare.inference.mean_squares import MeanSquares, Tails, lopsidedness, measure_tails
 from varshare.models.mixed.covariances import principal_axes
 from varshare.models.mixed.design import RIDGE, MixedDesign, level_weights, product
 from varshare.models.mixed.f_test import FactorsTest
@@ -182,4 +182,5 @@ def _tails(design: MixedDesign, maximum: Maximum, residuals: Floats) -> Tails:
         (point.slot_scores, point.slot_variances),
         (point.border_scores, point.border_variances),
     )
-    return measure_tails(within, sizes, scores)
+    lopsided = lopsidedness(residuals[:, 0], design.counts)
+    return measure_tails(within, sizes, scores)._replace(lopsided=lopsided)
