@@ -138,6 +138,34 @@ def test_covariate_of_several_columns_is_one_term():
     assert (part.sum_of_squares, part.df) == (pytest.approx(gain), (2, 32))
 
 
+@pytest.mark.parametrize("subject", ["", " + (1 | id)"])
+@pytest.mark.parametrize("terms", ["{p}", "{q}", "{p}*{q}", "factor(g)*{p} + I(z)"])
+def test_computed_factors_are_their_own_columns(terms, subject):
+    rows = trial(24).assign(t=lambda rows: np.array(list("abc"))[rows.t])
+    made = rows.assign(p=rows.t == "c", q=rows.z > 0)
+    found = vs.anova(rows, "y ~ " + terms.format(p="I(t == 'c')", q="I(z > 0)") + subject)
+    expected = vs.anova(made, "y ~ " + terms.format(p="p", q="q") + subject)
+    for part, same in zip(found.parts.values(), expected.parts.values(), strict=True):
+        assert (part.f, *part.df) == pytest.approx((same.f, *same.df))
+    assert ("I(z)" in found.covariates) == ("I(z)" in terms)
+
+
+def test_type_two_tests_a_covariate_before_its_interaction():
+    rows = trial().assign(w=np.arange(36) % 7)
+    part = vs.anova(rows, "y", "g", given=["z", "w", "z:w"], ss_type=2).covariates["z"]
+    without, with_it = (residual_squares(rows.y, rows.g, rows.w, *z) for z in ([], [rows.z]))
+    assert part.sum_of_squares == pytest.approx(without - with_it)
+
+
+def test_terms_are_matched_as_loosely_as_columns():
+    assert list(vs.anova(trial(), "y", ["G", "T"], terms=["G", "G : T"]).parts) == ["g", "g:t"]
+
+
+def test_measurement_in_a_formula_gets_a_note_however_many_the_rows():
+    rows = trial(200).assign(z=lambda rows: (4 * rows.z).round())
+    assert "If it is a measurement" in " ".join(vs.anova(rows, "y ~ g + z").notes)
+
+
 def test_covariate_that_looks_like_codes_gets_a_note():
     assert "codes for groups" in vs.anova(trial(), "y", "t", given="id").notes[0]
 
@@ -217,6 +245,8 @@ MIXED = {"y": "y", "x": ["g", "t"], "subject": "id"}
         (ROWS, MIXED | {"ss_type": 1}, "Pass 3"),
         (ROWS, {"y": "y ~ t + (1 | id) + (1 | g)"}, "one sampled factor"),
         (ROWS, {"y": "y ~ t*scale(z)"}, "one slope"),
+        (ROWS, {"y": "y ~ t + Error(floor(id/2))"}, "must be a column"),
+        (ROWS.assign(**{"g:t": ROWS.z > 0}), {"y": "y", "x": ["g", "t", "g:t"]}, "names both"),
         ({"y": np.arange(9000.0), "a": np.arange(9000) // 3}, {"y": "y", "x": "a"}, "limit"),
     ],
 )

@@ -53,8 +53,11 @@ def _require_variance(table: Table, squares: float, value: float, unit: float) -
 
 
 def _levels(table: Table, rows: Floats) -> dict[int, Codes]:
-    """Each factor's code in the cells that have rows, by undoing the crossing pair by pair."""
+    """Each factor's code in the cells that have rows. A crossing is undone pair by pair."""
     codes, later = np.flatnonzero(rows), list[Codes]()
+    if "cell" in table.recipe:
+        cells = table.recipe["cell"].codings[0].cells
+        return dict(enumerate([codes] if cells is None else cells.ranks[codes].T))
     for pairs in reversed(table.batcher.crossed_levels["cell"]):
         earlier, last = np.array(pairs.keys()).view(np.int64)
         codes, later = earlier[codes], [last[codes], *later]

@@ -11,6 +11,8 @@ from varshare.calls.common.opener import Incomplete, open_call
 from varshare.calls.common.segments.decorator import segmented
 from varshare.data.source import Reading, Role, as_list
 from varshare.data.table import are_names
+from varshare.data.terms.expression import Term
+from varshare.data.terms.inputs import as_term, has_terms
 from varshare.errors import VarshareError, option
 from varshare.results.anova.assembly import anova_result
 from varshare.results.anova.result import AnovaResult
@@ -80,10 +82,14 @@ def anova(
         roles["subject"], crossings = Role(subject, "group", many=True), {"unit": ["subject"]}
     if given is not None:
         roles["given"] = Role(given, "either", many=True)
+    if (is_between := "cell" in crossings) and has_terms(x):
+        # A crossing would be of the columns that are read, not of the factors made from them.
+        cell = Term.of([factor for each in x for factor in as_term(each).factors])
+        roles["cell"], crossings = Role([cell], "group", many=True), {}
     table = open_call(data, roles, reading, confidence_level, counts=counts, crossings=crossings)
     request = Request(table, requested_terms(table, terms), int(ss_type), confidence_level)
     keep = incomplete == "keep"
-    analysis = between_subjects(request) if "cell" in crossings else with_subjects(request, keep)
+    analysis = between_subjects(request) if is_between else with_subjects(request, keep)
     # Elsewhere 'keep' speaks of rows with a gap, which are left out here.
     options = {"terms": terms, "ss_type": ss_type, "incomplete": None if keep else incomplete}
     origin = provenance("anova", table, [], confidence_level, **options)

@@ -13,6 +13,7 @@ from varshare.data.terms.expression import (
     is_call,
     unwrapped,
 )
+from varshare.data.terms.variables import as_it_stands
 from varshare.errors import VarshareError
 from varshare.present import words
 
@@ -37,10 +38,8 @@ def for_anova(formula: Formula) -> dict[str, Any]:
 
 
 def _is_computed(variable: Expression) -> bool:
-    inner = unwrapped(variable)
-    return (
-        isinstance(inner, Call) and not is_call(inner, *LOGICAL) and not is_call(variable, *FACTORS)
-    )
+    is_factor = is_call(variable, *FACTORS) or is_call(unwrapped(variable), *LOGICAL)
+    return isinstance(variable, Call) and not is_factor
 
 
 def _subject(formula: Formula, factors: list[Term]) -> list[Term] | None:
@@ -48,6 +47,8 @@ def _subject(formula: Formula, factors: list[Term]) -> list[Term] | None:
     if not (strata := [*formula.error, *(bar.group for bar in formula.random)]):
         return None
     subject = min((term.variables for term in strata), key=len)
+    if computed := [each for each in subject if not as_it_stands(each.factors[0], "group")]:
+        raise VarshareError(f"A subject must be a column, not {computed[0]}. Make it one first.")
     known = {*subject, *factors, *(name for f in factors for name in columns_in(f.factors[0]))}
     inner = [*strata, *(term for bar in formula.random for term in bar.terms)]
     others = [each for term in inner for each in term.variables if each not in known]

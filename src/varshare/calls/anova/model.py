@@ -1,11 +1,13 @@
 """What the two kinds of design share: the terms to fit, and the refusals on the way to a model."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from varshare.arrays import Codes
+from varshare.data.names import Names
 from varshare.data.source import as_list
 from varshare.data.table import Table
 from varshare.data.terms.expression import name_of
@@ -36,13 +38,16 @@ def requested_terms(table: Table, terms: Any) -> list[Term]:
     _require_separate_roles(table)
     if terms is None:
         require_few_factors(len(factors))
-        return subsets(range(len(factors)))[1:]
-    found = {_places(factors, term) for term in as_list(terms)}
+        found = set(subsets(range(len(factors)))[1:])
+    else:
+        found = {_places(factors, term) for term in as_list(terms)}
     if unused := [name for j, name in enumerate(factors) if not any(j in t for t in found)]:
         raise VarshareError(
             f"No term has {words.quoted(unused)}. Add to {option('terms')}, or take from x."
         )
     require_few_factors(max(map(len, found)))
+    for name in {":".join(factors[j] for j in t) for t in found if len(t) > 1} & set(factors):
+        raise VarshareError(f"{name!r} names both a column and an interaction. Rename the column.")
     return sorted(found, key=lambda term: (len(term), term))
 
 
@@ -69,14 +74,16 @@ def _require_separate_roles(table: Table) -> None:
 
 
 def _places(factors: list[str], term: Any) -> Term:
-    names = [term] if term in factors else getattr(term, "variables", str(term).split(":"))
-    for name in names:
-        if name not in factors:
+    index, places = Names(factors), set[int]()
+    pieces = getattr(term, "variables", str(term).split(":"))
+    for name in [str(term)] if index.matches(str(term), False) else pieces:
+        if not index.matches(name, False):
             raise VarshareError(
                 f"The term {term!r} has {name!r}, which is not in x. Write a term as a or a:b, "
                 f"from {words.quoted(factors)}."
             )
-    return tuple(sorted(set(map(factors.index, names))))
+        places.update(index.find(name, False))
+    return tuple(sorted(places))
 
 
 def require_few_factors(crossed: int) -> None:
@@ -130,7 +137,13 @@ def checked_design(
     table = request.table
     columns = table.names("given", "group") + table.names("given", "number")
     covariates = [list(map(columns.index, own)) for _, own in table.terms("given")]
-    design = fit_design(products, Model(levels, terms, covariates, request.ss_type))
+    codings = table.recipe["given"].codings if "given" in table.recipe else []
+    contained = {
+        (j, k)
+        for (j, low), (k, high) in permutations(enumerate(codings), 2)
+        if ("given", low.term) in high.margins
+    }
+    design = fit_design(products, Model(levels, terms, covariates, contained, request.ss_type))
     if design.units <= design.rank:
         unit = "subject" if table.has("subject") or is_wide(table) else "row"
         way_out = f"Add {unit}s, or use fewer columns."

@@ -4,7 +4,7 @@ Every contrast of a subject's cells is an outcome of the same model. Its interce
 within subjects, and its other terms are interactions with that one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -97,6 +97,8 @@ class Model(NamedTuple):
     """By rising order."""
     covariates: Sequence[Sequence[int]]
     """The columns of each, counting the categories first and the numbers after them."""
+    contained: Set[tuple[int, int]]
+    """The pairs of covariates whose second is an interaction of the first."""
     ss_type: int
 
 
@@ -131,6 +133,9 @@ def fit_design(products: CrossProducts, model: Model) -> Design:
         tests[0] = tests[0]._replace(ignored=np.vstack([tests[0].ignored, *centred]))
     else:
         tests[0] = whole[MEAN]
+        for j in {1 + low for low, _ in model.contained}:
+            others = [k for k in everything if k != j and (j - 1, k - 1) not in model.contained]
+            tests[j] = columns.test(j, others)
         for j, term in enumerate(terms):
             others = [first + k for k, other in enumerate(terms) if not set(term) <= set(other)]
             tests[first + j] = columns.test(first + j, [*range(first), *others])

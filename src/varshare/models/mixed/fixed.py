@@ -8,7 +8,7 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Batch, Groups
-from varshare.data.levels import read_only, row_codes
+from varshare.data.levels import in_label_order, read_only, row_codes
 from varshare.errors import VarshareError
 from varshare.models.linear.orthonormal import orthonormal_columns
 from varshare.models.mixed.fixed_parts import orthonormal_rows
@@ -72,11 +72,11 @@ def fixed_part(batch: Batch, terms: Sequence[Sequence[Variable]]) -> FixedPart:
 
 
 def slope_columns(term: Sequence[Variable], whole: bool) -> dict[str, Floats]:
-    """A category has a column for each level but, unless `whole`, the first in the alphabet."""
+    """A category has a column for each level but, unless `whole`, the first label."""
     columns: dict[str, Any] = {"": 1.0}
     for name, values, labels in term:
         if isinstance(values, Groups):
-            levels = sorted(values.compact()[1].tolist(), key=labels.__getitem__)
+            levels = in_label_order(values.compact()[1].tolist(), labels)
             _require_room(len(levels) * len(columns), len(values.codes))
             levels = levels[not whole :] or levels
             own = {f"{name}[{labels[k]}]": 1.0 * (values.codes == k) for k in levels}

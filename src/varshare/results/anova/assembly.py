@@ -38,8 +38,8 @@ COMPLETED = (
     " Subjects with missing cells were kept: the means are those of a mixed model for repeated "
     "measures, fitted by REML with a covariance matrix that is free but shrunk towards sphericity."
 )
-# Numbers look like a measurement if they have this many levels, with so few units in each.
-MANY_LEVELS, FEW_UNITS = 10, 5
+# Numbers look like a measurement if they have this many levels, in cells of unequal size.
+MANY_LEVELS = 10
 NO_EFFECT = Effect(share=None, raw=None, interval=None)
 
 
@@ -172,11 +172,10 @@ def _kind(term: Term, terms: Sequence[Term]) -> str:
 
 
 def _many_numbers(table: Table, analysis: Analysis) -> dict[str, int]:
-    least = max(MANY_LEVELS, analysis.squares.design.units / FEW_UNITS)
     return {
         table.names("x")[j]: size
         for j, size in analysis.sizes.items()
-        if size >= least
+        if size >= MANY_LEVELS
         and analysis.squares.design.imbalance
         and as_numbers(table.labels("x", j)) is not None
     }

@@ -12,10 +12,6 @@ SIGNIFICANT = 0.05
 FAR_APART = 2.0
 
 
-def p_equals(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
-
-
 def incomplete(names: Sequence[str], subjects: int, kept: bool, named: bool) -> str:
     one, which = len(names) == 1, f" ({words.listing(names)})" * named
     who = (
@@ -119,7 +115,9 @@ def unequal_variances(parts: Mapping[str, Effect], robust: Mapping[str, float]) 
     for name, p in robust.items():
         if (classical := parts[name].p_value) is not None:
             low, high = sorted([classical, p])
-            changed += [f"{name} ({p_equals(p)})"] * (low < SIGNIFICANT < high > FAR_APART * low)
+            changed += [f"{name} ({words.p_value(p)})"] * (
+                low < SIGNIFICANT < high > FAR_APART * low
+            )
     if not changed:
         return []
     return [

@@ -13,7 +13,7 @@ from varshare.present.paper import apa
 from varshare.present.paper.description import CI, Bounded, Paper, Phrase, Row, Table
 from varshare.results.anova.chart import means_panel
 from varshare.results.anova.layout import factor_names, in_long_form
-from varshare.results.anova.notes import SIGNIFICANT, p_equals
+from varshare.results.anova.notes import SIGNIFICANT
 from varshare.results.anova.parts import INTERACTION, Effect
 from varshare.results.base import Result
 
@@ -97,7 +97,7 @@ class AnovaResult(Result):
                 f"{words.with_interval(part.interval, self.confidence_level)}."
             )
         interactions = [
-            f"{name} ({p_equals(part.p_value)})"
+            f"{name} ({words.p_value(part.p_value)})"
             for name, part in known.items()
             if self._kinds[name] == INTERACTION
             and part.p_value is not None
@@ -241,7 +241,7 @@ def _degrees(part: Effect) -> str:
 
 
 def _p_value(p: float | None) -> str:
-    return words.UNDEFINED if p is None else p_equals(p).removeprefix("p ").removeprefix("= ")
+    return words.UNDEFINED if p is None else words.p_value(p).lstrip("p =")
 
 
 def _size(part: Effect, field: str) -> str:

@@ -173,6 +173,12 @@ class _Reader:
         found = terms = self._sum(base)
         for _ in range(min(int(power.value), len(terms.terms)) - 1):
             found = _joined(":", found, terms)
+        # R takes (x - 1)^2 and (a/b)^2 for their bases, too.
+        if power.value != 1 and len(found.terms) == len(terms.terms) and DOT not in parts(inner):
+            raise VarshareError(
+                f"Among terms, {whole} has no interactions to add. For arithmetic, write "
+                f"I({whole})."
+            )
         return found
 
 

@@ -45,7 +45,10 @@ class Checker:
     def variable(self, expression: Expression) -> Expression:
         found = self._checked(expression, outermost=True)
         if not columns_in(found):
-            raise VarshareError(f"{expression} in the formula names no column. Leave it out.")
+            raise VarshareError(
+                f"{expression} in the formula names no column. Leave it out, or put the arithmetic "
+                "within I()."
+            )
         return found
 
     def _checked(self, expression: Expression, outermost: bool = False) -> Expression:
