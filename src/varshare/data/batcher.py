@@ -212,7 +212,7 @@ def _add_numbers(batch: Batch, field: Field, raw: Raw, place: Place) -> tuple[Ma
     if math.isnan(unit):
         absent, unit = np.isnan(values), scan(values, skip_nan=True)[0]
         if math.isnan(unit):
-            rule = "every value must be finite. Correct it, or leave it empty to drop the row"
+            rule = "every value must be finite. Correct it, or leave it empty as a gap"
             _refuse_any(np.isinf(values), field, values, place, rule)
     batch.numbers.setdefault(field.role, []).append(values)
     batch.units[field.role] = max(unit, batch.units.get(field.role, 0.0))
