@@ -1,6 +1,7 @@
 """A least-squares solution applied to the rows of one batch."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -59,14 +60,20 @@ class FittedRows:
         return leverage if self.batch.weights is None else leverage * self.batch.weights
 
     @cached_property
+    def mean_leverage(self) -> Any:
+        """The row's part in the mean of all rows, or of its level in the first absorbed category."""
+        weights = 1.0 if self.batch.weights is None else self.batch.weights
+        return weights / self.solution.gram.weights[0 if self.level is None else self.level]
+
+    @cached_property
     def leverage(self) -> Floats:
         """How far the row's fitted value follows its own outcome. Each repeat is a row."""
-        weights = 1.0 if self.batch.weights is None else self.batch.weights
-        shared = self.solution.gram.weights[0 if self.level is None else self.level]
-        leverage: Floats = self.own_leverage + weights / shared
+        leverage: Floats = self.own_leverage + self.mean_leverage
         if (absorption := self.solution.absorption) is None:
             return leverage
-        further, room = weights * absorption.further_leverage(self.levels), 1 - leverage
+        further, room = absorption.further_leverage(self.levels), 1 - leverage
+        if self.batch.weights is not None:
+            further *= self.batch.weights
         # A row that alone connects two sets of levels shows by its residual, which is rounding.
         typical = self.solution.total[0] / self.solution.weight
         fitted = (further > room / 2) & (self.residual[0] ** 2 < NO_RESIDUAL**2 * typical)

@@ -30,6 +30,30 @@ FADING = 6
 LEAST_OWN = 0.5
 
 
+class Bridges(NamedTuple):
+    """Rows that alone connect the levels of two large categories, and so show no noise.
+
+    They borrow that of the other rows which connect levels, as those of workers who move do.
+    """
+
+    weight: float
+    lent: Floats
+    """Σ w·g·σ² over the other rows, where g is a row's leverage beyond its level's mean."""
+    inflated: Floats
+    """The same over 1 − h: what a leverage that was taken too low hides of the noise."""
+    lending: float
+    """Σ w·g."""
+
+    @staticmethod
+    def of(rows: FittedRows) -> "Bridges":
+        weights = 1.0 if rows.batch.case_weights is None else rows.batch.case_weights
+        beyond, is_seen = rows.leverage - rows.mean_leverage, rows.inflation > 0
+        lending = weights * beyond * is_seen
+        noise = rows.residual * rows.multiplier * (lending * rows.inflation)
+        weight = np.sum(weights * (~is_seen & (beyond > INTERPOLATED)))
+        return Bridges(weight, noise.sum(axis=1), np.vecdot(noise, rows.inflation), lending.sum())
+
+
 class ResidualSums(NamedTuple):
     """What a second pass over the rows adds to a solution."""
 
@@ -38,6 +62,7 @@ class ResidualSums(NamedTuple):
     clusters: ClusterScores | None
     strata: InfluenceSums | None
     """Of (s², s·r, r²) for one outcome, where the rows were drawn one by one within strata."""
+    bridges: Bridges | None = None
 
     @staticmethod
     def of(rows: FittedRows, under_design: bool = True) -> "ResidualSums":
@@ -52,7 +77,8 @@ class ResidualSums(NamedTuple):
         if rows.design.stratified and not rows.design.clustered:
             s, r = rows.signal, rows.residual * np.sqrt(rows.inflation)
             strata = InfluenceSums.of([s * s, s * r, r * r], rows.batch)
-        return ResidualSums(leverages, moments, clusters, strata)
+        bridges = Bridges.of(rows) if len(rows.solution.layout.base) > 1 else None
+        return ResidualSums(leverages, moments, clusters, strata, bridges)
 
 
 class LinearShares(NamedTuple):
@@ -205,6 +231,11 @@ def _leave_rows_out(
     lending = max(rows.leverage - rows.interpolated_weight, INTERPOLATED * weight / rows.rows)
     seen = 1 - rows.interpolated_weight / weight
     remaining = moments.squares + np.maximum(moments.fitted_noise, 0.0) * (trace / lending)
+    if (bridges := sums.bridges) and bridges.lending > 1:
+        usual = np.maximum(moments.fitted_noise, 0.0) / lending
+        remaining += bridges.weight * (np.maximum(bridges.lent, 0.0) / bridges.lending - usual)
+        # Approximate leverages fall short of the trace, and do so among the same rows.
+        remaining += (trace - rows.leverage) * (bridges.inflated / bridges.lending - usual)
     raw = 1 - remaining / _with_mean_noise(sums, weight, n, squares)
     signal, noise = solution.explained, moments.noise / seen
     with np.errstate(divide="ignore", invalid="ignore"):
