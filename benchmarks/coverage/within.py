@@ -39,6 +39,7 @@ DESIGNS = {
     "the same, weighted": Design(100, 0, numbers=3, options=("cluster", "weights")),
     "150 workers by 4 at 40 firms": Design(150, 4, 40, numbers=2),
     "the same, clustered by firm": Design(150, 4, 40, options=("firm",)),
+    "300 workers by 12, clustered by firm": Design(300, 12, 20, options=("firm",)),
     "1,500 workers who seldom move between 600 firms": Design(1500, 0, 600, 0.2, own_slopes=True),
 }
 

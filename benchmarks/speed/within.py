@@ -54,8 +54,9 @@ def table(rng, design):
     )
 
 
-def peer(rows, **options):
-    return pyfixest.feols("y ~ a + b | worker + firm", rows, vcov={"CRV1": "worker"}, **options)
+def peer(rows, demeaner):
+    formula = "y ~ a + b | worker + firm"
+    return pyfixest.feols(formula, rows, vcov={"CRV1": "worker"}, demeaner=demeaner)
 
 
 def races():
@@ -65,6 +66,7 @@ def races():
         ours = partial(
             vs.fit, rows, "y", ["a", "b"], given=both, categorical=both, cluster="worker"
         )
-        yield Race(
-            f"`fit(given=)`, {ROWS:,} rows, {name}", ours, "pyfixest", partial(peer, rows), 2
-        )
+        # Each design gets the faster of pyfixest's two methods. Its default stalls on the last two.
+        demeaner = pyfixest.MapDemeaner() if design is panel else pyfixest.LsmrDemeaner()
+        work = f"`fit(given=)`, {ROWS:,} rows, {name}"
+        yield Race(work, ours, "pyfixest", partial(peer, rows, demeaner), 2)

@@ -173,6 +173,23 @@ def test_absorbing_hardly_moves_what_rests_on_leverages(monkeypatch):
         )
 
 
+def test_small_levels_do_not_pass_for_unequal_spread():
+    """The two residuals of a pair are the same size, whatever the noise."""
+    rng, pair = np.random.default_rng(0), np.arange(600) // 2
+    a, noise = rng.normal(size=(2, 600))
+    fit = vs.fit(y=a + noise, x={"a": a, "pair": pair}, categorical="pair")
+    assert not fit.checks["unequal_spread"].flagged
+
+
+def test_rows_that_alone_link_two_firms_borrow_the_noise_of_movers():
+    rng, worker = np.random.default_rng(0), np.arange(80_000) // 4
+    spell = ((np.arange(80_000) % 4 == 0) | (rng.random(80_000) < 0.2)).cumsum()
+    firm = rng.integers(10_000, size=spell.max() + 1)[spell]
+    y = rng.normal(size=80_000) * (1 + 2 * (np.ptp(firm.reshape(-1, 4), axis=1) > 0))[worker]
+    fit = vs.fit(y=y, x={"worker": worker, "firm": firm}, categorical=IDS, time=False)
+    assert fit.interval.low == 0
+
+
 def test_a_long_chain_of_firms_is_solved():
     """Each worker links two neighbours, so plain steps would need as many as there are firms."""
     rng, (worker, visit) = np.random.default_rng(0), np.divmod(np.arange(60_000), 3)

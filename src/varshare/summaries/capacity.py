@@ -9,12 +9,12 @@ MOST_COLUMNS, MOST_CELLS = 4000, 30_000_000
 LARGEST_UNIT = 2.0**900
 
 
-def require_capacity(columns: int, levels: int = 1, whose: str = "The largest category's") -> None:
-    """`columns` are the terms other than the levels of the largest category."""
+def require_capacity(columns: int, levels: int = 1, whose: str = "The large categories'") -> None:
+    """`columns` are the terms other than the levels of the absorbed categories."""
     if columns > MOST_COLUMNS:
         raise VarshareError(
-            f"The fit has {columns:,} terms (numeric columns, their powers, and the levels of all "
-            f"categories but the largest), and the limit is {MOST_COLUMNS:,}. Use fewer, or merge "
+            f"The fit has {columns:,} terms (numeric columns, their powers, and the levels of "
+            f"categories that are not absorbed), and the limit is {MOST_COLUMNS:,}. Use fewer, or merge "
             "rare levels."
         )
     if columns * levels > MOST_CELLS:

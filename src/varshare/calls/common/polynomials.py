@@ -72,16 +72,7 @@ def checked_regressions(table: Table, basis: Basis, wanted: Wanted) -> list[Regr
     refusals.require_rows(table, 2)
     if not solution.total[0] > 0:
         raise refusals.constant_outcome(table.names("y")[0], solution.mean, table.n)
-    categories, clusters = table.names("x", "group"), table.names("cluster")
-    wanted = wanted._replace(
-        base=_base(table, solution),
-        fills_clusters=not any(given)
-        and len(clusters) == 1
-        and clusters[0] in categories
-        and {"x", "cluster"} <= table.named.keys()
-        and not table.has("strata")
-        and not table.has("block"),
-    )
+    wanted = wanted._replace(base=_base(table, solution), fills_clusters=_fills_clusters(table))
     if solution.rank <= basis.intercept:
         raise _constant_predictors(table)
     table.narrow_batches(len(solution.whitening) + WORKING_COLUMNS)
@@ -98,8 +89,8 @@ def _base(table: Table, whole: Solution) -> Base | None:
     """The given columns, or else the categories of many levels if there is more to the fit."""
     given, layout = whole.basis.given, whole.layout
     if not any(given):
-        base = Base.of(whole, table.n)
-        return base if layout.base and whole.is_own.any() and _leaves_some(base) else None
+        base = Base.of(whole, table.n) if layout.base and whole.is_own.any() else None
+        return base if base and _leaves_some(base) else None
     alone = None
     if not set(layout.base).issuperset(layout.absorbed):
         basis = Basis(("given",), given=given)
@@ -114,6 +105,15 @@ def _base(table: Table, whole: Solution) -> Base | None:
             "Choose a predictor that varies within their levels, or give fewer columns."
         )
     return base
+
+
+def _fills_clusters(table: Table) -> bool:
+    """Whether the clusters are, by name, a category in x."""
+    if not table.has("cluster") or any(map(table.has, ("given", "strata", "block"))):
+        return False
+    clusters = table.names("cluster")
+    are_named = {"x", "cluster"} <= table.named.keys()
+    return are_named and len(clusters) == 1 and clusters[0] in table.names("x", "group")
 
 
 def _leaves_some(base: Base) -> bool:

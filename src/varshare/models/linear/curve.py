@@ -55,11 +55,17 @@ class Curve(NamedTuple):
         if basis.preconditioner is not None:
             scale, matrix = basis.preconditioner
             height = height - np.dot(slopes, centres)
-            slopes, centres = np.dot(slopes, matrix * scale.inverse), scale.origin
+            if slopes.ndim == 1:
+                slopes = np.dot(slopes, matrix * scale.inverse)
+            else:  # A product of wide matrices would take minutes where this takes a second.
+                slopes = (
+                    (slopes / y_unit).astype(np.float64) @ matrix * WIDE(y_unit) * scale.inverse
+                )
+            centres = scale.origin
             basis = replace(basis, preconditioner=None)
         if not gram.coding.absorbed:
             height = height + heights[0][..., 0]
-        tables = gram.coding.by_level(coefficients * y_unit, heights)
+        tables = gram.coding.by_level(coefficients * y_unit, heights) if products.levels else []
         effects = [
             np.where(sums[:, 0], table, np.nan)
             for sums, table in zip(products.levels, tables, strict=True)

@@ -16,16 +16,18 @@ def importance(whole: Solution, n: int) -> tuple[Floats, Floats]:
     gram, basis, products = whole.gram, whole.basis, whole.products
     k, width = len(gram.xx), gram.coding.width
     coefficients = whole.effects[:, 0] @ whole.whitening
-    if not any(basis.given):
+    if not (any(basis.given) or whole.layout.absorbed):
+        moments = np.concatenate([gram.xx, gram.xy], axis=1)
+    elif not any(basis.given):
         totals = gram.totals.sum(axis=0)
-        moments = gram.uncentred - np.outer(totals[:k], totals / whole.weight) * basis.intercept
+        moments = gram.uncentred - np.outer(totals[:k], totals / whole.weight)
     else:
         forms = whole.whitening[whole.is_own] @ np.hstack([gram.xx, gram.xy])
         moments = forms[:, :k].T @ forms
     slopes, xx, xy = coefficients[width:], moments[width:, width:k], moments[width:, k]
     if basis.preconditioner is not None:
-        matrix = basis.preconditioner.matrix * products.scale.inverse[:-1, None]
-        back = np.linalg.pinv(matrix)
+        matrix = basis.preconditioner.matrix / products.scale.divisor[:-1, None]
+        back = np.linalg.inv(matrix + np.diag(matrix.diagonal() == 0))
         slopes, xx, xy = slopes @ matrix, back @ xx @ back.T, back @ xy
     alone = xy**2 / np.where(xx.diagonal() > 0, xx.diagonal(), np.inf)
     by_power = np.array([slopes * xy, alone])[:, basis.given.numbers :].reshape(2, basis.degree, -1)

@@ -18,13 +18,19 @@ from varshare.models.linear.balanced_signal import counted_part, subject_squares
 from varshare.models.linear.curve import Curve, polished
 from varshare.models.linear.diagnostics import Diagnostics, diagnose
 from varshare.models.linear.fitted_rows import FittedRows
-from varshare.models.linear.layout import level_counts
 from varshare.models.linear.least_squares import SOUND, Solution
 from varshare.models.linear.leave_out import cluster_press
 from varshare.models.linear.probes import ProbeSums
 from varshare.models.linear.share import LinearShares, ResidualSums, linear_shares
 from varshare.models.linear.standard_errors import ScoreSums, StandardErrors, standard_errors
-from varshare.models.linear.within import Base, Within, WithinSums, with_limits, within_fit
+from varshare.models.linear.within import (
+    Base,
+    Draws,
+    Within,
+    WithinSums,
+    adjusted_under_design,
+    within_fit,
+)
 from varshare.summaries.by_cluster import ClusterProducts
 from varshare.summaries.influence_sums import InfluenceSums
 from varshare.summaries.row_products import row_products
@@ -259,13 +265,11 @@ def _within(
         return found
     rows = effective_n(solution.weight, second.sums.leverages.squared_weight)
     counted = counted_part(solution, found, second.subject_squares, rows)
-    nested = second.scores.nested_rank(solution)
-    if wanted.base.subjects and design.independent_rows:
-        nested = level_counts(solution.products)[wanted.base.subjects[0]]
-    level = wanted.confidence_level
-    return with_limits(
-        found, solution, second.within, shares.variance, nested, counted, design.is_simple, n, level
-    )
+    nested = second.scores.nested(solution)
+    if design.independent_rows:
+        nested = list(wanted.base.subjects[:1])
+    draws = Draws(n, design.is_simple, nested, shares.variance, wanted.confidence_level)
+    return adjusted_under_design(found, solution, second.within, draws, counted)
 
 
 def _interval(

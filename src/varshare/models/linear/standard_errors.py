@@ -4,6 +4,7 @@ Each coefficient is a linear form of the fit's orthonormal directions, whose sco
 covariance like that of any total. Terms outside the base need none of the base's directions.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -45,14 +46,21 @@ class ScoreSums(NamedTuple):
         ]
         return ScoreSums(InfluenceSums.of(blocks, batch), units)
 
-    def nested_rank(self, solution: Solution) -> int:
-        """The coefficients of the categories that lie within the clusters, or 1 for the mean."""
+    def nested(self, solution: Solution) -> list[int]:
+        """The categories whose every level lies within one cluster."""
         if self.scores.clusters is None:
-            return 1
+            return []
         counts = level_counts(solution.products)
-        nested = [j for j, each in enumerate(self.units) if each and each.lone.sum() == counts[j]]
-        together = solution.absorbed_rank * set(nested).issuperset(solution.layout.absorbed)
-        return max(1, together, *(counts[j] for j in nested))
+        return [j for j, each in enumerate(self.units) if each and each.lone.sum() == counts[j]]
+
+
+def nested_rank(solution: Solution, nested: Sequence[int]) -> int:
+    """The coefficients of these categories, with the mean. It may count too few of several."""
+    if not nested:
+        return 1
+    counts = level_counts(solution.products)
+    together = solution.absorbed_rank * set(nested).issuperset(solution.layout.absorbed)
+    return max(together, *(counts[j] for j in nested))
 
 
 class StandardErrors(NamedTuple):
@@ -84,7 +92,7 @@ def standard_errors(solution: Solution, sums: ScoreSums, n: int) -> StandardErro
         df = max(min(df, int(estimates.effective_n) - 1), 1)
         factor = 1 + TAIL_ROWS / estimates.effective_n  # It leaves each stratum's own factor.
     # Effects within the clusters cost them no degrees of freedom.
-    factor *= (n - 1) / (n - solution.rank + sums.nested_rank(solution) - 1)
+    factor *= (n - 1) / (n - solution.rank + nested_rank(solution, sums.nested(solution)) - 1)
     factor *= solution.residual[0] > 0  # The residuals of an exact fit are rounding.
     covariance = estimates.covariance * solution.weight * (solution.weight * factor)
     lone = [each.lone if each else None for each in sums.units]

@@ -6,6 +6,7 @@ R² is Σs² / Σe₀². docs/methods.md derives the corrections for chance and 
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from varshare.models.linear.fitted_rows import FittedRows
 from varshare.models.linear.layout import level_counts
 from varshare.models.linear.least_squares import Solution
 from varshare.models.linear.leave_out import INTERPOLATED, inflation
+from varshare.models.linear.standard_errors import nested_rank
 from varshare.summaries.by_cluster import cell_totals
 from varshare.summaries.influence_sums import InfluenceSums
 from varshare.summaries.row_products import row_products
@@ -30,6 +32,7 @@ from varshare.summaries.totals import SparseTotals
 SS, SE, EE, DD, D, FREE, ADDED = range(7)
 # Normal values spread their squares over a third of the units.
 UNITS_PER_CARRIER = 3
+MOST_FITTED = 0.999
 
 
 class Base(NamedTuple):
@@ -125,10 +128,24 @@ class Within(NamedTuple):
         return self.added_squares / self.base_squares
 
 
+class Draws(NamedTuple):
+    """What the corrections and the limits need to know of the sampling."""
+
+    n: int
+    is_simple: bool
+    nested: list[int]
+    """The categories that lie within the sampling units."""
+    of_rows: ShareVariance | None
+    """The whole fit's variance as if its rows were independent, which knows their tails."""
+    level: float | None
+
+
 class _Chance(NamedTuple):
     """What the added terms fit of the noise, under the design."""
 
     squares: float
+    share: float
+    """Those, out of all the noise."""
     directions: float
     """The degrees of freedom of the chi-square that those squares are most like."""
     units: MeanEstimates
@@ -149,71 +166,69 @@ def within_fit(whole: Solution, base: Base, n: int) -> Within:
     )
 
 
-def with_limits(
-    found: Within,
-    whole: Solution,
-    sums: WithinSums,
-    of_rows: ShareVariance | None,
-    nested_rank: int,
-    counted: float,
-    is_simple: bool,
-    n: int,
-    level: float | None,
+def adjusted_under_design(
+    found: Within, whole: Solution, sums: WithinSums, draws: Draws, counted: float
 ) -> Within:
-    """`of_rows` is the whole fit's variance for independent rows, which knows their tails.
-
-    `nested_rank` counts the coefficients within the clusters. `counted` is the part of the added
-    signal that is left by the correction for balance.
-    """
-    weight, squares = whole.weight, found.base_squares
-    chance = None if found.adjusted is None else _chance(found, whole, sums, nested_rank, n)
+    """`counted` is the part of the added signal that the correction for balance leaves."""
+    chance = None if found.adjusted is None else _chance(found, whole, sums, draws)
     if chance is None or found.adjusted is None:
         return found._replace(adjusted=None)
+    weight, squares, n = whole.weight, found.base_squares, draws.n
     raw = (found.added_squares - chance.squares) / squares
-    adjusted = found.adjusted if is_simple else raw
-
     # The base's residuals have shrunk by its leverage, and the total by that of the mean.
-    spent = found.base.solution.rank if is_simple else sums.rows.base_leverage
-    stretch = 1 / max(1 - spent / weight, INTERPOLATED)
-    total = float(whole.total[0]) + weight * chance.units.covariance[D, D] / (
-        1 - 1 / max(chance.units.effective_n, 2)
-    )
-    textbook = float(whole.total[0]) * n / (n - 1) if is_simple else total
-    of_total = min(adjusted * squares * stretch * counted / textbook, 1.0)
+    spent = found.base.solution.rank if draws.is_simple else sums.rows.base_leverage
+    left = squares / max(1 - spent / weight, INTERPOLATED)
+    in_mean = weight * chance.units.covariance[D, D] / (1 - 1 / chance.units.effective_n)
+    total = float(whole.total[0] + in_mean)
+    adjusted, of_total = raw, min(raw * left * counted / total, 1.0)
+    if draws.is_simple:
+        adjusted = found.adjusted
+        of_total = min(adjusted * left * counted / float(whole.total[0]) * (n - 1) / n, 1.0)
     found = found._replace(adjusted=adjusted, of_total=of_total)
-    if level is None or of_rows is None:
+    if draws.level is None or draws.of_rows is None:
         return found
 
-    null_mean = min(chance.squares / (squares - found.added_squares + chance.squares or 1.0), 0.999)
-    null_variance = 2 * null_mean**2 / (chance.directions * (1 - null_mean))
     rows = effective_n(weight, sums.units.squared_weight)
     tail = unseen_signal(list(sums.rows.signal_powers), rows) if _adds_numbers(whole) else 0.0
-
-    def limits(noise: Floats, more_squares: float = 0.0, jump: float = 0.0) -> Interval:
-        """For the odds of the signal against `noise`, a form of the units' quantities."""
-        forms = np.vstack([np.eye(2, ADDED + 1), noise])
-        means, covariance = forms @ chance.units.means, forms @ chance.units.covariance @ forms.T
-        units = chance.units._replace(means=means, covariance=covariance)
-        variance = ShareVariance.from_means(units, null_mean, null_variance, jump)
-        variance = variance._replace(squares=variance.squares + more_squares, unseen_signal=tail)
-        return share_interval(raw, variance.with_tails_of(of_rows), level)
-
-    residual, rest = np.zeros((2, ADDED + 1))
-    residual[EE] = 1.0
-    jump = float(np.max(of_rows.jump)) * total / (squares * stretch)
-    within = _holding(limits(residual, jump=jump), adjusted)
+    tails = draws.of_rows._replace(
+        unseen_signal=tail, jump=np.max(draws.of_rows.jump) * total / left
+    )
+    limits = partial(_limits, chance, tails, draws.level)
+    residual, means = np.eye(ADDED + 1)[EE], chance.units.means
+    within = _holding(limits(raw, residual), adjusted)
 
     # Of the total, the signal's odds are against all the rest, which is rescaled to the noise.
-    signal, noise = max(raw, 0.0) * squares * stretch * counted, (1 - raw) * squares * stretch
-    others = max(total - signal, noise)
-    rest[[DD, SS, SE]] = 1.0, -stretch * counted, -2 * stretch * counted
-    mean_rest = rest @ chance.units.means[: ADDED + 1]
-    if mean_rest > chance.units.means[EE]:
-        residual = rest * (chance.units.means[EE] / mean_rest)
-    crossed = _crossed_variance(whole, found.base) * (weight / others) ** 2 if others else 0.0
-    ratio = counted * noise / others if others else 1.0
-    ends = (ratio * end / (ratio * end + 1 - end) for end in limits(residual, crossed, jump))
-    return found._replace(interval=within, total_interval=_holding(Interval(*ends), of_total))
+    raw, rest = min(raw, 1 - INTERPOLATED), np.zeros(ADDED + 1)
+    rest[[DD, SS, SE]] = 1.0, -left / squares * counted, -2 * left / squares * counted
+    noise = max(means[EE], INTERPOLATED * means[SS])
+    rest = rest * (noise / (rest @ means)) if rest @ means > noise else residual
+    others = max(total - max(raw, 0.0) * left * counted, (1 - raw) * left)
+    crossed = (
+        _crossed_variance(whole, set(found.base.subjects) - set(draws.nested))
+        * (weight / others) ** 2
+    )
+    ratio = counted * (1 - raw) * left / others
+    ends = Interval(*(ratio * end / (ratio * end + 1 - end) for end in limits(raw, rest, crossed)))
+    return found._replace(interval=within, total_interval=_holding(ends, of_total))
+
+
+def _limits(
+    chance: _Chance,
+    tails: ShareVariance,
+    level: float,
+    raw: float,
+    noise: Floats,
+    more_squares: float = 0.0,
+) -> Interval:
+    """For the share of the signal beside `noise`, which is a form of the units' quantities."""
+    forms, units = np.vstack([np.eye(2, ADDED + 1), noise]), chance.units
+    units = units._replace(means=forms @ units.means, covariance=forms @ units.covariance @ forms.T)
+    null_variance = 2 * chance.share**2 / (chance.directions * (1 - chance.share))
+    variance = ShareVariance.from_means(units, chance.share, null_variance, tails.jump)
+    variance = variance._replace(
+        squares=variance.squares + more_squares, unseen_signal=tails.unseen_signal
+    )
+    return share_interval(raw, variance.with_tails_of(tails), level)
 
 
 def _adds_numbers(whole: Solution) -> bool:
@@ -226,11 +241,10 @@ def _holding(interval: Interval, estimate: float) -> Interval:
     return Interval(min(float(low), inside), max(float(high), inside))
 
 
-def _chance(
-    found: Within, whole: Solution, sums: WithinSums, nested_rank: int, n: int
-) -> _Chance | None:
+def _chance(found: Within, whole: Solution, sums: WithinSums, draws: Draws) -> _Chance | None:
     """None where the added terms can match every sampling unit."""
     rank, columns, weight = found.added_rank, int(whole.is_own.sum()), whole.weight
+    n, nested = draws.n, nested_rank(whole, draws.nested)
     units, rows, clusters = estimate_means(sums.units), sums.rows, sums.units.clusters
     means, covariance = units.means[: ADDED + 1], units.covariance[: ADDED + 1, : ADDED + 1].copy()
     # Singletons count for nothing, and a few units may hold all that the added terms vary.
@@ -250,7 +264,7 @@ def _chance(
             return None
         if columns:
             count = min(count, UNITS_PER_CARRIER * effective_n(added.sum(), added @ added))
-        shrunk = (n - min(nested_rank, whole.rank - columns)) / (n - whole.rank + columns)
+        shrunk = (n - min(nested, whole.rank - columns)) / (n - whole.rank + columns)
         products = (scores * (factor * shrunk)) @ scores.T
         design_effect = max((np.sum(each.table.data**2) for each in sums.cells), default=0.0)
         absorbed = rows.absorbed_noise * max(design_effect / (rows.noise or 1.0), 1.0)
@@ -264,13 +278,16 @@ def _chance(
     for quantity in (SE, EE):
         covariance[quantity, quantity] *= shrunk
     size = units.cluster_size * units.effective_n / count * means[FREE]
-    return _Chance(squares, directions, MeanEstimates(means, covariance, count, max(size, 1.0)))
+    share = min(squares / (float(whole.residual[0]) + squares or 1.0), MOST_FITTED)
+    return _Chance(
+        squares, share, directions, MeanEstimates(means, covariance, count, max(size, 1.0))
+    )
 
 
-def _crossed_variance(whole: Solution, base: Base) -> float:
-    """What the sampling of further subjects adds to the error of the total variance."""
+def _crossed_variance(whole: Solution, subjects: set[int]) -> float:
+    """What the sampling of crossed subjects adds to the error of the total variance."""
     variance = 0.0
-    for j in base.subjects[1:]:
+    for j in subjects:
         table = whole.products.levels[j]
         weights, totals = table[table[:, 0] > 0][:, [0, -1]].T
         parts, squares = weights / whole.weight, (totals / weights - whole.outcome_mean) ** 2

@@ -14,12 +14,12 @@ from varshare.models.linear.regression import Regression
 
 
 class Terms(NamedTuple):
-    """Some coefficients of one predictor, or the intercept."""
+    """The slopes, one category's levels, or the intercept."""
 
-    predictor: str
+    predictors: list[str]
     names: list[str]
     values: list[float | None]
-    errors: Sequence[float | None] = ()
+    errors: Sequence[float | None]
     """Empty for a category of many levels."""
 
 
@@ -46,39 +46,37 @@ def coefficients_of(
     """
     with np.errstate(over="ignore", invalid="ignore"):
         reader = _Reader(fit, labels)
-        slopes = list(reader.slopes(table.names("x", "number")))
-        levels = list(reader.levels(table.names("x", "group"), intercept))
+        slopes = reader.slopes(table.names("x", "number"))
+        levels = list(reader.levels(table.names("x", "group"), intercept)) if labels else []
         constant = [reader.intercept()] if intercept and not table.has("given") else []
-    linear, later = iter(slopes), iter(levels)
-    in_order = [
-        next(later if field.kind == "group" else linear)
-        for field in table.fields
-        if field.role == "x"
-        for _ in field.names
-    ]
+    # The levels stand where their category does among the numbers, and the higher powers last.
+    pieces, start, later = [(each, slice(None)) for each in constant], 0, iter(levels)
+    for field in (field for field in table.fields if field.role == "x" and levels):
+        if field.kind == "group":
+            pieces.append((next(later), slice(None)))
+        else:
+            pieces.append((slopes, slice(start, start := start + len(field.names))))
     values: dict[str, float | None] = {}
-    for terms in (*constant, *in_order, *linear):
-        if not values.keys().isdisjoint(terms.names):
-            terms.names[:] = _primed(terms.names, values)
-        values.update(zip(terms.names, terms.values, strict=True))
-    listed = [terms for terms in (*slopes, *levels, *constant) if terms.errors]
-    return Coefficients(
-        values,
-        {n: error for each in listed for n, error in zip(each.names, each.errors, strict=True)},
-        {name: each.predictor for each in listed for name in each.names},
-        {
-            t.predictor: len(c)
-            for t, c in zip(levels, reader.codes, strict=True)
-            if len(c) > FEW_LEVELS
-        },
-        [each.names[0] for each in slopes if each.values == [None]] + reader.redundant,
-    )
+    for terms, part in (*pieces, (slopes, slice(start, None))):
+        names = terms.names[part]
+        if not values.keys().isdisjoint(names) or len(set(names)) < len(names):
+            terms.names[part] = names = list(_primed(names, set(values)))
+        values.update(zip(names, terms.values[part], strict=True))
+    errors, predictors = dict[str, float | None](), dict[str, str]()
+    for terms in (slopes, *levels, *constant):
+        errors.update(zip(terms.names, terms.errors, strict=False))
+        predictors.update(zip(terms.names, terms.predictors, strict=False))
+    counts = zip(table.names("x", "group"), map(len, reader.codes), strict=True)
+    lost = [name for name, value in zip(slopes.names, slopes.values, strict=True) if value is None]
+    unlisted = {name: count for name, count in counts if count > FEW_LEVELS}
+    return Coefficients(values, errors, predictors, unlisted, lost + reader.redundant)
 
 
-def _primed(names: Iterable[str], taken: dict[str, Any]) -> Iterator[str]:
-    for name in list(names):
+def _primed(names: Iterable[str], taken: set[str]) -> Iterator[str]:
+    for name in names:
         while name in taken:
             name += "'"
+        taken.add(name)
         yield name
 
 
@@ -93,16 +91,15 @@ class _Reader:
         curves = [fit.curve, *([fit.errors.directions] if fit.errors else [])]
         self.curves = [(curve, *curve.in_powers()) for curve in curves]
 
-    def slopes(self, names: Sequence[str]) -> Iterator[Terms]:
-        count = len(names) * self.fit.degree
-        flat = [
-            each.reshape(*each.shape[:-2], -1)[..., :count] for *_, each in self.curves if count
-        ]
-        kept = self.kept[self.fit.solution.gram.coding.width + self.given.numbers :][:count]
-        values, errors = self._figures(flat, kept, kept) if count else ([], [])
-        for place, (value, error) in enumerate(zip(values, errors, strict=True)):
-            power, name = place // len(names) + 1, names[place % len(names)]
-            yield Terms(name, [f"{name}^{power}" if power > 1 else name], [value], [error])
+    def slopes(self, names: list[str]) -> Terms:
+        if not names:
+            return Terms([], [], [], [])
+        powers = range(2, self.fit.degree + 1)
+        terms = names + [f"{name}^{power}" for power in powers for name in names]
+        powers_asked = (each[..., : self.fit.degree, :] for *_, each in self.curves)
+        flat = [each.reshape(*each.shape[:-2], len(terms)) for each in powers_asked]
+        kept = self.kept[self.fit.solution.gram.coding.width + self.given.numbers :][: len(terms)]
+        return Terms(names * self.fit.degree, terms, *self._figures(flat, kept, kept))
 
     def levels(self, names: Sequence[str], intercept: bool) -> Iterator[Terms]:
         solution = self.fit.solution
@@ -126,13 +123,13 @@ class _Reader:
             values, errors = self._figures(forms, known, noisy)
             labels = self.labels[place]
             terms = [f"{name}[{labels[code]}]" for code in shown.tolist()]
-            yield Terms(name, terms, values, errors if is_listed else ())
+            yield Terms([name] * is_listed * len(terms), terms, values, errors if is_listed else ())
 
     def intercept(self) -> Terms:
         forms = [self._constant(curve, constant) for curve, constant, _ in self.curves]
         noisy = not any(self._lone(j)[codes[0]] for j, codes in enumerate(self.codes))
-        values, errors = self._figures(forms, [True], [noisy])
-        return Terms("", ["intercept"], values, errors if self._has_mean() else ())
+        values, errors = self._figures(forms, np.True_, np.bool_(noisy))
+        return Terms([""], ["intercept"], values, errors if self._has_mean() else ())
 
     def _has_mean(self) -> bool:
         """Whether the errors' directions reach the curve's height."""
@@ -165,7 +162,7 @@ class _Reader:
 
 
 def _or_none(values: Floats, defined: Any) -> Any:
-    return (values if np.all(defined) else np.where(defined, values, None)).tolist()  # type: ignore[call-overload]
+    return (values if defined.all() else np.where(defined, values, None)).tolist()  # type: ignore[call-overload]
 
 
 def _in_label_order(effects: Floats, labels: list[str]) -> Codes:

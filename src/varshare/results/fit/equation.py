@@ -145,8 +145,9 @@ def _leading(table: Table, fit: Regression) -> list[str]:
     if len(terms := table.terms("x")) <= words.MOST_NAMES:
         return []
     names = table.names("x", "number") + table.names("x", "group")
-    by_column = dict(
+    parts = dict(
         zip(names, np.concatenate(importance(fit.solution, table.n)).tolist(), strict=True)
     )
-    parts = {term: sum(by_column[name] for name in columns) for term, columns in terms}
-    return sorted((term for term in parts if parts[term] > 0), key=lambda term: -parts[term])
+    if table.recipe:
+        parts = {term: sum(map(parts.__getitem__, columns)) for term, columns in terms}
+    return [term for term in sorted(parts, key=parts.__getitem__, reverse=True) if parts[term] > 0]

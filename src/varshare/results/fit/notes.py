@@ -52,6 +52,8 @@ def _alarms(table: Table, diagnostics: Diagnostics, fit: Regression) -> list[str
         shape, way_out = "a curve", "ladder, or explain"
         if fit.degree > 1:
             shape, way_out = "a curve of higher degree", "explain"
+        elif table.has("given"):
+            way_out = "a higher degree, or explain"
         bend = (
             f"The points bend, and {shape} would follow them better: it could take up "
             f"{words.percent(min(curvature.part, 1.0))} of what is left. Try {way_out}."
