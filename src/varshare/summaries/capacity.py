@@ -14,8 +14,8 @@ def require_capacity(columns: int, levels: int = 1, whose: str = "The large cate
     if columns > MOST_COLUMNS:
         raise VarshareError(
             f"The fit has {columns:,} terms (numeric columns, their powers, and the levels of "
-            f"categories that are not absorbed), and the limit is {MOST_COLUMNS:,}. Use fewer, or merge "
-            "rare levels."
+            f"categories that are not absorbed), and the limit is {MOST_COLUMNS:,}. Use fewer, "
+            "or merge rare levels."
         )
     if columns * levels > MOST_CELLS:
         raise VarshareError(

@@ -5,16 +5,16 @@ S·a = b, for S = Z′WZ − C′N⁻¹C. Z marks their levels, N holds the firs
 that each of its levels shares with each of theirs. Conjugate gradients solve them, and read no row.
 """
 
-from collections.abc import Sequence
-from functools import cached_property
-from itertools import combinations, pairwise
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from itertools import combinations, islice, pairwise
 from typing import Any
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.errors import VarshareError
-from varshare.models.linear.laplacian import LaplacianFactor
+from varshare.models.linear.laplacian import WIDTH, LaplacianFactor
 from varshare.runtime.compiled import kernel, summing_kernel
 from varshare.runtime.threads import single_threaded_blas
 from varshare.summaries.cross_products import CrossProducts
@@ -67,8 +67,7 @@ class Absorption:
         means = totals[0] * self._per_level[:, None]
         shared = [self._tables[0, k] for k in range(1, len(totals))]
         left = np.vstack([own - c.T @ means for own, c in zip(totals[1:], shared, strict=True)])
-        allowed = tolerance * np.sqrt(sizes)
-        solved = np.array(list(map(self._solve, left.T, allowed))).T
+        solved = self._solve(left, tolerance * np.sqrt(sizes))
         further = [np.ascontiguousarray(solved[block]) for block in self._blocks]
         for effects, c in zip(further, shared, strict=True):
             means -= c @ effects * self._per_level[:, None]
@@ -112,41 +111,63 @@ class Absorption:
         return self._tables[j, k] if j < k else self._tables[k, j].T
 
     def _times(self, effects: Floats) -> Floats:
+        """S times levels by `WIDTH` columns."""
         product: Floats = self._among @ effects
         c = self._shared
         _subtract_shared(c.indptr, c.indices, c.data, self._shares, effects, product)
         return product
 
-    def _solve(self, totals: Floats, allowed: float) -> Floats:
+    def _solve(self, totals: Floats, allowed: Floats) -> Floats:
+        """Each column of the residual is left no longer than it is `allowed`."""
+        count = len(allowed)
+        scaled = np.pad(totals * _inverse(allowed), ((0, 0), (0, -count % WIDTH)))
+        with single_threaded_blas():
+            pieces = list(map(self._solve_together, np.hsplit(scaled, scaled.shape[1] // WIDTH)))
+        solved: Floats = np.hstack(pieces)[:, :count] * allowed
+        return solved
+
+    def _solve_together(self, totals: Floats) -> Floats:
         from scipy.sparse.linalg import LinearOperator, cg
 
         # In these units S has a diagonal of 1, and a residual's length is about that of its error.
-        root = np.sqrt(self._diagonal)
-        unit, shape = _inverse(root), (len(totals),) * 2
+        root = np.repeat(np.sqrt(self._diagonal), WIDTH)
+        unit, shape = _inverse(root), (totals.size,) * 2
 
-        def preconditioned(left: Floats) -> Floats:
-            pairs = zip(self._factors, self._blocks, strict=True)
-            solved: Floats = np.hstack([f.solve(left[b] * root[b]) for f, b in pairs]) * root
-            return solved
+        def times(effects: Floats) -> Any:
+            return self._times((effects * unit).reshape(-1, WIDTH)).ravel() * unit
 
-        system = LinearOperator(shape, lambda v: self._times(v * unit) * unit, dtype=float)
-        solution, unsolved, totals = np.zeros(len(totals)), 1, totals * unit
-        with single_threaded_blas():
-            if not self._factors:
-                solution, unsolved = cg(system, totals, rtol=0, atol=allowed, maxiter=PLAIN_STEPS)
-            if unsolved:
-                self._factors = self._factors or [LaplacianFactor.of(c) for c, _ in self._links]
-                inverse = LinearOperator(shape, preconditioned, dtype=float)
-                solution, unsolved = cg(
-                    system, totals, solution, rtol=0, atol=allowed, maxiter=MOST_STEPS, M=inverse
-                )
+        def preconditioned(left: Floats) -> Any:
+            left, pairs = (
+                (left * root).reshape(-1, WIDTH),
+                zip(self._factors, self._blocks, strict=True),
+            )
+            return np.vstack([factor.solve(left[block]) for factor, block in pairs]).ravel() * root
+
+        steps = partial(
+            cg, LinearOperator(shape, times, dtype=float), totals.ravel() * unit, rtol=0, atol=1
+        )
+        solution, unsolved = np.zeros(totals.size), 1
+        if not self._factors:
+            solution, unsolved = steps(maxiter=PLAIN_STEPS)
+        if unsolved:
+            self._factors = self._factors or [LaplacianFactor.of(c) for c, _ in self._links]
+            inverse = LinearOperator(shape, preconditioned, dtype=float)
+            solution, unsolved = steps(solution, maxiter=MOST_STEPS, M=inverse)
         if unsolved:
             raise VarshareError(
                 f"The categories' effects did not settle in {MOST_STEPS:,} steps, since their "
                 "levels are barely connected or their weights extremely unequal. Leave out one of "
                 "the categories, or cross two of them into one."
             )
-        return solution * unit
+        return (solution * unit).reshape(-1, WIDTH)
+
+    def _redundancies(self) -> Iterator[Floats]:
+        """Random effects, less the solution for their own totals. They add up to 0 in every row."""
+        rng = np.random.default_rng(0)
+        while True:
+            probes = rng.normal(size=(len(self._diagonal), WIDTH))
+            allowed = TOLERANCE * np.sqrt(self._diagonal @ probes**2)
+            yield from (probes - self._solve(self._times(probes), allowed)).T
 
     def _connected(self, j: int, k: int) -> tuple[Codes, Codes]:
         """A code for each connected set of levels of two categories, at each level of both."""
@@ -159,8 +180,8 @@ class Absorption:
     def _rank(self) -> tuple[int, bool]:
         """Each set that a category shares with an earlier one leaves a constant free.
 
-        For two categories there is nothing else. Among more, a random vector less the solution
-        for its own totals is a redundancy, and those that the sets do not account for are counted.
+        For two categories there is nothing else. Among more, the redundancies that the sets do not
+        account for are counted.
         """
         used, partners = [weights > 0 for weights in self.weights], []
         for k in range(1, len(used)):
@@ -169,11 +190,7 @@ class Absorption:
             partners.append(max(counted, key=lambda option: option[0]))
         rank = int(sum(map(np.count_nonzero, used)) - sum(count for count, *_ in partners))
         found: list[Floats] = []
-        rng = np.random.default_rng(0)
-        while len(used) > 2 and len(found) < MOST_PROBES:
-            probe = rng.normal(size=len(self._diagonal))
-            allowed = TOLERANCE * float(probe**2 @ self._diagonal) ** 0.5
-            probe -= self._solve(self._times(probe), allowed)
+        for probe in islice(self._redundancies(), MOST_PROBES * (len(used) > 2)):
             effects = [np.zeros(len(used[0])), *(probe[block] for block in self._blocks)]
             for k in range(len(used) - 1, 1, -1):
                 _, j, rows, sets = partners[k - 1]
@@ -211,12 +228,16 @@ def _subtract_shared(
 ) -> None:
     """Subtract C′N⁻¹C·effects. Unsigned places skip the test for negative ones."""
     for row in range(len(per_row)):
-        first, end, mean = np.uint64(starts[row]), np.uint64(starts[row + 1]), 0.0
+        first, end = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        a = b = c = d = 0.0
         for k in range(first, end):
-            mean += shared[k] * effects[np.uint64(columns[k])]
-        mean *= per_row[row]
+            j, weight = np.uint64(columns[k]), shared[k]
+            a, b = a + weight * effects[j, 0], b + weight * effects[j, 1]
+            c, d = c + weight * effects[j, 2], d + weight * effects[j, 3]
         for k in range(first, end):
-            out[np.uint64(columns[k])] -= shared[k] * mean
+            j, weight = np.uint64(columns[k]), shared[k] * per_row[row]
+            out[j, 0], out[j, 1] = out[j, 0] - weight * a, out[j, 1] - weight * b
+            out[j, 2], out[j, 3] = out[j, 2] - weight * c, out[j, 3] - weight * d
 
 
 @kernel

@@ -61,7 +61,7 @@ class FittedRows:
 
     @cached_property
     def mean_leverage(self) -> Any:
-        """The row's part in the mean of all rows, or of its level in the first absorbed category."""
+        """The row's part in the mean of all rows, or of its first absorbed level."""
         weights = 1.0 if self.batch.weights is None else self.batch.weights
         return weights / self.solution.gram.weights[0 if self.level is None else self.level]
 

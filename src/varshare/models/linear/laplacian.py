@@ -11,6 +11,8 @@ import numpy as np
 from varshare.arrays import Codes, Floats
 from varshare.runtime.compiled import kernel
 
+WIDTH = 4
+"""The columns that are solved together, which cost little more than one."""
 GOLDEN = (5**0.5 - 1) / 2
 FIRST_ROOM = 4
 """Entries of the factor for each link. It is doubled until they fit."""
@@ -47,7 +49,8 @@ class LaplacianFactor(NamedTuple):
             room *= 2
 
     def solve(self, totals: Floats) -> Floats:
-        ordered = np.empty(len(totals))
+        """Vertices by `WIDTH` columns."""
+        ordered = np.empty(totals.shape)
         ordered[self.places] = totals
         _substitute(self.starts, self.later, self.parts, self.pivots, ordered)
         return ordered[self.places]
@@ -128,9 +131,11 @@ def _eliminate(
 def _substitute(starts: Codes, later: Codes, parts: Floats, pivots: Floats, values: Floats) -> None:
     for vertex in range(len(pivots)):
         for k in range(starts[vertex], starts[vertex + 1]):
-            values[later[k]] += parts[k] * values[vertex]
+            for j in range(WIDTH):
+                values[np.uint64(later[k]), j] += parts[k] * values[vertex, j]
     for vertex in range(len(pivots) - 1, -1, -1):
-        value = values[vertex] / pivots[vertex] if pivots[vertex] > 0 else 0.0
+        for j in range(WIDTH):
+            values[vertex, j] *= 1 / pivots[vertex] if pivots[vertex] > 0 else 0.0
         for k in range(starts[vertex], starts[vertex + 1]):
-            value += parts[k] * values[later[k]]
-        values[vertex] = value
+            for j in range(WIDTH):
+                values[vertex, j] += parts[k] * values[np.uint64(later[k]), j]
