@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import varshare as vs
 from varshare.models.linear import absorption, layout
 from varshare.summaries import level_pairs
 
-TABLES = ["sleep", "lectures", "grunfeld", "states", "firms", "cigarettes", "men", "crime"]
+TABLES = ["sleep", "grunfeld", "states", "firms", "cigarettes", "men", "crime"]
 TABLES += ["guns", "schools"]
 IDS = ["worker", "firm"]
 
@@ -23,7 +24,7 @@ def solver(request, monkeypatch):
         monkeypatch.setattr(layout, "MOST_WORK", 0)
         monkeypatch.setattr(layout, "MOST_WORK_IF_GIVEN", 0)
     if request.param == "factorised":
-        monkeypatch.setattr(absorption, "PLAIN_STEPS", 1)
+        monkeypatch.setattr(absorption, "PROGRESS", 0)
     return request.param
 
 
@@ -66,10 +67,12 @@ def slopes_and_errors(rows, x, given, weights=1.0):
     return slopes, np.sqrt(forms**2 @ e**2 * len(rows) / df), df, within
 
 
-@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize(
+    ("name", "solver"),
+    [("lectures", "absorbed"), *product(TABLES, ["dummies", "factorised"])],
+    indirect=["solver"],
+)
 def test_real_tables_match_r(published, solver, name):
-    if name == "lectures" and solver != "absorbed":
-        pytest.skip("so large a table is always absorbed")
     case = published[f"beyond_{name}"]
     expected, options, x = case["expected"], dict(case["options"]), case["x"]
     given, cluster = options.pop("given"), options.pop("cluster")
@@ -202,9 +205,20 @@ def test_a_long_chain_of_firms_is_solved():
     assert fit.standard_error_df == len(da) - 1
 
 
+@pytest.mark.parametrize("given", [IDS, [*IDS, "year"]], ids="+".join)
+def test_a_ring_of_firms_that_many_workers_repeat_is_solved(solver, given):
+    rng, row = np.random.default_rng(0), np.arange(900)
+    labels = {"worker": row // 6, "firm": row % 44, "year": row % 6}
+    rows = pd.DataFrame(labels).astype(str).assign(a=rng.normal(size=900), y=rng.normal(size=900))
+    fit = vs.fit(rows, "y", "a", given=given, categorical=given)
+    (slope,), (error,), df, _ = slopes_and_errors(rows, rows.a, given)
+    assert (fit.coefficients["a"], fit.standard_errors["a"]) == close((slope, error))
+    assert fit.standard_error_df == df
+
+
 def test_effects_that_do_not_settle_are_refused(monkeypatch):
     monkeypatch.setattr(layout, "MOST_WORK_IF_GIVEN", 0)
-    monkeypatch.setattr(absorption, "PLAIN_STEPS", 1)
+    monkeypatch.setattr(absorption, "PROGRESS", 0)
     monkeypatch.setattr(absorption, "MOST_STEPS", 1)
     with pytest.raises(vs.VarshareError, match="did not settle"):
         vs.fit(jobs(), "y", "a", given=IDS)

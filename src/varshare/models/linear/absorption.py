@@ -6,6 +6,7 @@ that each of its levels shares with each of theirs. Conjugate gradients solve th
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import combinations, islice, pairwise
 from typing import Any
@@ -20,9 +21,12 @@ from varshare.runtime.threads import single_threaded_blas
 from varshare.summaries.cross_products import CrossProducts
 
 # What may be left of b, beside the column's own size. Sums of squares err by the square of this.
-TOLERANCE = 1e-11
-# Well-connected levels need fewer plain steps than this. The rest are worth a factorisation.
-PLAIN_STEPS, MOST_STEPS = 25, 5000
+TOLERANCE = 1e-10
+# Plain steps go on while each few of them shrink the residual this much. Slower ones mean poorly
+# connected levels, which are worth a factorisation.
+PLAIN_STEPS, PROGRESS, MOST_STEPS = 4, 0.05, 5000
+# S is multiplied out only if that takes no more products than this, at 12 bytes each at worst.
+MOST_PRODUCTS = 50_000_000
 # Each redundancy among three or more categories costs one solution to find.
 MOST_PROBES = 40
 # A probe's part in a redundancy is about 1 / √levels, and the solver's error is far below this.
@@ -46,10 +50,12 @@ class Absorption:
         edges = np.cumsum([0, *map(len, self.weights[1:])]).tolist()
         self._blocks = [slice(*ends) for ends in pairwise(edges)]
         # A level of the first that meets one level of another tells nothing of that one's effects.
-        self._links = [_with_several(self._tables[0, k]) for k in further]
-        self._diagonal = np.concatenate([_diagonal(*each) for each in self._links])
+        self._links, shares = map(
+            list, zip(*(_with_several(self._tables[0, k]) for k in further), strict=True)
+        )
+        self._diagonal = np.concatenate(list(map(_diagonal, self._links, shares)))
         if len(further) == 1:
-            self._shared, self._shares = self._links[0]
+            self._shared, self._shares = self._links[0], shares[0]
             self._among = diags_array(self._shared.sum(axis=0), format="csr")
         else:
             self._shared = hstack([self._tables[0, k] for k in further], "csr")
@@ -143,16 +149,16 @@ class Absorption:
             )
             return np.vstack([factor.solve(left[block]) for factor, block in pairs]).ravel() * root
 
-        steps = partial(
-            cg, LinearOperator(shape, times, dtype=float), totals.ravel() * unit, rtol=0, atol=1
-        )
-        solution, unsolved = np.zeros(totals.size), 1
+        right = totals.ravel() * unit
+        steps = partial(cg, LinearOperator(shape, times, dtype=float), right, rtol=0, atol=1)
+        solution, unsolved = right, 1
         if not self._factors:
-            solution, unsolved = steps(maxiter=PLAIN_STEPS)
+            with suppress(_Stalled):
+                solution, unsolved = steps(maxiter=MOST_STEPS, M=_watching(shape))
         if unsolved:
-            self._factors = self._factors or [LaplacianFactor.of(c) for c, _ in self._links]
+            self._factors = self._factors or self._factorise()
             inverse = LinearOperator(shape, preconditioned, dtype=float)
-            solution, unsolved = steps(solution, maxiter=MOST_STEPS, M=inverse)
+            solution, unsolved = steps(maxiter=MOST_STEPS, M=inverse)
         if unsolved:
             raise VarshareError(
                 f"The categories' effects did not settle in {MOST_STEPS:,} steps, since their "
@@ -160,6 +166,27 @@ class Absorption:
                 "the categories, or cross two of them into one."
             )
         return (solution * unit).reshape(-1, WIDTH)
+
+    def _factorise(self) -> list[LaplacianFactor]:
+        """Where many of the first's levels repeat the same links, S itself is the smaller."""
+        from scipy.sparse import csr_array, triu
+
+        c = self._shared
+        if np.sum(np.diff(c.indptr).astype(float) ** 2) <= MOST_PRODUCTS:
+            passed = c.T.tocsr() @ c.multiply(self._shares[:, None]).tocsr()
+            if passed.nnz < c.nnz:
+                self._among, self._shared, self._shares = (
+                    self._among - passed,
+                    c[:0],
+                    self._shares[:0],
+                )
+                # A link between two levels is what a row leaves that has twice its weight in each.
+                for k, block in enumerate(self._blocks):
+                    links = triu(passed[block, block], 1, "coo")
+                    entries = np.repeat(2 * links.data, 2), np.column_stack(links.coords).ravel()
+                    shape = links.nnz, links.shape[1]
+                    self._links[k] = csr_array((*entries, 2 * np.arange(links.nnz + 1)), shape)
+        return list(map(LaplacianFactor.of, self._links))
 
     def _redundancies(self) -> Iterator[Floats]:
         """Random effects, less the solution for their own totals. They add up to 0 in every row."""
@@ -204,6 +231,25 @@ class Absorption:
                 break
             found.append(new / np.linalg.norm(new))
         return rank - len(found), len(found) < MOST_PROBES
+
+
+class _Stalled(Exception):
+    """Plain steps make too little progress."""
+
+
+def _watching(shape: tuple[int, int]) -> Any:
+    """A preconditioner that changes nothing. It is where the solver shows its residuals."""
+    from scipy.sparse.linalg import LinearOperator
+
+    lengths: list[float] = []
+
+    def watch(residual: Floats) -> Floats:
+        lengths.append(float(np.linalg.norm(residual)))
+        if len(lengths) > PLAIN_STEPS and lengths[-1] > PROGRESS * lengths[-1 - PLAIN_STEPS]:
+            raise _Stalled
+        return residual
+
+    return LinearOperator(shape, watch, dtype=float)
 
 
 def _inverse(values: Floats) -> Floats:

@@ -53,11 +53,26 @@ class Diagnostics(NamedTuple):
 
 
 def diagnose(
-    solution: Solution, sums: ProbeSums, degree: int, design: SamplingDesign, n: int
+    solution: Solution,
+    sums: ProbeSums | None,
+    furthest: ExtremeRow,
+    degree: int,
+    design: SamplingDesign,
+    n: int,
 ) -> Diagnostics:
+    """Without `sums`, only the outlier is looked for."""
+    point = _outlier(solution, furthest, n)
+    if sums is None:
+        return Diagnostics(Finding(), Finding(), point)
     tests, numeric = _Tests(solution, sums, design, n), solution.numeric_columns > 0
-    curvature, point = tests.reset() if numeric else Finding(), tests.outlier()
-    if not point.check.flagged and numeric and degree == 1 and len(solution.gram.coding.levels) < 2:
+    curvature = tests.reset() if numeric else Finding()
+    if (
+        not point.check.flagged
+        and numeric
+        and degree == 1
+        and not any(solution.basis.given)
+        and len(solution.gram.coding.levels) < 2
+    ):
         point = tests.leverage(len(solution.whitening)) or point
     masked = any(found.check.flagged and found.part >= MASKING for found in (curvature, point))
     return Diagnostics(curvature, tests.breusch_pagan(masked), point)
@@ -65,6 +80,18 @@ def diagnose(
 
 def _f_ratio(part: float, df: int, residual_df: int) -> float:
     return part / df / ((1 - part) / residual_df) if part < 1 else math.inf
+
+
+def _outlier(solution: Solution, row: ExtremeRow, n: int) -> Finding:
+    """The largest studentised residual, with Bonferroni's allowance for having been chosen."""
+    # With one degree of freedom left, rounded data often fit the other rows exactly by luck.
+    if (df := n - solution.rank - 1) < 2:
+        return Finding()
+    part = min(row.measure * row.scale / float(solution.residual[0]), 1.0)
+    f = _f_ratio(part, 1, df) * solution.weight / n / row.scale
+    p_value = min(n * float(fdtrc(1, df, f)), 1.0)
+    flagged = p_value < ALARM / 2 and part >= DOMINANT_RESIDUAL
+    return Finding(Check(f, p_value, flagged), part, outlier=row)
 
 
 class _Tests:
@@ -128,18 +155,6 @@ class _Tests:
         return Finding(
             Check(f / effect, self._p_value(f / effect, df, self.residual_df), flagged), part
         )
-
-    def outlier(self) -> Finding:
-        """The largest studentised residual, with Bonferroni's allowance for having been chosen."""
-        # With one degree of freedom left, rounded data often fit the other rows exactly by luck.
-        if self.residual_df < 3:
-            return Finding()
-        row = self.sums.outlier
-        part = min(row.measure * row.scale / self.squares, 1.0)
-        f = _f_ratio(part, 1, self.residual_df - 1) * self.weight / self.n / row.scale
-        p_value = min(self.n * float(fdtrc(1, self.residual_df - 1, f)), 1.0)
-        flagged = p_value < ALARM / 2 and part >= DOMINANT_RESIDUAL
-        return Finding(Check(f, p_value, flagged), part, outlier=row)
 
     def leverage(self, df: int) -> Finding | None:
         """A row so far from the others in x that the fit must pass near it, whatever its y."""

@@ -18,7 +18,7 @@ from varshare.summaries.totals import LevelTotals
 ONE, LAST, NEXT, AFTER, E2, E = range(6)
 TESTED = slice(NEXT, E)
 # The tolerance for absorbed effects, where only the squares that they explain are wanted.
-ROUGHLY = 1e-6
+ROUGHLY = 1e-5
 
 
 class ProbeSums(NamedTuple):
@@ -30,8 +30,6 @@ class ProbeSums(NamedTuple):
     """Σ w·p for the tested probes, within each absorbed level."""
     scores: InfluenceSums
     """Of r times each of the first four probes, e²·LAST and LAST, where r = e / √(1 − h)."""
-    outlier: ExtremeRow
-    """By r², beside the row's weight."""
     lever: ExtremeRow
     """By its own leverage, beside the most that it could have had."""
 
@@ -48,14 +46,12 @@ class ProbeSums(NamedTuple):
         scores[-2], scores[-1] = probes[E2] * probes[LAST], probes[LAST]
         weighed = probes if batch.case_weights is None else probes * batch.case_weights
         levels = zip(rows.levels, rows.solution.gram.effects, strict=False)
-        far, lever = int(np.abs(scores[ONE]).argmax()), int(rows.own_leverage.argmax())
-        own, weight = rows.own_leverage[lever], 1.0 if batch.weights is None else batch.weights[far]
+        own = rows.own_leverage[lever := int(rows.own_leverage.argmax())]
         return ProbeSums(
             row_products(weighed, probes),
             row_products(rows.orthonormal, weighed[TESTED]),
             [LevelTotals(codes, len(table), weighed[TESTED]) for codes, table in levels],
             InfluenceSums.of(scores, batch),
-            ExtremeRow.of(batch, far, scores[ONE, far] ** 2, weight),
             ExtremeRow.of(batch, lever, own, 1 - rows.leverage[lever] + own),
         )
 
@@ -70,6 +66,13 @@ class ProbeSums(NamedTuple):
         by_levels = sum(np.dot(a.T, b) for a, b in zip(totals, effects, strict=True))
         fitted: Floats = np.dot(self.along.T, self.along) + by_levels
         return fitted
+
+
+def furthest_row(rows: FittedRows) -> ExtremeRow:
+    """By e² / (1 − h), beside the row's weight."""
+    squares, weights = rows.residual[0] ** 2 * rows.inflation, rows.batch.weights
+    far = int(squares.argmax())
+    return ExtremeRow.of(rows.batch, far, squares[far], 1.0 if weights is None else weights[far])
 
 
 def _directions(rows: FittedRows) -> tuple[Floats, Floats]:

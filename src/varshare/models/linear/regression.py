@@ -20,7 +20,7 @@ from varshare.models.linear.diagnostics import Diagnostics, diagnose
 from varshare.models.linear.fitted_rows import FittedRows
 from varshare.models.linear.least_squares import SOUND, Solution
 from varshare.models.linear.leave_out import cluster_press
-from varshare.models.linear.probes import ProbeSums
+from varshare.models.linear.probes import ProbeSums, furthest_row
 from varshare.models.linear.share import LinearShares, ResidualSums, linear_shares
 from varshare.models.linear.standard_errors import ScoreSums, StandardErrors, standard_errors
 from varshare.models.linear.within import (
@@ -32,6 +32,7 @@ from varshare.models.linear.within import (
     within_fit,
 )
 from varshare.summaries.by_cluster import ClusterProducts
+from varshare.summaries.extreme_row import ExtremeRow
 from varshare.summaries.influence_sums import InfluenceSums
 from varshare.summaries.row_products import row_products
 from varshare.summaries.totals import Fold, total
@@ -96,6 +97,7 @@ class _SecondPass(NamedTuple):
 
     sums: ResidualSums
     probes: ProbeSums | None
+    furthest: ExtremeRow | None
     losses: InfluenceSums | None
     """Of the squared residual and the squared gap to the mean, for a fit through the origin."""
     cluster_products: ClusterProducts | None
@@ -166,19 +168,22 @@ def _second_passes(solutions: list[Solution], wanted: Wanted, batch: Batch) -> l
 
 
 def _second_pass(rows: FittedRows, wanted: Wanted) -> _SecondPass:
-    probes = losses = products = None
+    probes = furthest = losses = products = None
+    base, is_given = wanted.base, any(rows.solution.basis.given)
     if wanted.confidence_level is not None and rows.solution.basis.intercept:
-        probes = ProbeSums.of(rows)
+        furthest = furthest_row(rows)
+        # The probes would have to be absorbed too, and would tell more of the levels than of x.
+        probes = None if is_given and rows.solution.absorption else ProbeSums.of(rows)
     elif wanted.confidence_level is not None:
         squares = [rows.residual**2 * rows.inflation, (rows.residual + rows.signal) ** 2]
         losses = InfluenceSums.of(squares, rows.batch)
-    base, is_given = wanted.base, any(rows.solution.basis.given)
     if by_cluster := wanted.leave_out and rows.design.clustered and not wanted.fills_clusters:
         products = _cluster_products(rows)
     too_large = int(by_cluster and products is None)
     return _SecondPass(
         ResidualSums.of(rows, under_design=not (is_given or wanted.fills_clusters)),
         probes,
+        furthest,
         losses,
         products,
         too_large,
@@ -230,8 +235,8 @@ def _regression(
         return fit
 
     sums, diagnostics, interval = second.sums, None, None
-    if second.probes is not None and residual > 0:
-        diagnostics = diagnose(solution, second.probes, degree, design, n)
+    if second.furthest is not None and residual > 0:
+        diagnostics = diagnose(solution, second.probes, second.furthest, degree, design, n)
     if level is not None and adjusted is not None:
         interval = _interval(shares, adjusted, second.losses, level)
     if fit.within is not None and any(solution.basis.given):
