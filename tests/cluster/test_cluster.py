@@ -22,6 +22,7 @@ CALLS = {
     "score": lambda data, **o: vs.score(data, "y", "a", cluster="g", **o),
     "compare": lambda data, **o: vs.compare(data, "y", "a", "b", **o),
     "fit": lambda data, **o: vs.fit(data, "y", ["a", "g"], **o),
+    "fit given": lambda data, **o: vs.fit(data, "y", "a", given=["g", "h"], **o),
     "ladder": lambda data, **o: vs.ladder(data, "y", "a", max_degree=3, **o),
     "apportion": lambda data, **o: vs.apportion(data, "y", ["a", "b", "h"], **o),
     "twins": lambda data, **o: vs.twins(data, ["y", "b"], **o),

@@ -269,7 +269,7 @@ def test_files_gaps_and_segments_give_the_figures_of_their_rows(solver, tmp_path
         vs.fit(r, "y", "a", given=IDS) for r in (rows.dropna(), rows[rows.region == "r1"])
     )
     monkeypatch.setattr("varshare.data.table.BATCH_CELLS", 1)
-    monkeypatch.setattr(level_pairs, "MOST_WAITING", 600)
+    monkeypatch.setattr(level_pairs, "MOST_WAITING", 1200)
     assert figures(vs.fit(path, "y", "a", given=IDS)) == close(figures(whole))
     assert figures(vs.fit(path, "y", "a", given=IDS, by="region")["r1"]) == close(figures(part))
 

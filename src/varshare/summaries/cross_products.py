@@ -136,9 +136,10 @@ class CrossProducts:
         if coding.width:
             coded = [(j, used) for j, used in enumerate(coding.levels) if len(used)]
             sums = np.vstack([self.levels[j][used] for j, used in coded])
-            among = np.diag(sums[:, 0])
+            among = np.zeros((coding.width, coding.width))
             if self.pairs is not None and len(coded) > 1:
                 among = self.pairs.among(coding.levels)
+            np.fill_diagonal(among, sums[:, 0])
             products = np.block([[among, sums[:, 1:]], [sums[:, 1:first].T, products]])
             beside = [
                 [self.between(a, j)[:, used].toarray() for j, used in coded] for a in absorbed

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -11,8 +14,11 @@ from varshare.data.batch import Groups
 from varshare.summaries.dummy_coding import indicators
 from varshare.summaries.totals import SparseTotals, merged
 
-# Rows wait until they hold this many pairs, since adding to a sparse table copies all of it.
+# Adding to a sparse table copies all of it. So rows wait until they hold this many codes, and a
+# quarter as many as the table has entries.
 MOST_WAITING = 1 << 22
+# Beyond this many categories, one product of them all beats a table for each two.
+MOST_PAIRED = 4
 
 
 @dataclass
@@ -32,8 +38,9 @@ class LevelPairs:
     def merge(self, other: "LevelPairs") -> "LevelPairs":
         sizes, waiting = list(map(max, self.sizes, other.sizes)), self.waiting + other.waiting
         both = LevelPairs(sizes, waiting, merged(self.summed, other.summed))
-        pairs = sum(len(weights) for _, weights in waiting) * len(sizes) * (len(sizes) - 1) // 2
-        return both._all_summed() if pairs > MOST_WAITING else both
+        codes = sum(len(weights) for _, weights in waiting) * len(sizes)
+        held = both.summed.table.nnz if both.summed else 0
+        return both._all_summed() if codes > max(MOST_WAITING, held // 4) else both
 
     def between(self, first: int, second: int, shape: tuple[int, int]) -> Any:
         """The levels of one category by those of another, as a sparse array with sorted rows."""
@@ -51,14 +58,14 @@ class LevelPairs:
         return table
 
     def among(self, levels: Sequence[Codes]) -> Floats:
-        """The square matrix of these codes of each category."""
+        """The square matrix of these codes of each category. Its diagonal means nothing."""
         places = np.concatenate([used * len(levels) + j for j, used in enumerate(levels)])
         wanted = [j for j, used in enumerate(levels) if len(used)]
         both = merged(self._product(wanted), self.summed)
         return both.table[places][:, places].toarray()  # type: ignore[no-any-return]
 
     def _codes(self, category: int) -> Any:
-        kind = np.int32 if self.sizes[category] < 1 << 31 else np.int64
+        kind = np.int32 if max(self.sizes) * len(self.sizes) < 1 << 31 else np.int64
         return np.concatenate([codes[category] for codes, _ in self.waiting], dtype=kind)
 
     def _weights(self) -> Floats:
@@ -70,8 +77,13 @@ class LevelPairs:
         if not self.waiting:
             return None
         count, weights = len(self.sizes), self._weights()
-        places = [self._codes(j) * np.int64(count) + j for j in categories]
-        marks = indicators(places, count * max(self.sizes), len(weights))
+        places = [self._codes(j) * count + j for j in categories]
+        size = count * max(self.sizes)
+        if len(places) <= MOST_PAIRED:
+            pairs = (csr_array((weights, pair), (size, size)) for pair in combinations(places, 2))
+            above = reduce(add, pairs)
+            return SparseTotals(above + above.T)
+        marks = indicators(places, size, len(weights))
         repeated = np.repeat(weights, len(categories))
         weighed = csr_array((repeated, marks.indices, marks.indptr), marks.shape)
         return SparseTotals(marks.T.tocsr() @ weighed)
