@@ -112,5 +112,6 @@ def test_a_part_s_interval_allows_for_what_was_not_traced():
     rng = np.random.default_rng(5)
     (a, b, c), noise = rng.choice([-1.0, 1.0], (3, 2000)), rng.normal(size=2000)
     data = {"y": a + 3**0.5 * a * b * c + noise, "a": a, "b": b, "c": c, "guess": 0 * a}
-    low, high = vs.headroom(data, "y", ["a", "b", "c"], "guess").parts["a"].interval
-    assert low < 2 / 5 < high
+    result = vs.headroom(data, "y", ["a", "b", "c"], "guess")
+    assert result.parts["a"].interval.low < 2 / 5 < result.parts["a"].interval.high
+    assert "Some can be gained from a" in str(result)

@@ -116,3 +116,12 @@ def test_help_gives_a_commands_own_options_before_the_shared_ones(cli):
 def test_a_second_value_for_a_single_option_is_refused(cli, again):
     run = cli("fit", "examples/penguins.csv", "-y", "body_mass_g", "-x", "bill_depth_mm", *again)
     assert f"{again[0]} is given 2 times, but fit takes one" in run.err
+
+
+def test_anova_of_one_outcome_asks_for_a_factor_by_its_flag(cli, penguins):
+    assert "-x is missing" in cli("anova", penguins, "-y", "body_mass_g").err
+
+
+def test_icc_without_raters_says_what_is_correlated(cli, penguins):
+    run = cli("icc", penguins, "-y", "body_mass_g", "--subject", "island")
+    assert "the correlation of two values from the same island" in run.out

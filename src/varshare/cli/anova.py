@@ -6,6 +6,7 @@ from typer import Option
 
 import varshare
 from varshare.cli.app import command
+from varshare.cli.formulas import require_columns
 from varshare.cli.options import INTERVAL, READING, Files
 
 
@@ -39,4 +40,6 @@ def anova(
     """
     options |= {"subject": subject, "terms": terms, "ss_type": ss_type, "incomplete": incomplete}
     outcome = y[0] if isinstance(y, list) and len(y) == 1 else y
+    if isinstance(outcome, str):
+        require_columns({"y": outcome, "x": x}, ["x"])
     return varshare.anova(files, outcome, x or None, **options)

@@ -98,5 +98,9 @@ def components(
     \b
     Example:
       varshare components simulated_ratings.csv -y score -x school -x essay -x marker
+
+    \b
+    With fixed terms, as in lme4. A yes/no outcome gets a logistic model:
+      varshare components pupils.csv 'passed ~ ses + (1 | school)'
     """
     return varshare.components(files, y, x, slopes=slopes, trials=trials, **options)

@@ -102,15 +102,18 @@ class IccResult(Result):
             scale, mean = (
                 ", on the latent scale",
                 (
-                    "It is that of the log odds with their logistic noise. The yes/no ratings "
-                    f"themselves agree less, as {option('scale', 'observed')} shows."
+                    "The latent scale is that of the log odds, plus logistic noise. The yes/no "
+                    f"values themselves agree less, as {option('scale', 'observed')} shows."
                 ),
             )
+        form = "ICC2,"
+        if self.n_raters is None:
+            unit = ":".join(self._names("subject")) or "subject"
+            form = f"ICC1: the correlation of two values from the same {unit}, and"
         return [
             f"{subject} explains {words.percent(self.share)} of the variance in {self._outcome()}"
             f"{scale}{self._with_interval()}.",
-            f"That is {'ICC1' if self.n_raters is None else 'ICC2'}, the reliability of one "
-            f"rating. {mean}",
+            f"That is {form} the reliability of one rating. {mean}",
             advice,
         ]
 

@@ -99,8 +99,8 @@ class HeadroomResult(Result):
                 f"Adding a constant to the predictions would gain {words.percent(self.offset)}."
             )
         for name, part in list(self.parts.items())[:1]:
-            lead = "Beyond that, most" if self.offset > part.share else "Most"
-            sentences.append(f"{lead} can be gained from {name}: the predictions are {part.where}.")
+            lead = "Most can be gained" if part.share > self.share / 2 else "Some can be gained"
+            sentences.append(f"{lead} from {name}: the predictions are {part.where}.")
         if self.share and self.offset + sum(p.share for p in self.parts.values()) < self.share / 2:
             sentences.append("Most of the gap could not be traced to single predictors.")
         return sentences
