@@ -81,6 +81,19 @@ def test_every_interval_of_a_result_widens(rng):
     assert CALLS["explain"](rows).at_least < CALLS["explain"](rows, time=False).at_least
 
 
+def test_a_paper_gives_a_slope_the_limits_of_a_series_and_no_test(rng):
+    def slope(result):
+        row = next(line for line in result.to_apa().splitlines() if line.startswith("x "))
+        low, high = map(float, row.split("[")[1].split("]")[0].split(","))
+        return high - low, row.endswith("]")
+
+    rows = series(rng, 1000, 0.9)
+    (wide, is_untested), (narrow, _) = (slope(CALLS["fit"](rows, time=t)) for t in (None, False))
+    # In theory the ratio is √((1 + 0.9²) / (1 − 0.9²)) = 3.1.
+    assert 2 < wide / narrow < 5
+    assert is_untested
+
+
 @pytest.mark.parametrize("correlation", [0.5, 0.8])
 @pytest.mark.parametrize("time", [None, "day"])
 def test_width_and_worth_are_those_of_theory(rng, correlation, time):

@@ -151,6 +151,13 @@ def test_columns_after_the_bar_are_categories_there_alone(table):
     assert first == pytest.approx(second)
 
 
+@pytest.mark.parametrize("given", ["g", "g^k + h"])
+def test_a_pickle_predicts_within_given_levels(table, given):
+    fit = vs.fit(table, f"y ~ x | {given}")
+    twice = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(fit))))
+    assert twice.predict(table[::-1]) == pytest.approx(table.y[::-1] - fit.residuals[::-1])
+
+
 def test_screen_takes_an_interaction_among_given_columns(table):
     found = vs.screen(table, ["y"], "k", design="components", given=["g:h"])
     assert found.share[0] == pytest.approx(vs.components(table, "y", "k", given="g:h").share)

@@ -20,7 +20,7 @@ from varshare.data.table import Table
 from varshare.data.terms.inputs import has_terms
 from varshare.errors import VarshareError, option
 from varshare.inference.design import SamplingDesign
-from varshare.inference.interval import Interval
+from varshare.inference.interval import Interval, clip
 from varshare.models.linear.fitted_rows import signal_and_residual
 from varshare.models.linear.lack_of_fit import missed_part
 from varshare.models.linear.least_squares import Solution
@@ -36,7 +36,7 @@ from varshare.models.shapley.sample import (
 )
 from varshare.present import words
 from varshare.results.apportion import ApportionResult, missed_note, parts_and_notes
-from varshare.results.base import clip, provenance
+from varshare.results.base import provenance
 from varshare.results.notes import few_rows_note
 from varshare.runtime.seeds import seeded
 from varshare.runtime.threads import single_threaded_blas

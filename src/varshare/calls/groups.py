@@ -12,6 +12,7 @@ from varshare.data.source import Reading, Role
 from varshare.data.table import Table
 from varshare.errors import VarshareError
 from varshare.inference.design import SamplingDesign
+from varshare.inference.interval import clip
 from varshare.inference.noncentral import steiger_interval
 from varshare.inference.share import ShareVariance, share_interval
 from varshare.inference.tails import few_rows_carry
@@ -21,7 +22,7 @@ from varshare.models.groups.fitted import GroupMeans
 from varshare.models.groups.leave_out import GroupsEstimate, leave_rows_out, variance_of
 from varshare.models.groups.pooling import Pooled, pool
 from varshare.present import words
-from varshare.results.base import clip, provenance
+from varshare.results.base import provenance
 from varshare.results.groups import CLUSTERED, METHOD, GroupsResult, groups_notes
 from varshare.results.notes import few_rows_note
 from varshare.summaries.by_cluster import CellMoments

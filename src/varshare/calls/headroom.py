@@ -12,11 +12,11 @@ from varshare.calls.common.segments.decorator import segmented
 from varshare.calls.common.true_share import true_share
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table
-from varshare.inference.interval import Interval
+from varshare.inference.interval import Interval, clip
 from varshare.models.drivers.gap import are_too_good, beyond, gap_effects, gap_interval
 from varshare.models.drivers.players import Players
 from varshare.models.predictions.scores import output_score
-from varshare.results.base import clip, provenance
+from varshare.results.base import provenance
 from varshare.results.drivers.headroom import METHOD, HeadroomResult, gap_parts, on_the_other_label
 from varshare.results.explain.result import explain_result
 from varshare.runtime.seeds import seeded

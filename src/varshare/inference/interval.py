@@ -17,6 +17,14 @@ class Interval:
     def __iter__(self) -> Iterator[float]:
         return iter((self.low, self.high))
 
+    def holding(self, value: float) -> "Interval":
+        return Interval(min(self.low, value), max(self.high, value))
+
+
+def clip(raw: float) -> float:
+    """An estimate of a true share, which lies from 0 to 1."""
+    return float(min(max(raw, 0.0), 1.0))
+
 
 def check_level(confidence_level: float | None) -> None:
     if confidence_level is None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from varshare.arrays import Mask
-from varshare.inference.interval import Interval
+from varshare.inference.interval import Interval, clip
 from varshare.models.linear.rank import REDUNDANT
 from varshare.models.shapley.decomposition import ShapleyValues
 from varshare.notes import aside, serious
@@ -14,7 +14,7 @@ from varshare.present.charts.description import Chart, Share
 from varshare.present.charts.shares import shares_chart
 from varshare.present.paper import apa
 from varshare.present.paper.description import CI, Bounded, Paper, Row, Table
-from varshare.results.base import Part, Result, clip
+from varshare.results.base import Part, Result
 from varshare.results.notes import notes_on
 
 MOST_ROWS = 30

@@ -74,11 +74,6 @@ def provenance(
     }
 
 
-def clip(raw: float) -> float:
-    """An estimate of a true share, which lies from 0 to 1."""
-    return min(max(raw, 0.0), 1.0)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Part:
     """One named piece of the variance."""
@@ -115,6 +110,13 @@ class Result:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "notes", arranged(self.notes))
+
+    def _covering(self, other: Any) -> dict[str, Any]:
+        """Changes to fields that set limits but are no `Interval`, to cover another reading's too.
+
+        `other` is None where that reading has no answer.
+        """
+        return {}
 
     def _sentences(self) -> Sequence[str]:
         """The finding first, then what follows from it. Each kind of result has its own."""

@@ -141,4 +141,6 @@ def _covering(first: Any, second: Any, whole: Interval = EVERY_SHARE) -> Any:
     }
     if changes.get("at_least") is not None:
         changes["at_least"] = min(changes["at_least"], getattr(second, "at_least", None) or 0.0)
+    if isinstance(first, Result):
+        changes |= first._covering(second)  # noqa: SLF001
     return replace(first, interval=interval, **changes)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from varshare.arrays import Floats
-from varshare.inference.interval import Interval
+from varshare.inference.interval import Interval, clip
 from varshare.inference.intraclass import agreement_interval, f_interval
 from varshare.inference.mean_squares import MeanSquares, lopsidedness, measure_tails, ratio_limits
 from varshare.inference.tails import is_two_valued
@@ -102,9 +102,9 @@ def _forms(
         if total <= 0:
             return Intraclass()
         raw, robust, classical = (between - error) / total, None, None
-        share, f = min(max(raw, 0.0), 1.0), between / error if error else None
+        share, f = clip(raw), between / error if error else None
         if level is not None:
-            robust = Interval(min(limits[position][0], share), max(limits[position][1], share))
+            robust = Interval(*limits[position]).holding(share)
             classical = (
                 agreement_interval(between, squares[2], error, n, k, level)
                 if agreement

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varshare.inference.design import degrees_of_freedom
-from varshare.inference.interval import Interval
+from varshare.inference.interval import Interval, clip
 from varshare.inference.quantiles import student
 from varshare.inference.share import ShareVariance, share_interval
 from varshare.inference.tails import unseen_signal, unseen_square
@@ -74,7 +74,7 @@ class Uncertainty(NamedTuple):
 
     def interval(self, confidence_level: float) -> Interval:
         """For the share of what `given` leaves."""
-        share, left = _within(1 - self.remaining), min(self.remaining, 1.0)
+        share, left = clip(1 - self.remaining), min(self.remaining, 1.0)
         reach = student(confidence_level, math.inf) / student(CALIBRATED_LEVEL, math.inf)
         # The standard error of a mean of squares, over that of normal noise's.
         reach *= min(math.sqrt(max(self.kurtosis - 1, 2) / 2), 1 + constants.HEAVY_TAIL_WIDENING)
@@ -94,7 +94,7 @@ class Uncertainty(NamedTuple):
             low = share * math.exp(-math.hypot(math.log(low / share), trees / share))
         else:
             low = 0.0
-        return Interval(low, _within(high))
+        return Interval(low, clip(high))
 
     def at_least(self, confidence_level: float) -> float:
         """Any model's held-out R² is a floor under the true share. This is one-sided."""
@@ -157,7 +157,7 @@ def _of_total(
 ) -> Interval:
     """From limits on the share of what `given` leaves to limits on the share of the total."""
     moments, left = found.moments, min(found.before / found.total, most)
-    partial_share = _within(1 - found.after / found.before)
+    partial_share = clip(1 - found.after / found.before)
     share, places = partial_share * left, [RR, EE, DD]
     # The influence of each share, on the scale of the total.
     slopes = np.array([[1, -1, -share], [1 - partial_share, -1, 0]]) / moments.means[DD]
@@ -172,7 +172,3 @@ def _of_total(
     # The further variance may move a lower limit half way to 0, but cannot undo the finding.
     low = max(share - reach(interval.low), plain / 2) if plain else 0.0
     return Interval(low, min(share + reach(interval.high), most))
-
-
-def _within(share: float) -> float:
-    return float(min(max(share, 0.0), 1.0))

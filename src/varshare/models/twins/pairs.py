@@ -102,4 +102,4 @@ def pair_share(pairs: PairVariances, level: float | None) -> TwinShare:
     )
     low, high = ratio_limits(squares, tails, np.eye(2)[1:], np.ones((1, 2)), level)[0, 0].tolist()
     classical = f_interval(between, pairs.within, n - 1, n, 2, level)
-    return TwinShare(share, raw, Interval(min(low, share), max(high, share)), classical)
+    return TwinShare(share, raw, Interval(low, high).holding(share), classical)

@@ -9,7 +9,7 @@ import numpy as np
 from varshare.arrays import Codes
 from varshare.data.batch import Batch
 from varshare.data.table import Table
-from varshare.inference.interval import Interval
+from varshare.inference.interval import Interval, clip
 from varshare.models.anova.contrasts import Term
 from varshare.models.anova.design import INTERCEPT
 from varshare.models.anova.effects import Effects, effects
@@ -21,7 +21,7 @@ from varshare.results.anova.chart import as_numbers
 from varshare.results.anova.layout import factor_names
 from varshare.results.anova.parts import INTERACTION, MAIN_EFFECT, NESTED, Effect
 from varshare.results.anova.result import AnovaResult
-from varshare.results.base import Provenance, clip
+from varshare.results.base import Provenance
 from varshare.results.notes import few_rows_note
 
 METHOD = (

@@ -7,14 +7,13 @@ from itertools import compress
 import numpy as np
 
 from varshare.data.table import Table
-from varshare.inference.interval import Interval
+from varshare.inference.interval import Interval, clip
 from varshare.models.drivers.effects import Effects, adding_up
 from varshare.models.drivers.players import Players
 from varshare.models.smoother.effects import Trace
 from varshare.models.smoother.estimate import Estimate
 from varshare.models.smoother.sample.drawing import Sample
 from varshare.present import words
-from varshare.results.base import clip
 from varshare.results.drivers.directions import direction, shape_of, trace_along
 from varshare.results.drivers.result import Driver, DriversResult, Interaction
 from varshare.results.explain.chart import MOST_SHAPES

@@ -7,6 +7,7 @@ from itertools import compress
 from typing import Any
 
 from varshare.data.table import Table
+from varshare.inference.interval import clip
 from varshare.models.smoother.effects import leading_columns
 from varshare.models.smoother.estimate import Estimate
 from varshare.models.smoother.limits import limits
@@ -18,7 +19,7 @@ from varshare.present import words
 from varshare.present.charts.description import Chart
 from varshare.present.paper import apa
 from varshare.present.paper.description import Paper, Phrase
-from varshare.results.base import Result, clip, provenance
+from varshare.results.base import Result, provenance
 from varshare.results.explain import notes
 from varshare.results.explain.chart import Drawing, explain_chart
 from varshare.results.group_codes import GROUP_CODES

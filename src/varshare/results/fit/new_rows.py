@@ -15,7 +15,9 @@ from varshare.present import words
 from varshare.results.fit.equation import Equation
 
 
-def new_rows(fitted: Table, fit: Equation, x: Any) -> tuple[Batch, bool]:
+def new_rows(
+    fitted: Table, fit: Equation, given_labels: list[list[str]], x: Any
+) -> tuple[Batch, bool]:
     """The rows, coded as in the table that was fitted, and whether one bare row was given."""
     names = list(dict.fromkeys(source_columns(fitted, "x") + source_columns(fitted, "given")))
     single = False
@@ -24,13 +26,9 @@ def new_rows(fitted: Table, fit: Equation, x: Any) -> tuple[Batch, bool]:
         x, single = {name: [value] for name, value in x.items()}, True
     elif not is_path and containers.column_names(x) is None:
         x, single = _by_position(names, x)
-    rows, count = (
-        _role(fitted, "x", x, fit.labels, fit.curve.effects),
-        fit.curve.basis.given.categories,
-    )
+    rows = _role(fitted, "x", x, fit.labels, fit.curve.effects)
     if fit.given is not None:
-        labels = [fitted.labels("given", j) for j in range(count)]
-        given = _role(fitted, "given", x, labels, fit.curve.effects[:count])
+        given = _role(fitted, "given", x, given_labels, fit.curve.effects[: len(given_labels)])
         rows.numbers, rows.groups = rows.numbers | given.numbers, rows.groups | given.groups
     return rows, single
 

@@ -23,7 +23,7 @@ from varshare.results.fit.chart import curve_chart, curved_along, fit_chart
 from varshare.results.fit.equation import Equation
 from varshare.results.fit.new_rows import new_rows
 from varshare.results.fit.notes import fit_notes
-from varshare.results.fit.tables import coefficient_grids, fit_paper
+from varshare.results.fit.tables import coefficient_grids, fit_paper, margins
 from varshare.results.fit.working import working
 from varshare.results.r_squared import NOT_POINTS, correlation_sentence
 
@@ -81,6 +81,22 @@ class FitResult(Result):
     _degrees: tuple[float, float] | None = None
     """Those of the classical F test, where it holds."""
     _within_names: tuple[str, ...] = ()
+    _widened_margins: Mapping[str, float] | None = None
+    """Of the coefficients' intervals, where those cover a series as well."""
+    _given_labels: list[list[str]] | None = field(default=None, compare=False)
+    """Only a pickle needs them, and there can be millions."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_given_labels": self._labels_of_given()}
+
+    def _labels_of_given(self) -> list[list[str]]:
+        count = self._equation.curve.basis.given.categories
+        return self._given_labels or [self._table.labels("given", j) for j in range(count)]
+
+    def _covering(self, other: Any) -> dict[str, Any]:
+        own = margins(self) if self._widened_margins is None else self._widened_margins
+        others = {} if other is None else margins(other)
+        return {"_widened_margins": {k: max(own[k], others[k]) for k in own if k in others}}
 
     @property
     def residuals(self) -> Floats:
@@ -96,7 +112,7 @@ class FitResult(Result):
         """
         if x is None:
             return self._equation.curve.at(self._table.collect())
-        rows, single = new_rows(self._table, self._equation, x)
+        rows, single = new_rows(self._table, self._equation, self._labels_of_given(), x)
         with np.errstate(over="ignore", invalid="ignore"):
             values = self._equation.curve.at(rows)
         return values[0] if single else values
@@ -165,7 +181,7 @@ class FitResult(Result):
 
     def _paper(self) -> Paper:
         degrees = None if self._caveats else self._degrees
-        return fit_paper(self, self._equation, degrees, self._within_names)
+        return fit_paper(self, self._equation, degrees, self._within_names, self._widened_margins)
 
     def _grids(self) -> Sequence[Grid]:
         return coefficient_grids(self._equation, self.standard_errors, self._error_name)
