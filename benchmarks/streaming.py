@@ -59,7 +59,7 @@ def write(folder, millions):
         return simulated(rows, seed).with_columns(pair=people % pairs)
 
     paths = {"Parquet": folder / "rows.parquet", "CSV": folder / "rows.csv"}
-    schema = paired(1, 0).to_arrow().schema
+    schema = paired(2, 0).to_arrow().schema
     with pq.ParquetWriter(paths["Parquet"], schema) as parquet, paths["CSV"].open("wb") as csv:
         for seed in range(millions):
             frame = paired(ROWS_PER_WRITE, seed)
