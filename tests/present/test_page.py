@@ -147,7 +147,7 @@ def test_directions_of_a_yes_no_outcome_are_in_points():
     cured = np.arange(4000) // 2 % 10 < np.where(arm, 7, 2)
     table = {"cured": cured, "arm": np.where(arm, "new", "old"), "other": other}
     said = vs.drivers(table, "cured", time=False).parts["arm"].direction
-    assert said == "highest for new, by about 50 points over old"
+    assert said == "about 50 points higher for new than for old"
 
 
 def test_advice_on_options_and_asides_wait_for_the_close(penguins, page):
