@@ -11,7 +11,7 @@ from importlib import import_module
 
 from varshare.errors import VarshareError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "calls.anova.call": ("anova",),
