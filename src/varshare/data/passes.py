@@ -1,8 +1,10 @@
 """One pass over a source: chunks become batches, and batches become a summary."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from varshare.data.batch import Batch
 from varshare.data.batcher import Batcher, Tally
@@ -27,7 +29,17 @@ class Pass(NamedTuple):
         return Pass(self.tally.merge(other.tally), summary)
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc keeps twice the largest freed block of up to 32 MB, and hands back all other memory.
+
+    Without this one, every batch would have its scratch arrays mapped and zeroed anew.
+    """
+    np.empty(30 << 20, np.uint8)
+
+
 def run_pass(source: Source, batcher: Batcher, rows: int, step: Step) -> Pass:
+    _keep_freed_memory()
     with Progress("Reading") as progress:
 
         def advance(lane: Pass | None, index: int, chunk: Chunk, in_order: InOrder) -> Pass:
