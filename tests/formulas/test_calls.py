@@ -47,6 +47,29 @@ def test_a_polynomial_keeps_its_digits_far_from_zero(table, short_batches):
     assert moved == pytest.approx(coefficients(table, "y ~ poly(x, 8)"), rel=1e-9)
 
 
+@pytest.mark.parametrize("formula", ["y ~ x*g", "y ~ x*z*g", "y ~ x:g | g", "y ~ 0 + g + x:g"])
+def test_a_timestamp_keeps_its_interactions(table, formula):
+    late = table.assign(x=1.8e9 + 100 * table.x)
+    found, expected = vs.fit(late, formula), vs.fit(table, formula)
+    assert found.share == pytest.approx(expected.share, rel=1e-7)
+    assert found.predict(late) == pytest.approx(expected.predict(), abs=1e-6)
+    assert {"I(x - 1800000000):g[c]", "g[c]:I(x - 1800000000)"} & set(found.coefficients)
+
+
+def test_a_timestamp_keeps_its_interactions_among_fixed_terms(table):
+    found, expected = (
+        [part.share for part in vs.components(rows, "y ~ x*g + x*z + (1 | k)").parts.values()]
+        for rows in (table.assign(x=1.8e9 + 100 * table.x), table)
+    )
+    assert found == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("term", ["poly(x, 1)", "I(z > 99):x"])
+def test_the_working_shows_a_term_of_one_column(table, term):
+    fit = vs.fit(table[::100], f"y ~ {term}")
+    assert f"= {fit.share:.6g}" in fit.working()
+
+
 def test_counts_are_repeated_rows(table):
     repeated = table.loc[table.index.repeat(table.k)]
     assert coefficients(table, counts="k") == pytest.approx(coefficients(repeated), rel=1e-9)
@@ -84,6 +107,12 @@ def test_an_undefined_value_is_refused_and_never_dropped(table, short_batches, f
     for call in (vs.fit, vs.apportion):
         with pytest.raises(vs.VarshareError, match=message):
             call(table, formula)
+
+
+@pytest.mark.parametrize("call", [vs.fit, vs.apportion])
+def test_an_undefined_value_in_an_interaction_is_refused_with_its_row(table, call):
+    with pytest.raises(vs.VarshareError, match=r"at row \d"):
+        call(table, "y ~ log(z)*g")
 
 
 def test_a_row_with_a_gap_is_left_out_whatever_its_other_values(table):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from varshare.data.levels import in_label_order, read_only, row_codes
 from varshare.errors import VarshareError
 from varshare.models.linear.orthonormal import orthonormal_columns
 from varshare.models.mixed.fixed_parts import orthonormal_rows
-from varshare.summaries.scale import row_units
+from varshare.summaries.scale import from_first, row_units
 
 MOST_FIXED_COLUMNS = 1_000
 MOST_FIXED_CELLS = 100_000_000
@@ -51,14 +52,17 @@ def fixed_part(batch: Batch, terms: Sequence[Sequence[Variable]]) -> FixedPart:
     """What the terms add to the given columns. An interaction has what its margins lack."""
     given, cells = fixed_basis(batch), [_cells(term) for term in terms]
     _require_room(len(given) - 1 + sum(1 if met is None else met.size for met in cells), batch.rows)
-    blocks = [_columns(term, met, batch.counts) for term, met in zip(terms, cells, strict=True)]
+    names = [{variable.name for variable in term} for term in terms]
+    blocks = [
+        _columns(_near_zero(term, names), met, batch.counts)
+        for term, met in zip(terms, cells, strict=True)
+    ]
     numbers = {role: batch.numbers[role] for role in batch.numbers.keys() & {"counts"}}
     numbers["fixed"] = [read_only(np.vstack([given[1:], *blocks]).T)]
     columns = orthonormal_columns(Batch(batch.rows, numbers, {}, {}, {"fixed": 1.0}), "fixed")
     own = columns[len(given) - 1 :]
     weights = np.ones(batch.rows) if batch.counts is None else batch.counts
     coordinates, spans = [block @ (own * weights).T for block in blocks], []
-    names = [{variable.name for variable in term} for term in terms]
     for its, rows, block in zip(names, coordinates, blocks, strict=True):
         if margins := [each for k, each in enumerate(coordinates) if names[k] < its]:
             taken = orthonormal_rows(np.vstack(margins))
@@ -101,6 +105,17 @@ def _cells(term: Sequence[Variable]) -> Groups | None:
         return None
     codes = row_codes([category.codes for category in categories])
     return Groups(codes, int(codes.max()) + 1)
+
+
+def _near_zero(term: Sequence[Variable], others: Sequence[set[str]]) -> Sequence[Variable]:
+    """With its numbers measured from the first row's, if the other terms take up the change."""
+    numbers = {each.name: each.values for each in term if not isinstance(each.values, Groups)}
+    own = {each.name for each in term}
+    subsets = (s for k in range(len(numbers)) for s in combinations(numbers, k + 1))
+    if len(term) == 1 or not all(own.difference(s) in [set(), *others] for s in subsets):
+        return term
+    centred = {name: from_first(np.atleast_2d(values)) for name, values in numbers.items()}
+    return [each._replace(values=centred.get(each.name, each.values)) for each in term]
 
 
 def _columns(term: Sequence[Variable], cells: Groups | None, counts: Floats | None) -> Floats:

@@ -66,7 +66,7 @@ def fit_chart(
     if along is not None:
         x, x_axis, curve = along.values, axis(along.name), along.curve
     elif fit.is_simple:
-        x, x_axis = rows.column("x"), axis(fit.x[0])
+        x, x_axis = rows.column_at("x", 0), axis(fit.x[0])
         curve = Line(*fit.traced(x.min(), x.max()))
     else:
         x, x_axis = fitted, Axis(f"fitted {y_axis.label if fit.given else fit.y}", y_axis.scale)

@@ -57,7 +57,7 @@ def working(fit: Equation, source: Table) -> Verbatim:
             f"Syy = {total}",
         ],
     ]
-    shown = {"x": rows.column("x")} if fit.is_simple else {}
+    shown = {"x": rows.column_at("x", 0)} if fit.is_simple else {}
     if products is not None:
         gram, (x_unit, y_unit) = products.gram(), products.scale.unit.tolist()
         x_mean = float(products.scale.origin[0] + gram.means[0, 0] * x_unit)

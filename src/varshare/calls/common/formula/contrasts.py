@@ -51,13 +51,20 @@ class Model:
         return frozenset(self._keys[role].get(factor, factor) for factor in factors)
 
     def centrable(self, role: str) -> dict[Term, list[Expression]]:
-        """For each interaction, the numbers whose origin the other terms make irrelevant."""
+        """For each interaction, the numbers whose origin the other terms make irrelevant.
+
+        Least squares keeps the digits of a product of numbers alone, so that is centred only for
+        an invariant model.
+        """
         variables, terms = self._found[role]
         found: dict[Term, list[Expression]] = {}
+        centred = ["poly"] if self._invariant else ["poly", "scale", "center"]
         for term in (term for term in terms if len(term.factors) > 1):
+            if not self._invariant and not any(map(variables.is_category, term.factors)):
+                continue
             chosen = found.setdefault(term, [])
             for number in term.factors:
-                if variables.is_category(number) or is_call(number, "poly"):
+                if variables.is_category(number) or is_call(number, *centred):
                     continue
                 subsets = (s for k in range(len(chosen) + 1) for s in combinations(chosen, k))
                 if all(self._spans(role, term, [number, *each]) for each in subsets):
@@ -72,8 +79,7 @@ class Model:
     ) -> list[Coding]:
         codings, width = [], 0
         for term in self._found[role][1]:
-            coding = self._coding(role, term, cells.get(term))
-            coding.origins = origins.get(term, {})
+            coding = self._coding(role, term, cells.get(term), origins.get(term, {}))
             if len(term.factors) > 1:
                 own = self._set(role, term.factors)
                 coding.margins = [(its, str(t)) for (its, t), f in self._entered.items() if f < own]
@@ -94,12 +100,16 @@ class Model:
                 return True
         return False
 
-    def _coding(self, role: str, term: Term, cells: Cells | None) -> Coding:
+    def _coding(
+        self, role: str, term: Term, cells: Cells | None, origins: Mapping[Expression, float]
+    ) -> Coding:
         variables = self._found[role][0]
         categories = list(filter(variables.is_category, term.factors))
         numbers = [factor for factor in term.factors if factor not in categories]
         coding = Coding(str(term), term.factors, categories, numbers, [str(term)], cells)
-        own = {factor: _column_names(factor) for factor in numbers}
+        own, coding.origins = {factor: _column_names(factor) for factor in numbers}, origins
+        for number, origin in () if self._invariant else origins.items():
+            own[number] = [f"I({number} {'-' if origin > 0 else '+'} {abs(origin):.15g})"]
         # The first factor varies fastest.
         products = [
             places[::-1] for places in product(*(range(len(own[n])) for n in numbers[::-1]))

@@ -4,9 +4,10 @@ That is a column's mean or its orthogonal polynomials, and the cells of an inter
 serves them all, unless one is within another. Terms such as log(x) and x:z need none.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,17 +27,22 @@ from varshare.summaries.cells import SeenCells
 from varshare.summaries.quadrature import GaussRule
 from varshare.summaries.totals import total
 
+# This many ranges from 0, a product within a category keeps about seven digits in the
+# cross-products. Two years in a row lie nearer.
+FAR = 2_500
+
 
 def learn_terms(table: Table, computed: Sequence[Inputs], invariant: bool) -> None:
     """Make a table of inputs one of terms.
 
     `invariant` takes each number's mean from it in an interaction, wherever that leaves the fit
-    as it is. The product then keeps its digits apart from its margins.
+    as it is. The product then keeps its digits apart from its margins. Otherwise only a number far
+    from 0 is moved, such as a timestamp, since that changes the margins' coefficients.
     """
     found = {inputs.name: inputs.found(table.fields) for inputs in computed}
     model = Model(table, found, invariant)
     lessons = {
-        role: _Lessons(variables, terms, model.centrable(role) if invariant else {})
+        role: _Lessons(variables, terms, model.centrable(role))
         for role, (variables, terms) in found.items()
     }
     while due := [need for each in lessons.values() for need in each.due()]:
@@ -46,7 +52,8 @@ def learn_terms(table: Table, computed: Sequence[Inputs], invariant: bool) -> No
     recipe = Recipe()
     for role, each in lessons.items():
         each.require_spread()
-        recipe[role] = RoleRecipe(each.variables, model.codings(role, each.cells, each.origins()))
+        codings = model.codings(role, each.cells, each.origins(invariant))
+        recipe[role] = RoleRecipe(each.variables, codings)
     table.compute(recipe)
 
 
@@ -62,7 +69,7 @@ class _Lessons:
     ) -> None:
         self.variables, self.centrable = variables, centrable
         self.cells: dict[Term, Cells] = {}
-        self.means: dict[Expression, Any] = {}
+        self.locations: dict[Expression, _Location] = {}
         every = [part for term in terms for factor in term.factors for part in parts(factor)]
         self.calls = [part for part in every if isinstance(part, Call) and _points(part)]
         self.tests = list(dict.fromkeys(filter(None, map(label_test, every))))
@@ -83,10 +90,10 @@ class _Lessons:
             points[_argument(call)] = max(points.get(_argument(call), 0), _points(call))
         for argument, size in points.items():
             if argument not in variables.learnt and self._is_known(argument):
-                yield _Moments(variables, argument, size, variables.learnt, True)
+                yield _Moments(variables, argument, size)
         for number in dict.fromkeys(n for numbers in self.centrable.values() for n in numbers):
-            if number not in self.means and self._is_known(number):
-                yield _Moments(variables, number, 1, self.means, False)
+            if number not in self.locations and self._is_known(number):
+                yield _Centre(variables, number, self.locations)
         for term, categories in self.crossed.items():
             if term not in self.cells and all(map(self._is_known, categories)):
                 yield _Crossing(variables, categories, term, self.cells)
@@ -112,9 +119,10 @@ class _Lessons:
                     + ("Use a lower degree." if distinct > 1 else "Leave it out.")
                 )
 
-    def origins(self) -> dict[Term, dict[Expression, float]]:
+    def origins(self, invariant: bool) -> dict[Term, dict[Expression, float]]:
+        found = {n: at.mean if invariant else at.far_origin for n, at in self.locations.items()}
         return {
-            term: {number: self.means[number].mean for number in numbers}
+            term: {number: found[number] for number in numbers if found[number]}
             for term, numbers in self.centrable.items()
         }
 
@@ -132,32 +140,55 @@ def _points(call: Call) -> int:
     return 2 * (call.function in LEARNING)
 
 
-class _Moments:
-    def __init__(
-        self,
-        variables: Variables,
-        of: Expression,
-        size: int,
-        store: dict[Expression, Any],
-        within: bool,
-    ) -> None:
-        self.variables, self.of, self.size, self.store, self.within = (
-            variables,
-            of,
-            size,
-            store,
-            within,
-        )
+class _Moments(NamedTuple):
+    variables: Variables
+    of: Expression
+    size: int
 
     def summary(self, batch: Batch) -> GaussRule:
-        values = self.variables.numbers(self.of, batch, computed=self.within)
+        values = self.variables.numbers(self.of, batch, computed=True)
         if not (finite := np.isfinite(values)).all():
             row = batch.take(np.flatnonzero(~finite)[:1])
             raise undefined_value(self.variables, self.of, row, "")
         return GaussRule.of(values, batch.counts, self.size)
 
     def learn(self, table: Table, rule: GaussRule) -> None:
-        self.store[self.of] = rule.recurrence
+        self.variables.learnt[self.of] = rule.recurrence
+
+
+class _Location(NamedTuple):
+    rows: int
+    mean: float
+    low: float
+    high: float
+
+    def merge(self, other: "_Location") -> "_Location":
+        rows = self.rows + other.rows
+        mean = self.mean + (other.mean - self.mean) * (other.rows / rows)
+        return _Location(rows, mean, min(self.low, other.low), max(self.high, other.high))
+
+    @property
+    def far_origin(self) -> float:
+        """A round number near the values if they lie far from 0, and otherwise 0."""
+        if not 0 < FAR * (reach := self.high - self.low) < abs(self.low):
+            return 0.0
+        return round(self.low, -math.floor(math.log10(reach)))
+
+
+class _Centre(NamedTuple):
+    variables: Variables
+    of: Expression
+    store: dict[Expression, _Location]
+
+    def summary(self, batch: Batch) -> _Location:
+        """An undefined value passes, to be refused with its row once the term is computed."""
+        values = self.variables.numbers(self.of, batch)
+        with np.errstate(all="ignore"):
+            figures = float(values.mean()), float(values.min()), float(values.max())
+        return _Location(batch.rows, *(figures if math.isfinite(figures[0]) else (0.0,) * 3))
+
+    def learn(self, table: Table, location: _Location) -> None:
+        self.store[self.of] = location
 
 
 class _Labels:
