@@ -12,8 +12,9 @@ from varshare.data.source import as_list
 from varshare.data.table import Table
 from varshare.data.terms.expression import name_of
 from varshare.errors import VarshareError, option
-from varshare.models.anova.contrasts import Term, count_columns, subsets
+from varshare.models.anova.contrasts import Term, count_columns
 from varshare.models.anova.design import FACTORS, Design, Model, fit_design
+from varshare.models.margins import subsets
 from varshare.present import words
 from varshare.results.anova.layout import factor_names, is_wide
 from varshare.summaries.cross_products import CrossProducts

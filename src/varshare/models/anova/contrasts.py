@@ -3,20 +3,15 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
-from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats
+from varshare.models.margins import subsets
 
 Term: TypeAlias = tuple[int, ...]
 """The places of a term's factors, in rising order. The intercept has none."""
-
-
-def subsets(factors: Sequence[int]) -> list[Term]:
-    """The intercept, the main effects, and the interactions by rising order."""
-    return [term for order in range(len(factors) + 1) for term in combinations(factors, order)]
 
 
 def helmert(levels: int) -> Floats:

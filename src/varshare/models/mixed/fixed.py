@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from varshare.data.batch import Batch, Groups
 from varshare.data.levels import in_label_order, read_only, row_codes
 from varshare.errors import VarshareError
 from varshare.models.linear.orthonormal import orthonormal_columns
+from varshare.models.margins import subsets
 from varshare.models.mixed.fixed_parts import orthonormal_rows
 from varshare.summaries.scale import from_first, row_units
 
@@ -111,8 +111,8 @@ def _near_zero(term: Sequence[Variable], others: Sequence[set[str]]) -> Sequence
     """With its numbers measured from the first row's, if the other terms take up the change."""
     numbers = {each.name: each.values for each in term if not isinstance(each.values, Groups)}
     own = {each.name for each in term}
-    subsets = (s for k in range(len(numbers)) for s in combinations(numbers, k + 1))
-    if len(term) == 1 or not all(own.difference(s) in [set(), *others] for s in subsets):
+    margins = map(own.difference, subsets(list(numbers))[1:])
+    if len(term) == 1 or not all(margin in [set(), *others] for margin in margins):
         return term
     centred = {name: from_first(np.atleast_2d(values)) for name, values in numbers.items()}
     return [each._replace(values=centred.get(each.name, each.values)) for each in term]

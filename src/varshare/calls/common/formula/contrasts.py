@@ -1,7 +1,7 @@
 """Which columns each term gets, as R's `model.matrix` decides with treatment contrasts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from varshare.data.terms.expression import (
 from varshare.data.terms.inputs import as_term
 from varshare.data.terms.variables import Variables, settings_of
 from varshare.errors import VarshareError
+from varshare.models.margins import subsets
 from varshare.summaries.capacity import MOST_COLUMNS
 
 PREDICTORS, CATEGORY = ("given", "x"), "factor"
@@ -66,8 +67,7 @@ class Model:
             for number in term.factors:
                 if variables.is_category(number) or is_call(number, *centred):
                     continue
-                subsets = (s for k in range(len(chosen) + 1) for s in combinations(chosen, k))
-                if all(self._spans(role, term, [number, *each]) for each in subsets):
+                if all(self._spans(role, term, [number, *each]) for each in subsets(chosen)):
                     chosen.append(number)
         return found
 
