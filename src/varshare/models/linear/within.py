@@ -269,7 +269,7 @@ def _chance(found: Within, whole: Solution, sums: WithinSums, draws: Draws) -> _
         design_effect = max((np.sum(each.table.data**2) for each in sums.cells), default=0.0)
         absorbed = rows.absorbed_noise * max(design_effect / (rows.noise or 1.0), 1.0)
         squares = float(np.trace(products)) + absorbed
-        scatter = np.sum(products**2) + absorbed**2 / max(rank - columns, 1)
+        scatter = np.sum(products**2) + absorbed**2 / max(rank - columns, 1) * _uneven(whole, sums)
         directions = min(max(squares**2 / scatter, 1.0), rank) if scatter else rank
         shrunk *= factor @ size / size.sum() if factor.all() else 1.0
     if count < 2:
@@ -282,6 +282,16 @@ def _chance(found: Within, whole: Solution, sums: WithinSums, draws: Draws) -> _
     return _Chance(
         squares, share, directions, MeanEstimates(means, covariance, count, max(size, 1.0))
     )
+
+
+def _uneven(whole: Solution, sums: WithinSums) -> float:
+    """E σ⁴ / (E σ²)² over the absorbed levels outside the base. Noisy ones scatter the most."""
+    outside, ratios = [j for j in whole.layout.absorbed if j not in whole.layout.base], [1.0]
+    for j, cells in zip(outside, sums.cells, strict=True):
+        squares = cells.table.power(2).sum(axis=0)
+        noise = squares[squares > 0] / whole.products.levels[j][: len(squares), 0][squares > 0]
+        ratios += [float(np.mean((noise / noise.mean()) ** 2))] if len(noise) else []
+    return max(ratios)
 
 
 def _crossed_variance(whole: Solution, subjects: set[int]) -> float:
