@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import varshare as vs
@@ -258,3 +259,25 @@ def test_quick_look_misses_no_label(small_blocks, quoted):
     flags = tokens.flags(np.arange(len(cells)), [1], np.zeros(1, np.int64))
     assert flags[labels_of(pa.array(cells)) > 0].all()
     assert not flags[-len(near) :].any()
+
+
+@pytest.mark.parametrize("rows", [50, 20_000])
+@pytest.mark.parametrize("encoding", [None, "PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_unused_parquet_columns_of_any_sort_do_no_harm(read, tmp_path, rows, encoding):
+    y = np.arange(rows) % 7 + 1.5
+    others = {
+        "town": ["All Saints", *["Ayr"] * (rows - 1)],
+        "empty": pa.nulls(rows, pa.string()),
+        "coded": pa.array(["a"] * rows).dictionary_encode(),
+        "view": pa.array(["b"] * rows, pa.string_view()),
+        "s": [{"t": "Total"}] * rows,
+        "s.t": ["c"] * rows,
+        "list": [[1]] * rows,
+        "flag": [True] * rows,
+        "bytes": [b"\xff"] * rows,
+    }
+    table = pa.table({"y": y, **others}).append_column("view", pa.array(y))
+    options = {"use_dictionary": False, "column_encoding": {"town": encoding}} if encoding else {}
+    pq.write_table(table, tmp_path / "t.parquet", row_group_size=7000, **options)
+    assert read(tmp_path, y="number").values["y"] == y.tolist()
+    assert read(tmp_path, town="group").values["town"] == others["town"]

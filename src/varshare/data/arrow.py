@@ -71,7 +71,7 @@ def decoded(values: Any) -> Any:
 
 def take(values: Any, rows: Codes) -> Any:
     if not pa.types.is_string_view(values.type):
-        return values.take(from_integers(rows))
+        return values.take(from_numbers(rows))
     absent = nulls(values)  # Arrow cannot take from views.
     valid = None if absent is None else _packed(~absent[rows])
     buffers = [valid, pa.py_buffer(buffer_view(values, "V16")[rows]), *values.buffers()[2:]]
@@ -137,11 +137,6 @@ def _seconds(ticks: NDArray[Any], kind: Any) -> Floats:
         return ticks.astype(np.float64) * SECONDS_PER_DAY
     unit = "ms" if pa.types.is_date64(kind) else kind.unit
     return ticks.astype(np.float64) / TICKS_PER_SECOND[unit]
-
-
-def from_integers(values: NDArray[Any]) -> Any:
-    values = np.ascontiguousarray(values, np.int64)
-    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(values)])
 
 
 def from_numbers(values: NDArray[Any], absent: Mask | None = None) -> Any:

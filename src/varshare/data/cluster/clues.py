@@ -68,4 +68,4 @@ def _telling(values: Any) -> list[str]:
             keys = pc.replace_substring_regex(keys, pattern, replacement)
         codes = arrow.primitives(keys.dictionary_encode().indices)
         rows.append(np.unique(codes, return_index=True)[1][:MOST_SHAPES])
-    return list(text.take(arrow.from_integers(np.union1d(*rows))).to_pylist())
+    return list(arrow.take(text, np.union1d(*rows).astype(np.int64)).to_pylist())

@@ -2,8 +2,8 @@
 
 from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, cast
 from urllib.parse import unquote
 
 import numpy as np
@@ -104,18 +104,36 @@ class ParquetReader(Reader):
         self.groups = file.row_groups or range(len(self.sizes))
         self.rows_before = sum(self.sizes[: self.groups.start])
 
-    def _open(self, names: Sequence[str] = (), at_once: bool = False) -> Any:
+    def _open(
+        self, names: Sequence[str] = (), groups: Iterable[int] = (), at_once: bool = False
+    ) -> Any:
         import pyarrow.parquet
 
         return pyarrow.parquet.ParquetFile(
             self.file.path,
             metadata=self.metadata,
-            read_dictionary=list(filter(self.text.__contains__, names)),
+            read_dictionary=self._as_dictionaries(names, groups),
             buffer_size=1 << 16,
             pre_buffer=at_once,
             coerce_int96_timestamp_unit="us",  # Nanoseconds end in 2262.
             page_checksum_verification=True,
         )
+
+    def _as_dictionaries(self, names: Sequence[str], groups: Iterable[int]) -> list[str]:
+        """The text among them, but for what is stored as differences, which Arrow cannot code."""
+        if not (text := self.text.intersection(names)):
+            return []
+        for group in map(cast(Any, self.metadata).row_group, groups):
+            for at, path in self._text_leaves:
+                if path in text and any("DELTA" in each for each in group.column(at).encodings):
+                    text.remove(path)
+        return list(text)
+
+    @cached_property
+    def _text_leaves(self) -> list[tuple[int, str]]:
+        schema = cast(Any, self.metadata).schema
+        paths = ((at, schema.column(at).path) for at in range(len(schema)))
+        return [(at, path) for at, path in paths if path in self.text]
 
     def _spans(self, rows: int) -> Iterator[range]:
         """Runs of row groups, each with at most `rows` rows unless it is a single one."""
@@ -141,7 +159,7 @@ class ParquetReader(Reader):
                 read += rows
                 yield partial(self._read, wanted, names, span, read / total if total else 1.0)
                 continue
-            with self.file.reading(), self._open(names) as parquet:
+            with self.file.reading(), self._open(names, span) as parquet:
                 before = read
                 for batch in parquet.iter_batches(
                     _run_rows(width), span, names, thread_count() > 1
@@ -155,21 +173,26 @@ class ParquetReader(Reader):
         if not text or not (total := sum(self.sizes)):
             return
         filled = [group for group, size in enumerate(self.sizes) if size]
-        with self.file.reading(), self._open(list(text)) as parquet:
-            names = list(text)
+        starts, names = np.cumsum([0, *self.sizes]), list(text)
+        first, last = np.searchsorted(starts, [rows, total - rows], "right")
+        groups = [group for group in filled if group < first or group >= last - 1]
+        with self.file.reading(), self._open(names, groups) as parquet:
             if total > ROWS_READ_FREELY:  # A single row comes with its group's dictionary.
-                edges = {filled[0], filled[-1]}
-                heads = [next(parquet.iter_batches(1, [g], names, False)) for g in edges]
-                names = [n for n in names if any(mentions_label(h[n].dictionary) for h in heads)]
+                heads = [
+                    next(parquet.iter_batches(1, [g], names, False))
+                    for g in {filled[0], filled[-1]}
+                ]
+                known = {
+                    n: [getattr(head[n], "dictionary", head[n]) for head in heads] for n in names
+                }
+                names = [name for name in names if any(map(mentions_label, known[name]))]
             if names:
-                starts = np.cumsum([0, *self.sizes])
-                first, last = np.searchsorted(starts, [rows, total - rows], "right")
-                groups = [g for g in filled if g < first or g >= last - 1]
-                batches = parquet.iter_batches(ROWS_READ_FREELY, groups, names, False)
+                found = parquet.iter_batches(ROWS_READ_FREELY, groups, names, False)
+                batches = (batch.select(names) for batch in found)  # 'a.b' also brings a struct a.
                 yield from zip(map(text.__getitem__, names), _ends(batches, rows), strict=False)
 
     def _read(self, wanted: Sequence[str], names: list[str], groups: range, done: float) -> Run:
-        with self._open(names, at_once=(is_wide := len(names) > WIDE)) as parquet:
+        with self._open(names, groups, at_once=(is_wide := len(names) > WIDE)) as parquet:
             # With no other groups to decode beside these, the columns are.
             threaded = is_wide and groups == self.groups and thread_count() > 1
             table = parquet.read_row_groups(groups, names, threaded)
