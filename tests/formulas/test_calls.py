@@ -82,6 +82,13 @@ def test_each_segment_is_fitted_as_it_would_be_alone(table):
     assert found.overall.share == pytest.approx(np.log(table.y).corr(table.x) ** 2)
 
 
+def test_a_slope_and_a_coefficient_have_the_same_reference_level(table):
+    rows = table.assign(dose=np.where(table.h == "u", 5, 10), id=np.arange(len(table)) % 30)
+    found = vs.components(rows, "y ~ factor(dose) + (factor(dose) | id)", confidence_level=None)
+    assert "factor(dose)[10]" in found.covariances["id"]
+    assert "factor(dose)[10]" in coefficients(rows, "y ~ factor(dose)")
+
+
 def test_a_dot_skips_the_columns_that_have_another_role(table):
     found = vs.fit(
         table.reset_index(names="rownames"),

@@ -236,9 +236,8 @@ def _adds_numbers(whole: Solution) -> bool:
 
 
 def _holding(interval: Interval, estimate: float) -> Interval:
-    inside = max(estimate, 0.0)
     low, high = (0.0, 1.0) if math.isnan(interval.low + interval.high) else interval
-    return Interval(min(float(low), inside), max(float(high), inside))
+    return Interval(float(low), float(high)).holding(max(estimate, 0.0))
 
 
 def _chance(found: Within, whole: Solution, sums: WithinSums, draws: Draws) -> _Chance | None:
