@@ -177,15 +177,13 @@ class ParquetReader(Reader):
         first, last = np.searchsorted(starts, [rows, total - rows], "right")
         groups = [group for group in filled if group < first or group >= last - 1]
         with self.file.reading(), self._open(names, groups) as parquet:
-            if total > ROWS_READ_FREELY:  # A single row comes with its group's dictionary.
-                heads = [
-                    next(parquet.iter_batches(1, [g], names, False))
-                    for g in {filled[0], filled[-1]}
-                ]
-                known = {
-                    n: [getattr(head[n], "dictionary", head[n]) for head in heads] for n in names
-                }
-                names = [name for name in names if any(map(mentions_label, known[name]))]
+            # A single row comes with its group's dictionary.
+            size = 1 if total > ROWS_READ_FREELY else total
+            parts = [[group] for group in {filled[0], filled[-1]}] if size < total else [groups]
+            reads = (parquet.iter_batches(size, part, names, False) for part in parts)
+            heads = list(map(next, reads)) if size < total else list(next(reads))
+            known = {n: [getattr(head[n], "dictionary", head[n]) for head in heads] for n in names}
+            names = [name for name in names if any(map(mentions_label, known[name]))]
             if names:
                 found = parquet.iter_batches(ROWS_READ_FREELY, groups, names, False)
                 batches = (batch.select(names) for batch in found)  # 'a.b' also brings a struct a.

@@ -23,7 +23,7 @@ MEANS = "average averages avg mean means mittelwert durchschnitt moyenne promedi
 WHOLES = "all overall both"
 STATISTICS = "median max maximum"
 # Less text than this is only split into words, which spares a small file the wait for a kernel.
-BYTES_WORTH_A_KERNEL = 1 << 16
+BYTES_WORTH_A_KERNEL, FEW_CELLS = 1 << 16, 100
 PLUS, ZERO, NINE, SMALL_A, SMALL_Z = b"+09az"
 _WORDS = set(f"{SUMS} {MEANS} {WHOLES} {STATISTICS}".encode().split())
 _LETTERS = bytes(byte | 32 if bytes([byte]).isalpha() else 32 for byte in range(256))
@@ -111,6 +111,10 @@ def flag_columns(columns: Sequence[Any], ignored: Codes) -> Mask:
 
 
 def mentions_label(text: Any) -> bool:
+    if len(text) <= FEW_CELLS:
+        words = " ".join(filter(None, text.to_pylist())).encode(errors="replace")
+        if words.isascii():
+            return not _WORDS.isdisjoint(words.translate(_LETTERS).split())
     return bool(flag_columns([text], np.zeros(1, np.int64)).any())
 
 
