@@ -123,6 +123,14 @@ def test_small_nested_levels_come_near_the_peak_of_the_exact_likelihood():
     assert result.share == pytest.approx(grid_peak(patterns, deviance, [1, 1, 0]), abs=0.01)
 
 
+def test_many_small_nested_levels_get_no_tight_interval_below_the_truth():
+    rng, pupil = np.random.default_rng(1), np.arange(20_000) // 2
+    odds = 3**0.5 * (rng.normal(size=10_000)[pupil] + rng.normal(size=5000)[pupil // 2])
+    y = odds + rng.logistic(size=20_000) > 0
+    low, high = vs.components(y=y, x={"pupil": pupil, "family": pupil // 2}).interval
+    assert low < 6 / (6 + np.pi**2 / 3) < high
+
+
 def test_slopes_that_sort_every_answer_are_named_as_separation():
     x, g = np.tile([-1, 0.5, 1], 8), np.arange(24) // 3
     with pytest.raises(vs.VarshareError, match=r"slopes, can predict.*separation.*slope out"):

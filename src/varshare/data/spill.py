@@ -18,7 +18,7 @@ import numpy as np
 
 from varshare.errors import VarshareError
 
-MOST_BYTES = 1 << 28
+MOST_BYTES = 1 << 27
 
 _of_this_call: ContextVar[weakref.WeakSet["Spill"]] = ContextVar("spills")
 

@@ -27,6 +27,9 @@ from varshare.runtime.threads import single_threaded_blas
 HARMLESS_BIAS = 0.3
 # Of the quadrature. Up to a share of 90%, the finer one moves no share by 0.001.
 COARSE, FINE = 2, 8
+# With several factors, the bias that quadrature leaves was at most this part of what it took out,
+# in simulated tables with two or three answers to a level.
+BIAS_LEFT = 0.5
 KNOWN = 1e12
 """The degrees of freedom of the logistic variance, which is not estimated."""
 
@@ -41,15 +44,43 @@ def fit_latent(layout: Layout, successes: Floats, trials: Floats, wanted: Wanted
     with single_threaded_blas(), np.errstate(all="ignore"):
         coefficients = binary_coefficients(layout.fixed, successes, trials)
         start = np.append(layout.covariances.start, coefficients)
-        estimate, by_quadrature = _best_estimate(LogisticModel(layout, successes, trials), start)
-        return LatentFit(shares_of(layout, estimate, wanted), by_quadrature)
+        model = LogisticModel(layout, successes, trials)
+        laplace = _laplace_peak(model, start)
+        estimate, by_quadrature = _best_estimate(model, start, laplace)
+        fits = shares_of(layout, estimate, wanted)
+        if by_quadrature and laplace is not None and len(layout.levels) > 1:
+            fits = _allowing_for_bias(fits, model, laplace, wanted)
+        return LatentFit(fits, by_quadrature)
 
 
-def _best_estimate(model: LogisticModel, start: Floats) -> tuple[Estimate, bool]:
-    """From the cheapest likelihood that is good enough, and whether that took quadrature."""
-    laplace, coarse, fine = (MarginalLikelihood(model, each) for each in (0, COARSE, FINE))
+def _laplace_peak(model: LogisticModel, start: Floats) -> Floats | None:
+    """None where it is not to be trusted."""
+    laplace = MarginalLikelihood(model, 0)
     with suppress(NoPeak, Unsettled):
         if not laplace.is_extreme(peak := laplace.peak(start)):
+            return peak
+    return None
+
+
+def _allowing_for_bias(
+    fits: MixedFits, model: LogisticModel, laplace: Floats, wanted: Wanted
+) -> MixedFits:
+    """Quadrature takes one factor at a time, so with several it undoes only part of the bias."""
+    slope = MarginalLikelihood(model, 0).slope(laplace)
+    estimate = _estimate(model.layout, slope, slope.working)
+    before = shares_of(model.layout, estimate, wanted._replace(confidence_level=None)).shares
+    shift = BIAS_LEFT * np.nan_to_num(fits.shares - before)
+    reach = np.stack([np.minimum(shift, 0.0), np.maximum(shift, 0.0)], axis=-1)
+    return fits._replace(limits=np.clip(fits.limits + reach, 0.0, 1.0))
+
+
+def _best_estimate(
+    model: LogisticModel, start: Floats, peak: Floats | None
+) -> tuple[Estimate, bool]:
+    """From the cheapest likelihood that is good enough, and whether that took quadrature."""
+    coarse, fine = (MarginalLikelihood(model, each) for each in (COARSE, FINE))
+    with suppress(NoPeak, Unsettled):
+        if peak is not None:
             slope, start = coarse.slope(peak), peak
             # The first test is quick, but rests on the curvature of the working model.
             if _is_harmless(slope, slope.working) and _is_harmless(
