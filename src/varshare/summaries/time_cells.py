@@ -14,6 +14,8 @@ from varshare.errors import VarshareError, option
 
 MOST_CELLS = 1 << 13
 PART_VALUES = 1000
+# Keys serve as codes, unless they span more than this many times their number.
+SPARSE_KEYS = 4
 
 
 class Order(NamedTuple):
@@ -91,12 +93,22 @@ class Blocks(NamedTuple):
 
     def added_to(self, batch: Batch) -> Batch:
         time = self.order.of(batch)
-        blocks = [Groups(read_only(self.cuts.searchsorted(time, "right")), len(self.cuts) + 1)]
+        blocks = [Groups(read_only(self._at(time)), len(self.cuts) + 1)]
         groups = batch.groups | {"block": blocks, "cluster": blocks}
         batch = replace(batch, numbers=batch.numbers | {"time": [time]}, groups=groups)
         for name, (roles, keys) in self.crossed.items():
-            groups[name] = [Groups(read_only(keys.searchsorted(_keys(roles, batch))), len(keys))]
+            own, span = _keys(roles, batch), int(keys[-1]) + 1
+            if span > SPARSE_KEYS * len(keys):
+                own, span = keys.searchsorted(own), len(keys)
+            groups[name] = [Groups(read_only(own), span)]
         return batch
+
+    def _at(self, time: Floats) -> Codes:
+        if (time[1:] < time[:-1]).any():
+            return self.cuts.searchsorted(time, "right")
+        # Rows in order need a search for each cut, and not for each row.
+        sizes = np.diff(time.searchsorted(self.cuts), prepend=0, append=len(time))
+        return np.repeat(np.arange(len(sizes)), sizes)
 
 
 class CrossedKeys(NamedTuple):
@@ -106,7 +118,7 @@ class CrossedKeys(NamedTuple):
 
     @staticmethod
     def of(roles: Sequence[str], batch: Batch) -> "CrossedKeys":
-        return CrossedKeys([np.unique(_keys(roles, batch))])
+        return CrossedKeys([_distinct(_keys(roles, batch))])
 
     def merge(self, other: "CrossedKeys") -> "CrossedKeys":
         both = CrossedKeys(self.pieces + other.pieces)
@@ -116,7 +128,13 @@ class CrossedKeys(NamedTuple):
 
     @property
     def keys(self) -> Codes:
-        return np.unique(np.hstack(self.pieces))
+        return _distinct(np.hstack(self.pieces))
+
+
+def _distinct(keys: Codes) -> Codes:
+    """`np.unique` hashes whole numbers first, which takes many times as long as this sort."""
+    ordered = np.sort(keys)
+    return ordered[np.diff(ordered, prepend=-1) > 0]
 
 
 def _keys(roles: Sequence[str], batch: Batch) -> Codes:
