@@ -122,7 +122,8 @@ def _leading_curves(
     """By player, the strongest first."""
     weight, at = data.weight / data.size, axes.coordinates(data.predictors)
     ranked: list[tuple[float, int, Floats]] = []
-    strengths, missed, effects = np.zeros((3, players.size + 1))
+    strengths, missed = np.zeros((2, players.size + 1))
+    design_effects = np.ones(players.size + 1)
     residual = data.y - data.mean(data.y) - target
     if_independent = data.mean(residual**2) / data.size + 1e-300
     # Another player can stand in only if it follows the fit, or a curve that the fit relies on.
@@ -133,17 +134,17 @@ def _leading_curves(
         depths = {axis: _depth(at.cosines[axis], target, data) for axis in own}
         levels = at.levels[players.of_categories == player]
         curves = _orthonormal(_curves(at, axes, depths, levels), weight, room)
-        if (
-            data.cluster is not None
-        ):  # A few clusters cannot tell apart many curves of their traits.
+        if data.cluster is not None:
+            # A few clusters cannot tell apart many curves of their traits.
             between = null_gains(curves, data)[:, 0].cumsum()
             curves = curves[: max(between.searchsorted(MOST_CHANCE), 1)]
         nulls = null_variances(curves, residual, data)
         missed[player] = np.cumsum(np.square(curves @ (weight * residual)) - nulls).max(initial=0)
-        effects[player] = nulls[:PAIR_DEPTH].mean() / if_independent if len(curves) else 1.0
+        if len(curves):
+            design_effects[player] = max(nulls[:PAIR_DEPTH].mean() / if_independent, 1.0)
         gains = np.square(curves @ (weight * followed).T)
         chances = (np.square(followed) @ weight - gains.sum(axis=0)) / data.size
-        chances *= max(effects[player], 1.0)
+        chances *= design_effects[player]
         if is_relied_on or _stands_out(gains, chances) or _stands_out(gains[:1], chances):
             strength = np.inf if player == GIVEN else reliance[player] + gains[:, 0].sum()
             ranked.append((strength, player, curves))
@@ -154,7 +155,7 @@ def _leading_curves(
     rates = [LEVELS_PER_CURVE if each[1] in players.of_categories else 1 for each in ranked]
     widths = _allotted([len(each[2]) for each in ranked], rates, room * (1 - PART_FOR_PAIRS))
     kept = {each[1]: each[2][:width] for each, width in zip(ranked, widths, strict=True)}
-    return kept, Marginal(strengths[:GIVEN], missed[:GIVEN], effects[:GIVEN].clip(1))
+    return kept, Marginal(strengths[:GIVEN], missed[:GIVEN], design_effects[:GIVEN])
 
 
 def _depth(cosine: Floats, target: Floats, data: Observations) -> int:

@@ -48,7 +48,8 @@ def fit_latent(layout: Layout, successes: Floats, trials: Floats, wanted: Wanted
         laplace = _laplace_peak(model, start)
         estimate, by_quadrature = _best_estimate(model, start, laplace)
         fits = shares_of(layout, estimate, wanted)
-        if by_quadrature and laplace is not None and len(layout.levels) > 1:
+        is_biased = by_quadrature and len(layout.levels) > 1
+        if is_biased and laplace is not None and wanted.confidence_level is not None:
             fits = _allowing_for_bias(fits, model, laplace, wanted)
         return LatentFit(fits, by_quadrature)
 
