@@ -3,7 +3,6 @@
 Users wait for each to compile once. docs/architecture.md says what makes that slow.
 """
 
-import gc
 import os
 import stat
 import tempfile
@@ -16,11 +15,16 @@ from numba.extending import register_jitable
 
 from varshare.errors import VarshareError
 from varshare.runtime.kernel_cache import KernelCache
+from varshare.runtime.pipeline import Pipeline, hastened
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
-# A chunk is the next power of two that holds a frame, so as much again is left free.
-LARGE_FRAME_WORDS = 1 << 16
+_OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": False,
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Pipeline,
+}
 
 
 def kernel(function: Function) -> Function:
@@ -62,29 +66,8 @@ def _compile(function: Function, **options: Any) -> Function:
             configured, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
             dispatcher._cache = KernelCache(function)  # noqa: SLF001
             numba.config.CACHE_DIR = configured
-    dispatcher.compile = _hastened(dispatcher.compile)
+    dispatcher.compile = hastened(dispatcher.compile)
     return cast(Function, dispatcher)
-
-
-def _hastened(compiler: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Numba's compiler is deeply recursive Python that makes millions of objects.
-
-    Sweeping those takes a fifth of its time, so the garbage collector rests. And CPython maps and
-    unmaps a chunk of its stack whenever a call crosses the end of one, which can take as long
-    again. A very large frame brings a chunk that has room for all the calls below it.
-    """
-
-    def compile_for(signature: Any) -> Any:
-        if was_enabled := gc.isenabled():  # Or else another thread's pause could become lasting.
-            gc.disable()
-        try:
-            return compiler(signature)
-        finally:
-            if was_enabled:
-                gc.enable()
-
-    compile_for.__code__ = compile_for.__code__.replace(co_stacksize=LARGE_FRAME_WORDS)
-    return compile_for
 
 
 def _refuse_without_jit(*_: Any, **__: Any) -> None:
