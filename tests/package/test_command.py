@@ -21,7 +21,7 @@ def test_json_equals_to_dict(cli, penguins):
 def test_answer_is_a_sentence_with_an_account_of_the_rows(cli, penguins):
     out = cli("groups", penguins, "-y", "body_mass_g", "-x", "species").out
     assert out.startswith("species explains 67% of the variance in body_mass_g (95% interval ")
-    assert "342 rows used, 2 left out for a missing value. Read as: body_mass_g number" in out
+    assert "342 rows used, 2 left out for a missing value. Read as numbers: body_mass_g" in out
 
 
 def test_shared_options_reach_the_call(cli, tmp_path):

@@ -14,12 +14,17 @@ IN_SECONDS = ("date", "time", "duration")
 """The kinds of column whose numbers are seconds."""
 
 
-def percent(share: float | None, decimals: int = 0) -> str:
-    """A share as a percentage, with digits added so that nearly 0 or 100 never reads as it."""
+def percent(share: float | None, interval: Interval | None = None) -> str:
+    """A share as a percentage, with digits added so that nearly 0 or 100 never reads as it.
+
+    It has as many as tell the ends of its `interval` apart, and so never seems to lie outside.
+    """
     if share is None or math.isnan(share):
         return UNDEFINED
     value = round(100 * share, MOST_DECIMALS) + 0.0
     gap = min(abs(value), abs(100 - value))
+    width = 0.0 if interval is None else 100 * (interval.high - interval.low)
+    decimals = min(math.ceil(-math.log10(width / 2)), MOST_DECIMALS) if 0 < width < 2 else 0
     if gap == 0:
         decimals = 0
     elif gap < 1:
@@ -29,20 +34,32 @@ def percent(share: float | None, decimals: int = 0) -> str:
     return f"{value:,.{decimals}f}%" if abs(value) < 1e12 else f"{value:.3g}%"
 
 
-def part(share: float) -> str:
+def part(share: float, interval: Interval | None = None) -> str:
+    return percent(rounded_part(share), interval)
+
+
+def rounded_part(share: float) -> float:
     """One of many. A slight one is not worth more than one decimal of a percentage."""
-    return percent(round(share, 3) if abs(share) < 0.01 else share)
+    return round(share, 3) if abs(share) < 0.01 else share
 
 
 def percent_range(interval: Interval | None) -> str:
     """'57% to 66%', with enough digits to tell the two ends apart."""
     if interval is None:
         return UNDEFINED
-    width = 100 * (interval.high - interval.low)
-    decimals = 0 if not 0 < width < 2 else min(math.ceil(-math.log10(width / 2)), MOST_DECIMALS)
+    low, high = interval
     # Beside a wide interval, the digits of 99.99997% would claim a precision that it lacks.
-    high = 1.0 if 0 < 100 * (1 - interval.high) < width / 1000 else interval.high
-    return f"{percent(interval.low, decimals)} to {percent(high, decimals)}"
+    high = 1.0 if 0 < 1 - high < (high - low) / 1000 else high
+    return f"{percent(low, interval)} to {percent(high, interval)}"
+
+
+def share_cells(share: float | None, interval: Interval | None) -> tuple[str, str]:
+    """For two columns of a table. `interval_heading` heads the second."""
+    return percent(share, interval), percent_range(interval)
+
+
+def interval_heading(confidence_level: float | None) -> str | None:
+    return None if confidence_level is None else f"{level(confidence_level)} interval"
 
 
 def level(confidence_level: float) -> str:
@@ -53,7 +70,7 @@ def with_interval(interval: Interval | None, confidence_level: float | None) -> 
     """' (95% interval 57% to 66%)', or nothing where there is no interval."""
     if interval is None or confidence_level is None:
         return ""
-    return f" ({level(confidence_level)} interval {percent_range(interval)})"
+    return f" ({interval_heading(confidence_level)} {percent_range(interval)})"
 
 
 def number(value: float | None, digits: int = 3, separator: str = ",") -> str:

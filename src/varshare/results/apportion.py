@@ -64,13 +64,12 @@ class ApportionResult(Result):
             beyond = f", beyond the {words.percent(self.given_share)} of {given}"
         subject = words.explains(list(self.parts), [n for n, p in self._ranked() if p.share > 0])
         sentences = [
-            f"In a linear model, {subject} {words.percent(self.share)} of "
+            f"In a linear model, {subject} {self._percent()} of "
             f"the {'total ' if beyond else ''}variance in {y}{self._with_interval()}{beyond}."
         ]
         if len(self.parts) > 1 and part.share > 0:
             sentences.append(
-                f"The largest part is {name}'s, at {words.percent(part.share)}"
-                f"{words.with_interval(part.interval, self.confidence_level)}."
+                f"The largest part is {name}'s, at {self._estimate(part.share, part.interval)}."
             )
         return sentences
 
@@ -99,18 +98,19 @@ class ApportionResult(Result):
         )
 
     def _grids(self) -> Sequence[Grid]:
-        level, percent = self.confidence_level, words.percent
         title = "predictor"
         if len(self.parts) > MOST_ROWS:
             title = f"top {MOST_ROWS} of {len(self.parts):,}"
-        interval = [] if level is None else [f"{words.level(level)} interval"]
         rows = [
-            [name, percent(part.share)]
-            + [words.percent_range(part.interval) for _ in interval]
-            + [percent(figure) for figure in (part.lmg, part.alone, part.unique, part.partial)]
+            [name, *words.share_cells(part.share, part.interval)]
+            + [
+                words.percent(figure)
+                for figure in (part.lmg, part.alone, part.unique, part.partial)
+            ]
             for name, part in self._ranked()[:MOST_ROWS]
         ]
-        return [Grid([title, "share", *interval, "LMG", "alone", "unique", "partial"], rows)]
+        header = [title, "share", self._interval_heading, "LMG", "alone", "unique", "partial"]
+        return [Grid(header, rows)]
 
     def _chart(self) -> Chart:
         bars = [Share(name, part.share, part.interval) for name, part in self.parts.items()]

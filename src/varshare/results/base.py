@@ -39,8 +39,8 @@ from varshare.runtime.output import PathLike, writing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# The last line names this many columns one by one, and past that, this many of each kind.
-MOST_COLUMNS_ACCOUNTED, MOST_OF_A_KIND = 4, 8
+# The last line names this many columns of each kind.
+MOST_OF_A_KIND = 8
 # A chart reads at most this much. More would cost time and memory, and look the same.
 CHART_ROWS, CHART_CELLS, FEWEST_CHART_ROWS = 1_000_000, 5_000_000, 2_000
 LONGEST_NAME_IN_TITLE = 60
@@ -120,7 +120,7 @@ class Result:
 
     def _sentences(self) -> Sequence[str]:
         """The finding first, then what follows from it. Each kind of result has its own."""
-        return [f"{words.percent(self.share)} is explained{self._with_interval()}."]
+        return [f"{self._percent()} is explained{self._with_interval()}."]
 
     def _grids(self) -> Sequence[Grid]:
         return []
@@ -150,8 +150,19 @@ class Result:
         """The rows to draw, from the result's own table unless another is given."""
         return (table or self._table).sample(self._most_rows())
 
+    def _percent(self) -> str:
+        return words.percent(self.share, self.interval)
+
     def _with_interval(self) -> str:
         return words.with_interval(self.interval, self.confidence_level)
+
+    def _estimate(self, share: float | None, interval: Interval | None) -> str:
+        """'61% (95% interval 57% to 66%)'."""
+        return words.percent(share, interval) + words.with_interval(interval, self.confidence_level)
+
+    @property
+    def _interval_heading(self) -> str | None:
+        return words.interval_heading(self.confidence_level)
 
     def _names(self, role: str) -> list[str]:
         return self._table.names(role)
@@ -308,8 +319,6 @@ class Result:
 
 
 def _how_read(columns: Mapping[str, str]) -> str:
-    if len(columns) <= MOST_COLUMNS_ACCOUNTED:
-        return "Read as: " + ", ".join(f"{name} {kind}" for name, kind in columns.items())
     by_kind: dict[str, list[str]] = {}
     for name, kind in columns.items():
         label = words.positive_label(kind)

@@ -50,14 +50,13 @@ class ComponentsResult(Result):
     def _sentences(self) -> Sequence[str]:
         factors = [name for name in self.parts if name != RESIDUAL]
         sentences = [
-            f"{words.explains(factors)} {words.percent(self.share)} of {self._variance()}"
+            f"{words.explains(factors)} {self._percent()} of {self._variance()}"
             f"{self._with_interval()}."
         ]
         if fixed := [name for name in factors if self.parts[name].n_levels is None]:
             sentences.append(
                 f"That is the conditional R². By {'itself' if len(fixed) == 1 else 'themselves'}, "
-                f"{words.explains(fixed)} {words.percent(self.marginal)}"
-                f"{words.with_interval(self.marginal_interval, self.confidence_level)}, "
+                f"{words.explains(fixed)} {self._estimate(self.marginal, self.marginal_interval)}, "
                 "the marginal R²."
             )
         if len(factors) > 1 and self.share > 0:
@@ -107,18 +106,16 @@ class ComponentsResult(Result):
         )
 
     def _grids(self) -> Sequence[Grid]:
-        columns = 4 if self.confidence_level is None else 5
         rows = [
             [
                 name,
                 f"{part.n_levels:,}" if part.n_levels else "fixed" * (name != RESIDUAL),
                 words.number(part.variance),
-                words.percent(part.share),
-                words.percent_range(part.interval),
-            ][:columns]
+                *words.share_cells(part.share, part.interval),
+            ]
             for name, part in self.parts.items()
         ]
-        grids = [Grid(["source", "levels", "variance", "share", "interval"][:columns], rows)]
+        grids = [Grid(["source", "levels", "variance", "share", self._interval_heading], rows)]
         effects = [
             [f"{factor}: {name}", words.number(math.sqrt(max(row[name], 0.0))), _tie(matrix, name)]
             for factor, matrix in self.covariances.items()

@@ -46,7 +46,7 @@ class ExactResult(Result):
 
     def _sentences(self) -> Sequence[str]:
         sentences = [
-            f"X explains {words.percent(self.share)} of the variance in Y.",
+            f"X explains {self._percent()} of the variance in Y.",
             f"Y has the mean {figure(self.mean, math.sqrt(self.total_variance))} and the variance "
             f"{figure(self.total_variance)}, of which {figure(self.remaining_variance)} remains on "
             "average once X is known.",

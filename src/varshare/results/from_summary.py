@@ -118,6 +118,6 @@ class SummaryResult(Result):
         if self.adjusted is not None:
             sentences.append(
                 f"Adjusted for chance in {self.n:,} rows, the share is "
-                f"{words.percent(self.adjusted)}{self._with_interval()}."
+                f"{self._estimate(self.adjusted, self.interval)}."
             )
         return sentences

@@ -53,8 +53,7 @@ class GroupsResult(Result):
         (y,), x = self._names("y"), self._names("x")
         left = words.number(self.total_sd * math.sqrt(self.unexplained))
         sentences = [
-            f"{words.explains(x)} {words.percent(self.share)} of the variance in {y}"
-            f"{self._with_interval()}."
+            f"{words.explains(x)} {self._percent()} of the variance in {y}{self._with_interval()}."
         ]
         if self.share > 0:
             sentences.append(
@@ -68,7 +67,7 @@ class GroupsResult(Result):
             )
         plain = f"The plain formula (η²) gives {words.percent(self.eta_squared)}"
         plain += f" for these {self.n_groups:,} groups"
-        inflated = words.percent(self.eta_squared) != words.percent(self.share)
+        inflated = words.percent(self.eta_squared) != self._percent()
         if inflated and self.eta_squared > self.share:
             plain += ", because it counts chance differences between them too"
         sentences.append(plain + ".")

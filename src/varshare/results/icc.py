@@ -111,7 +111,7 @@ class IccResult(Result):
             unit = ":".join(self._names("subject")) or "subject"
             form = f"ICC1: the correlation of two values from the same {unit}, and"
         return [
-            f"{subject} explains {words.percent(self.share)} of the variance in {self._outcome()}"
+            f"{subject} explains {self._percent()} of the variance in {self._outcome()}"
             f"{scale}{self._with_interval()}.",
             f"That is {form} the reliability of one rating. {mean}",
             advice,
@@ -150,16 +150,11 @@ class IccResult(Result):
         )
 
     def _grids(self) -> Sequence[Grid]:
-        columns = 2 if self.confidence_level is None else 3
         rows = [
-            [
-                f"{name:5}  {form.meaning}",
-                words.percent(form.share),
-                words.percent_range(form.interval),
-            ][:columns]
+            [f"{name:5}  {form.meaning}", *words.share_cells(form.share, form.interval)]
             for name, form in self.forms.items()
         ]
-        return [Grid(["form", "share", "interval"][:columns], rows)]
+        return [Grid(["form", "share", self._interval_heading], rows)]
 
     def _chart(self) -> Chart:
         """Each rating, with the subjects in order of their means."""

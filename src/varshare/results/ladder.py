@@ -62,7 +62,7 @@ class LadderResult(Result):
         if best.adjusted is not None:
             sentences.append(
                 f"Adjusted for chance, degree {self.best_degree} explains "
-                f"{words.percent(best.adjusted)}{self._with_interval()}."
+                f"{self._estimate(best.adjusted, self.interval)}."
             )
         return sentences
 

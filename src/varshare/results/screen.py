@@ -99,8 +99,8 @@ class ScreenResult(Result):
         return [
             f"{words.explains(x)} {words.percent(average)} of the variance{left}, "
             f"on average across {words.count(int(defined), 'outcome')}.",
-            f"The largest share is {words.percent(self.share[best])}, for {self.names[best]}"
-            f"{words.with_interval(self._interval_of(best), self.confidence_level)}.",
+            f"The largest share, for {self.names[best]}, is "
+            f"{self._estimate(self.share[best], self._interval_of(best))}.",
             f"Outcomes that are explained beyond chance, at a false discovery rate of "
             f"{FALSE_DISCOVERY_RATE:.0%}: {found:,}.",
         ]
@@ -139,17 +139,18 @@ class ScreenResult(Result):
         )
 
     def _grids(self) -> Sequence[Grid]:
-        top, level = self._top(), self.confidence_level
+        top = self._top()
         title = "outcome" if len(top) < TOP_ROWS else f"top {TOP_ROWS}"
-        columns = {title: [self.names[i] for i in top]}
-        columns["share"] = [words.percent(self.share[i]) for i in top]
-        if level is not None:
-            ranges = [words.percent_range(self._interval_of(i)) for i in top]
-            columns[f"{words.level(level)} interval"] = ranges
-        for name, values in (("p", self.p_value), ("q", self.q_value)):
-            columns[name] = [words.number(v, 2) for v in values[top]]
-        parts = [[words.percent(s) for s in np.take(p.share, top)] for p in self.parts.values()]
-        return [Grid([*columns, *self.parts], list(zip(*columns.values(), *parts, strict=True)))]
+        rows = [
+            [
+                self.names[i],
+                *words.share_cells(self.share[i], self._interval_of(i)),
+                *(words.number(each[i], 2) for each in (self.p_value, self.q_value)),
+                *(words.percent(np.take(part.share, i)) for part in self.parts.values()),
+            ]
+            for i in top
+        ]
+        return [Grid([title, "share", self._interval_heading, "p", "q", *self.parts], rows)]
 
     def _chart(self) -> Chart:
         defined, label = ~np.isnan(self.raw), "share of the variance"

@@ -24,7 +24,7 @@ class SimulateResult(Result):
 
     def _sentences(self) -> Sequence[str]:
         return [
-            f"X explains {words.percent(self.share)} of the variance in Y{self._with_interval()}.",
+            f"X explains {self._percent()} of the variance in Y{self._with_interval()}.",
             f"Of the total variance of {words.number(self.total_variance)}, "
             f"{words.number(self.remaining_variance)} remains on average once X is known.",
             f"X was drawn {self.n:,} times, with two values of Y for each.",

@@ -84,7 +84,7 @@ class TwinsResult(Result):
 
     def _sentences(self) -> Sequence[str]:
         variance = self._variance()
-        amount = f"{words.percent(self.share)} of {variance}{self._with_interval()}"
+        amount = f"{self._percent()} of {variance}{self._with_interval()}"
         if self.pairs is None or self.correlations is None:
             return [
                 f"What the two of a pair have in common explains {amount}.",
@@ -97,8 +97,9 @@ class TwinsResult(Result):
         finding = f"Genes explain {amount}, by the {self.model} model."
         if self.model == "CE":
             shared = self.parts["C"]
+            amount = words.percent(shared.share, shared.interval)
             finding = (
-                f"Shared environment explains {words.percent(shared.share)} of {variance}"
+                f"Shared environment explains {amount} of {variance}"
                 f"{words.with_interval(shared.interval, self.confidence_level)}, by the CE model."
             )
         (name, first), *rest = (
@@ -159,14 +160,13 @@ class TwinsResult(Result):
     def _grids(self) -> Sequence[Grid]:
         if self.models is None:
             return []
-        columns = 2 if self.confidence_level is None else 4
+        interval = self._interval_heading
         parts = [
             [
                 SOURCES[name],
-                words.percent(part.share),
-                words.percent_range(part.interval),
+                *words.share_cells(part.share, part.interval),
                 words.percent_range(part.classical_interval),
-            ][:columns]
+            ]
             for name, part in self.parts.items()
         ]
         models = [
@@ -179,7 +179,7 @@ class TwinsResult(Result):
             for name, m in self.models.items()
         ]
         return [
-            Grid(["source", "share", "interval", "profile interval"][:columns], parts),
+            Grid(["source", "share", interval, interval and "profile interval"], parts),
             Grid(["model", *SOURCES, "−2 log L", "AIC", "p"], models),
         ]
 

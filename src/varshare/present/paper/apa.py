@@ -7,11 +7,10 @@ from varshare.inference.interval import Interval
 from varshare.present import words
 from varshare.present.paper.description import Bounded, Phrase, Statistic, Symbol
 
-B, DF, F, P, Q, R, SD, SE, T = map(Symbol, ("b", "df", "F", "p", "q", "r", "SD", "SE", "t"))
+B, DF, F, P, Q, R, SE, T = map(Symbol, ("b", "df", "F", "p", "q", "r", "SE", "t"))
 N, GROUP_N = Symbol("N"), Symbol("n")
 R_SQUARED, ETA_SQUARED, OMEGA_SQUARED = (Symbol(letter, "2") for letter in "Rηω")
-PARTIAL_ETA_SQUARED, PARTIAL_OMEGA_SQUARED = (Symbol(letter, "2", "p") for letter in "ηω")
-GENERALIZED_ETA_SQUARED = Symbol("η", "2", "G")
+PARTIAL_ETA_SQUARED, GENERALIZED_ETA_SQUARED = Symbol("η", "2", "p"), Symbol("η", "2", "G")
 ADJUSTED_R_SQUARED = ("adjusted ", R_SQUARED)
 CONDITIONAL_R_SQUARED = ("conditional ", R_SQUARED)
 NONPARAMETRIC_R_SQUARED = ("nonparametric ", R_SQUARED)

@@ -86,15 +86,14 @@ class AnovaResult(Result):
     def _sentences(self) -> Sequence[str]:
         factors, known = factor_names(self._table), self._known()
         sentences = [
-            f"{words.explains(factors)} {words.percent(self.share)} of {self._whole()}"
+            f"{words.explains(factors)} {self._percent()} of {self._whole()}"
             f"{self._with_interval()}{self._beyond()}."
         ]
         name = max(known, key=lambda name: known[name].share or 0.0, default="")
         part = known.get(name, self)
         if len(known) > 1 and (part.interval.low if part.interval else part.share):
             sentences.append(
-                f"The largest term is {name}, at {words.percent(part.share)}"
-                f"{words.with_interval(part.interval, self.confidence_level)}."
+                f"The largest term is {name}, at {self._estimate(part.share, part.interval)}."
             )
         interactions = [
             f"{name} ({words.p_value(part.p_value)})"
@@ -128,21 +127,24 @@ class AnovaResult(Result):
         return f"{varies} within {subjects}{rest}."
 
     def _grids(self) -> Sequence[Grid]:
-        rows, level = self._shown(), self.confidence_level
+        rows = self._shown()
         if not rows:
             return []
         total = len(self._known()) + sum(bool(each.df) for each in self.covariates.values())
         title = "term" if len(rows) == total else f"top {len(rows)} of {total:,}"
-        interval = [] if level is None else [f"{words.level(level)} interval"]
-        epsilon = ["Greenhouse–Geisser ε"] * any(each.epsilon for each in rows.values())
+        epsilon = "Greenhouse–Geisser ε" if any(each.epsilon for each in rows.values()) else None
         tests = [
-            [name, words.percent(part.share)]
-            + [words.percent_range(part.interval) for _ in interval]
-            + [words.number(part.f), _degrees(part), _p_value(part.p_value)]
-            + [NO_FIGURE if part.epsilon is None else f"{part.epsilon:.2f}" for _ in epsilon]
+            [
+                name,
+                *words.share_cells(part.share, part.interval),
+                words.number(part.f),
+                _degrees(part),
+                _p_value(part.p_value),
+                NO_FIGURE if part.epsilon is None else f"{part.epsilon:.2f}",
+            ]
             for name, part in rows.items()
         ]
-        grids = [Grid([title, "share", *interval, "F", "df", "p", *epsilon], tests)]
+        grids = [Grid([title, "share", self._interval_heading, "F", "df", "p", epsilon], tests)]
         for letter in "ηω":
             fields = {label: field for label, field in MEASURES.items() if letter in label}
             sizes = [
@@ -247,4 +249,4 @@ def _p_value(p: float | None) -> str:
 def _size(part: Effect, field: str) -> str:
     interval: Interval | None = getattr(part, f"{field}_interval")
     limits = "" if interval is None else f" ({words.percent_range(interval)})"
-    return words.percent(getattr(part, field)) + limits
+    return words.percent(getattr(part, field), interval) + limits

@@ -77,7 +77,7 @@ class HeadroomResult(Result):
         predictors = words.predictors(x, list(self.parts))
         if self.too_good:
             return [TOO_GOOD.format(model=model, ceiling=ceiling, x=predictors)]
-        gap = words.percent(self.share)
+        gap = self._percent()
         whole = f"of the variance in {self._outcome()}{self._with_interval()}"
         finding = f"A better model could explain a further {gap} {whole}."
         if self.interval is not None and self.interval.low == 0:
@@ -90,7 +90,7 @@ class HeadroomResult(Result):
         sentences = [
             finding,
             f"{prediction} scores {model}, and a perfect model of {predictors} would score about "
-            f"{ceiling}{words.with_interval(self.ceiling_interval, self.confidence_level)}.",
+            f"{self._estimate(self.ceiling, self.ceiling_interval)}.",
         ]
         if self.interval is not None and self.interval.low == 0:
             return sentences
@@ -116,7 +116,7 @@ class HeadroomResult(Result):
             rows.append([f"Gain from {name}", Bounded(part.share), part.interval])
         return Paper(
             finding=f"Beyond {prediction}, a perfect model of {apa.listing(x)} would explain a "
-            f"further {words.percent(self.share)} of the variance in {self._outcome()}",
+            f"further {self._percent()} of the variance in {self._outcome()}",
             estimate=apa.share(apa.R_SQUARED_CHANGE, self.share, self.interval),
             further=[f"Caution: {self._sentences()[0]}"] * self.too_good,
             tables=[
@@ -125,18 +125,11 @@ class HeadroomResult(Result):
         )
 
     def _grids(self) -> Sequence[Grid]:
-        level = self.confidence_level
-        interval = [] if level is None else [f"{words.level(level)} interval"]
         rows = [
-            [
-                name,
-                words.percent(part.share),
-                *(words.percent_range(part.interval) for _ in interval),
-                part.where,
-            ]
+            [name, *words.share_cells(part.share, part.interval), part.where]
             for name, part in list(self.parts.items())[:MOST_ROWS]
         ]
-        header = ["predictor", "gain", *interval, "the predictions are"]
+        header = ["predictor", "gain", self._interval_heading, "the predictions are"]
         return [Grid(header, rows, ends_in_words=True)] if rows else []
 
     def _chart(self) -> Chart:

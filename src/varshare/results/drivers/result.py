@@ -84,8 +84,7 @@ class DriversResult(ExplainResult):
         if len(leading) == 1:
             ((name, part),) = leading
             sentences = [
-                f"{name} explains the most of {whole}: {words.percent(part.share)}"
-                f"{words.with_interval(part.interval, self.confidence_level)}."
+                f"{name} explains the most of {whole}: {self._estimate(part.share, part.interval)}."
             ]
         sentences.append(
             f"Together the {len(self.parts):,} predictors explain {self._amount()} of it"
@@ -129,20 +128,22 @@ class DriversResult(ExplainResult):
         return parts[:count], [part for _, part in parts[count:]]
 
     def _grids(self) -> Sequence[Grid]:
-        level, (shown, rest) = self.confidence_level, self._shown()
-        interval = [] if level is None else [f"{words.level(level)} interval"]
+        shown, rest = self._shown()
         rows = [
-            [name, words.part(part.share)]
-            + [words.percent_range(part.interval) for _ in interval]
-            + [words.part(part.alone), words.part(part.unique), part.direction]
+            [
+                name,
+                words.part(part.share, part.interval),
+                words.percent_range(part.interval),
+                *map(words.part, (part.alone, part.unique)),
+                part.direction,
+            ]
             for name, part in shown
         ]
         if rest:
-            others = [f"{len(rest):,} others", words.part(sum(part.share for part in rest))]
-            rows.append(others + [""] * (len(rows[0]) - 2))
+            rows.append([f"{len(rest):,} others", words.part(sum(part.share for part in rest))])
         label = words.positive_label(self.columns.get(self._names("y")[0]))
         direction = "direction" if label is None else f"direction (of the rate of {label})"
-        header = ["predictor", "share", *interval, "alone", "unique", direction]
+        header = ["predictor", "share", self._interval_heading, "alone", "unique", direction]
         return [Grid(header, rows, ends_in_words=True)] if rows else []
 
     def _chart(self, at: Any = None) -> Chart:
@@ -170,9 +171,9 @@ class DriversResult(ExplainResult):
 
     def _bars(self) -> Chart:
         shown, rest = self._shown()
-        bars = [Share(name, _rounded(part.share), part.interval) for name, part in shown]
+        bars = [Share(name, words.rounded_part(part.share), part.interval) for name, part in shown]
         if rest:
-            others = _rounded(sum(part.share for part in rest))
+            others = words.rounded_part(sum(part.share for part in rest))
             bars.append(Share(f"{len(rest):,} others together", others, colour=PALE_BLUE))
         label = f"share of the variance in {self._names('y')[0]}"
         if self.given_share is not None:
@@ -180,8 +181,3 @@ class DriversResult(ExplainResult):
             bars.append(Share(f"given: {given}", self.given_share, colour=GREY))
         rest_bar = Share("unexplained", self.unexplained)
         return shares_chart(self._title(), bars, label, rest_bar, sort=False)
-
-
-def _rounded(share: float) -> float:
-    """A slight part is not worth more than one decimal of a percentage."""
-    return round(share, 3) if share < 0.01 else share

@@ -110,7 +110,7 @@ class ExplainResult(Result):
         )
 
     def _amount(self) -> str:
-        amount = words.percent(self.share)
+        amount = self._percent()
         if self.resolved or (self.interval is not None and self.interval.low == 0):
             return amount
         if not self.at_least:

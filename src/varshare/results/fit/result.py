@@ -149,8 +149,7 @@ class FitResult(Result):
             sentences.append(correlation_sentence(self.r, x[0], y))
         if self.adjusted is not None:
             sentences.append(
-                f"Adjusted for chance, the share is {words.percent(self.adjusted)}"
-                f"{self._with_interval()}."
+                f"Adjusted for chance, the share is {self._estimate(self.adjusted, self.interval)}."
             )
         if self.leave_one_out is not None:
             unit = SamplingDesign.of(self._table).unit
@@ -176,7 +175,8 @@ class FitResult(Result):
         )
         if self.within_adjusted is not None:
             limits = words.with_interval(self.within_interval, self.confidence_level)
-            sentence += f", or {words.percent(self.within_adjusted)} adjusted for chance{limits}"
+            adjusted = words.percent(self.within_adjusted, self.within_interval)
+            sentence += f", or {adjusted} adjusted for chance{limits}"
         return [f"{sentence}."]
 
     def _paper(self) -> Paper:

@@ -33,13 +33,13 @@ def coefficient_grids(fit: Equation, errors: Mapping[str, float | None], kind: s
         names, more, errors = list(terms.values), [], {}
     if len(names) > MOST_SHOWN:
         more.insert(0, f"and {len(names) - MOST_SHOWN:,} more")
-    digits, width = 6 if fit.degree == 1 else 10, 2 + bool(errors)
+    digits = 6 if fit.degree == 1 else 10
     rows = [
-        [name, words.number(terms.values[name], digits), words.number(errors.get(name))][:width]
+        [name, words.number(terms.values[name], digits), words.number(errors.get(name))]
         for name in islice(names, MOST_SHOWN)
     ]
-    rows += [[name, "", ""][:width] for name in more]
-    return [Grid(["term", "coefficient", kind][:width], rows)]
+    rows += [[name] for name in more]
+    return [Grid(["term", "coefficient", kind if errors else None], rows)]
 
 
 def margins(result: Any) -> dict[str, float]:

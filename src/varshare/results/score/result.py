@@ -46,7 +46,7 @@ class ScoreResult(Result):
 
     def _sentences(self) -> Sequence[str]:
         outcomes, subject, baseline = self._predictions[:3]
-        y, figure = words.listing(outcomes), words.percent(self.share)
+        y, figure = words.listing(outcomes), self._percent()
         if self.parts:
             y += ", on average"
         reference = f"the baseline {baseline}" if baseline else "always guessing the mean"
@@ -103,10 +103,10 @@ class ScoreResult(Result):
 
     def _grids(self) -> Sequence[Grid]:
         rows = [
-            (name, words.percent(part.share), words.percent_range(part.interval))
+            (name, *words.share_cells(part.share, part.interval))
             for name, part in self.parts.items()
         ]
-        return [Grid(("output", "score", "interval"), rows)] if rows else []
+        return [Grid(("output", "score", self._interval_heading), rows)] if rows else []
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -167,14 +167,10 @@ class CompareResult(Result):
 
     def _grids(self) -> Sequence[Grid]:
         rows = [
-            (
-                each.predictions.subject,
-                words.percent(each.share),
-                words.percent_range(each.interval),
-            )
+            (each.predictions.subject, *words.share_cells(each.share, each.interval))
             for each in _drawn(self.a, self.b)
         ]
-        return [Grid(("prediction", "score", "interval"), rows)]
+        return [Grid(("prediction", "score", self._interval_heading), rows)]
 
 
 def _meaning(baseline: str | None) -> Phrase:

@@ -114,15 +114,17 @@ class Comparison:
         """`names` are all the segments in order, with or without an answer."""
         if len(names) > MOST_ROWS:
             names = extremes(self.estimates, MOST_ROWS)
-        header = [", ".join(self.by), "rows", "R²" if self.is_adjusted else self.quantity]
-        header += ["adjusted"] * self.is_adjusted
-        if self.level is not None and not self.is_screen:
-            header.append(f"{words.level(self.level)} interval")
-        rows = [[name, *self._cells(self.segments.get(name))] for name in names]
+        header = [
+            ", ".join(self.by),
+            "rows",
+            "R²" if self.is_adjusted else None,
+            "adjusted" if self.is_adjusted else self.quantity,
+            None if self.is_screen else words.interval_heading(self.level),
+        ]
+        rows = [[name, *_cells(self.segments.get(name))] for name in names]
         if (more := len(self.segments) - len(rows)) > 0:
-            rows.insert(MOST_ROWS // 2, [f"({more:,} between)", *[""] * 4])
-        rows.append([WHOLE, *self._cells(self.overall)])
-        grid = Grid(header, [row[: len(header)] for row in rows])
+            rows.insert(MOST_ROWS // 2, [f"({more:,} between)"])
+        grid = Grid(header, [*rows, [WHOLE, *_cells(self.overall)]])
         return [grid, *self._leaders(names), *([self._parts_grid()] if self.parts else [])]
 
     def chart(self) -> Chart:
@@ -145,13 +147,6 @@ class Comparison:
     def _is_real(self, test: Difference) -> bool:
         return self.level is not None and test.p_value < 1 - self.level
 
-    def _cells(self, result: Result | None) -> list[str]:
-        if result is None:
-            return [NO_FIGURE] * 4
-        share, interval = headline(result)
-        adjusted = [words.percent(adjusted_of(result))] if self.is_adjusted else []
-        return [f"{result.n:,}", words.percent(share), *adjusted, words.percent_range(interval)]
-
     def _leaders(self, names: Sequence[str]) -> list[Grid]:
         """Equal parts can hide opposite directions, so each segment's largest is spelled out."""
         rows = []
@@ -166,18 +161,26 @@ class Comparison:
 
     def _parts_grid(self) -> Grid:
         segments, noun = extremes(self.estimates, MOST_COLUMNS), self._noun
-        header, rows = [noun, *["differs"] * bool(self._differing), WHOLE, *segments], []
+        header, rows = [noun, "differs" if self._differing else None, WHOLE, *segments], []
         for name in self._shown_parts(MOST_PARTS):
             whole, own = self.parts[name]
             figures = [whole, *(own.get(segment, Figure(None)) for segment in segments)]
             cells = [NO_FIGURE if f.share is None else words.part(f.share) for f in figures]
             verdict = "unclear" if name in self.tests else NO_FIGURE
             verdict = "yes" if name in self._differing else verdict
-            rows.append([name, *[verdict] * bool(self._differing), *cells])
+            rows.append([name, verdict, *cells])
         if more := len(self.parts) - len(rows):
-            rows.append([f"and {more:,} more", *[""] * (len(header) - 1)])
+            rows.append([f"and {more:,} more"])
         where = "by segment" if len(segments) == len(self.segments) else "in the extreme segments"
         return Grid(header, rows, title=f"Each {noun}'s share, {where}")
+
+
+def _cells(result: Result | None) -> list[str]:
+    if result is None:
+        return [NO_FIGURE] * 4
+    share, interval = headline(result)
+    fair = adjusted_of(result) if is_adjusted(result) else share
+    return [f"{result.n:,}", words.percent(share), *words.share_cells(fair, interval)]
 
 
 def _from_to(figures: Mapping[str, Figure]) -> str:

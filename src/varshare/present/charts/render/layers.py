@@ -251,7 +251,7 @@ def _shares(sheet: Sheet, layer: Shares) -> None:
             limits = [bar.interval.low, bar.interval.high]
             ax.plot(limits, [row, row], "|-", color=style.INK, linewidth=1.2, markersize=6)
             ends += filter(math.isfinite, limits)
-        figure = words.percent(known).replace("-", "−")
+        figure = words.percent(known, bar.interval).replace("-", "−")
         place = ax.get_yaxis_transform()
         ax.text(1.02, row, figure, transform=place, va="center", **plain(figure, style.LABEL))
     names = [fitted(bar.name, style.LABEL, NAMES_PART * sheet.room, 2) for bar in layer.bars]
