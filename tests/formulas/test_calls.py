@@ -56,6 +56,36 @@ def test_a_timestamp_keeps_its_interactions(table, formula):
     assert {"I(x - 1800000000):g[c]", "g[c]:I(x - 1800000000)"} & set(found.coefficients)
 
 
+@pytest.mark.parametrize(
+    ("formula", "offset"),
+    [
+        ("y ~ x*z", 2.0**30),
+        ("y ~ x*z*w", -(2.0**19)),
+        ("y ~ x*z*g", 2.0**11),
+        ("y ~ x + z + I(x * z / 100)", 2.0**30),
+        ("y ~ I(x^3) + x^2 + x", 2.0**20),
+        ("y ~ (x + I(x^2))*g", 2.0**30),
+        ("y ~ poly(x, 6, raw = TRUE)", 2.0**11),
+    ],
+)
+def test_products_and_powers_far_from_zero_fit_as_they_do_near_it(formula, offset):
+    rng = np.random.default_rng(0)
+    x, z, w, noise = np.round(rng.normal(size=(4, 500)) * 1024) / 1024
+    near = pd.DataFrame({"x": x, "z": z, "w": w, "g": rng.choice(["a", "b"], 500)})
+    near["y"] = x * z * (1 + w) + x * x + x**3 / 3 + noise
+    far = near.assign(x=x + offset, z=z + offset, w=w + offset)
+    found, expected = vs.fit(far, formula), vs.fit(near, formula)
+    assert found.predict(far) == pytest.approx(expected.predict(), abs=1e-5)
+    assert found.unexplained == pytest.approx(expected.unexplained, rel=1e-7)
+    assert "collinear" not in str(found)
+
+
+@pytest.mark.parametrize("terms", ["x:z", "0 + x*z", "x + I(x^3)"])
+def test_a_product_keeps_an_origin_that_the_model_depends_on(table, terms):
+    found = vs.fit(table.assign(x=table.x + 1e6, z=table.z + 1e6), f"y ~ {terms}")
+    assert list(found.coefficients)[-1] in ("x:z", "I(x^3)")
+
+
 def test_a_timestamp_keeps_its_interactions_among_fixed_terms(table):
     found, expected = (
         [part.share for part in vs.components(rows, "y ~ x*g + x*z + (1 | k)").parts.values()]

@@ -74,7 +74,7 @@ def fit(
             "cannot go through the origin. Keep the intercept, or move them to x."
         )
     design = design_options(weights, counts, cluster, strata, time)
-    table = open_call(data, roles, reading, confidence_level, **design)
+    table = open_call(data, roles, reading, confidence_level, **design, intercept=intercept)
     analyse = partial(_analyse, degree, intercept, confidence_level)
     if degree == 1 and intercept and confidence_level is None:
         overall = fit_segments(reading, table, lambda summed: analyse(summed).result)

@@ -42,6 +42,7 @@ def open_call(
     incomplete: Incomplete = "drop",
     crossings: Mapping[str, Sequence[str]] | None = None,
     invariant: bool = False,
+    intercept: bool = True,
 ) -> Table:
     """Find and type the columns of a call, with those that describe its sampling design.
 
@@ -50,7 +51,8 @@ def open_call(
     Those with `cluster` among them are made only for rows in clusters.
 
     A role may hold `Term`s. They get the columns that R gives them, or else `invariant` ones: then
-    what an interaction adds to its margins depends on no origin or reference level.
+    what an interaction adds to its margins depends on no origin or reference level. Without an
+    `intercept`, the origins of a product of numbers always matter.
     """
     check_level(confidence_level)
     if not isinstance(incomplete, str) or incomplete not in ("keep", "drop"):
@@ -100,7 +102,7 @@ def open_call(
     if computed:
         from varshare.calls.common.formula.learning import learn_terms
 
-        learn_terms(table, computed, invariant)
+        learn_terms(table, computed, invariant, intercept)
         table.named |= {each.name: each.role.given for each in computed}
     return table
 

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from varshare.calls.common.formula.origins import CATEGORY, Powers, movable, moved, powers_of
 from varshare.data.table import Table
 from varshare.data.terms.coding import Cells, Coding
 from varshare.data.terms.expression import (
@@ -22,7 +23,7 @@ from varshare.errors import VarshareError
 from varshare.models.margins import subsets
 from varshare.summaries.capacity import MOST_COLUMNS
 
-PREDICTORS, CATEGORY = ("given", "x"), "factor"
+PREDICTORS = ("given", "x")
 Factors = frozenset[Expression]
 
 
@@ -36,6 +37,7 @@ class Model:
         self._invariant = invariant
         self._found, self._entered = found, dict[tuple[str, str], Factors]()
         self._keys: dict[str, dict[Expression, Expression]] = {}
+        self.powers: dict[tuple[str, str], list[Powers]] = {}
         for role in (*PREDICTORS, *found.keys() - PREDICTORS):
             if role in found:
                 variables, terms = found[role]
@@ -46,26 +48,27 @@ class Model:
             self._keys[role] = {f: Call(CATEGORY, (unwrapped(f),)) for f in categories}
             for term in sorted(terms, key=lambda t: len(t.factors)) if role in PREDICTORS else ():
                 self._entered[role, term] = self._set(role, term.factors)
+                self.powers[role, term] = powers_of(
+                    [self._keys[role].get(f, f) for f in term.factors]
+                )
 
     def _set(self, role: str, factors: Iterable[Expression]) -> Factors:
         """In which a column of labels is the same variable with factor() as without."""
         return frozenset(self._keys[role].get(factor, factor) for factor in factors)
 
-    def centrable(self, role: str) -> dict[Term, list[Expression]]:
-        """For each interaction, the numbers whose origin the other terms make irrelevant.
-
-        Least squares keeps the digits of a product of numbers alone, so that is centred only for
-        an invariant model.
-        """
+    def centrable(self, role: str, intercept: bool) -> dict[Term, list[Expression]]:
+        """For each product, the numbers whose origin the other terms make irrelevant."""
         variables, terms = self._found[role]
+        if not self._invariant:
+            entered = (each for (its, _), each in self.powers.items() if its in ("given", role))
+            fitted = [Powers()] * intercept + [powers for each in entered for powers in each]
+            terms = terms * (role in PREDICTORS)
+            return {term: movable(self.powers[role, term][-1], fitted) for term in terms}
         found: dict[Term, list[Expression]] = {}
-        centred = ["poly"] if self._invariant else ["poly", "scale", "center"]
         for term in (term for term in terms if len(term.factors) > 1):
-            if not self._invariant and not any(map(variables.is_category, term.factors)):
-                continue
             chosen = found.setdefault(term, [])
             for number in term.factors:
-                if variables.is_category(number) or is_call(number, *centred):
+                if variables.is_category(number) or is_call(number, "poly"):
                     continue
                 if all(self._spans(role, term, [number, *each]) for each in subsets(chosen)):
                     chosen.append(number)
@@ -107,9 +110,9 @@ class Model:
         categories = list(filter(variables.is_category, term.factors))
         numbers = [factor for factor in term.factors if factor not in categories]
         coding = Coding(str(term), term.factors, categories, numbers, [str(term)], cells)
-        own, coding.origins = {factor: _column_names(factor) for factor in numbers}, origins
-        for number, origin in () if self._invariant else origins.items():
-            own[number] = [f"I({number} {'-' if origin > 0 else '+'} {abs(origin):.15g})"]
+        shown = {n: n if self._invariant else moved(n, origins) for n in numbers}
+        own, coding.origins = {number: _column_names(shown[number]) for number in numbers}, origins
+        coding.numbers = [number if number in origins else shown[number] for number in numbers]
         # The first factor varies fastest.
         products = [
             places[::-1] for places in product(*(range(len(own[n])) for n in numbers[::-1]))

@@ -1,7 +1,7 @@
 """What terms must learn from all the rows before any batch of them can be computed.
 
 That is a column's mean or its orthogonal polynomials, and the cells of an interaction. One pass
-serves them all, unless one is within another. Terms such as log(x) and x:z need none.
+serves them all, unless one is within another. Terms such as log(x) need none.
 """
 
 import math
@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from varshare.calls.common.formula.contrasts import Model
+from varshare.calls.common.formula.origins import far_origins
 from varshare.data.batch import Batch, Groups
 from varshare.data.levels import in_label_order
 from varshare.data.table import Table
 from varshare.data.terms.coding import Cells
-from varshare.data.terms.expression import Call, Expression, Term, is_call, parts
+from varshare.data.terms.expression import Call, Column, Expression, Term, is_call, parts
 from varshare.data.terms.functions import LEARNING
 from varshare.data.terms.inputs import Inputs
 from varshare.data.terms.recipe import Recipe, RoleRecipe, undefined_value
@@ -27,12 +28,8 @@ from varshare.summaries.cells import SeenCells
 from varshare.summaries.quadrature import GaussRule
 from varshare.summaries.totals import total
 
-# This many ranges from 0, a product within a category keeps about seven digits in the
-# cross-products. Two years in a row lie nearer.
-FAR = 2_500
 
-
-def learn_terms(table: Table, computed: Sequence[Inputs], invariant: bool) -> None:
+def learn_terms(table: Table, computed: Sequence[Inputs], invariant: bool, intercept: bool) -> None:
     """Make a table of inputs one of terms.
 
     `invariant` takes each number's mean from it in an interaction, wherever that leaves the fit
@@ -42,7 +39,7 @@ def learn_terms(table: Table, computed: Sequence[Inputs], invariant: bool) -> No
     found = {inputs.name: inputs.found(table.fields) for inputs in computed}
     model = Model(table, found, invariant)
     lessons = {
-        role: _Lessons(variables, terms, model.centrable(role))
+        role: _Lessons(variables, terms, model.centrable(role, intercept))
         for role, (variables, terms) in found.items()
     }
     while due := [need for each in lessons.values() for need in each.due()]:
@@ -52,7 +49,14 @@ def learn_terms(table: Table, computed: Sequence[Inputs], invariant: bool) -> No
     recipe = Recipe()
     for role, each in lessons.items():
         each.require_spread()
-        codings = model.codings(role, each.cells, each.origins(invariant))
+        origins = {}
+        for term, numbers in each.centrable.items():
+            at = {number: each.locations[number] for number in numbers}
+            origins[term] = {number: at[number].mean for number in at}
+            if not invariant:
+                extents = {number: (at[number].low, at[number].high) for number in at}
+                origins[term] = far_origins(model.powers[role, term][-1], extents)
+        codings = model.codings(role, each.cells, origins)
         recipe[role] = RoleRecipe(each.variables, codings)
     table.compute(recipe)
 
@@ -119,13 +123,6 @@ class _Lessons:
                     + ("Use a lower degree." if distinct > 1 else "Leave it out.")
                 )
 
-    def origins(self, invariant: bool) -> dict[Term, dict[Expression, float]]:
-        found = {n: at.mean if invariant else at.far_origin for n, at in self.locations.items()}
-        return {
-            term: {number: found[number] for number in numbers if found[number]}
-            for term, numbers in self.centrable.items()
-        }
-
 
 def _argument(call: Call) -> Expression:
     first: Expression = (arguments_of(call) or [])[0]
@@ -167,13 +164,6 @@ class _Location(NamedTuple):
         mean = self.mean + (other.mean - self.mean) * (other.rows / rows)
         return _Location(rows, mean, min(self.low, other.low), max(self.high, other.high))
 
-    @property
-    def far_origin(self) -> float:
-        """A round number near the values if they lie far from 0, and otherwise 0."""
-        if not 0 < FAR * (reach := self.high - self.low) < abs(self.low):
-            return 0.0
-        return round(self.low, -math.floor(math.log10(reach)))
-
 
 class _Centre(NamedTuple):
     variables: Variables
@@ -182,7 +172,8 @@ class _Centre(NamedTuple):
 
     def summary(self, batch: Batch) -> _Location:
         """An undefined value passes, to be refused with its row once the term is computed."""
-        values = self.variables.numbers(self.of, batch)
+        is_input = isinstance(self.of, Column) and (self.of.name, "number") in self.variables.places
+        values = self.variables.numbers(self.of, batch, computed=is_input)
         with np.errstate(all="ignore"):
             figures = float(values.mean()), float(values.min()), float(values.max())
         return _Location(batch.rows, *(figures if math.isfinite(figures[0]) else (0.0,) * 3))
