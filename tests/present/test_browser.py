@@ -121,6 +121,12 @@ def test_report_fits_the_width_and_its_chart_stays_legible(tab, page, width, med
     assert shrunk > 0.7
 
 
+def test_no_table_scrolls_sideways_on_a_phone(tab, page):
+    tab.open(page, PHONE)
+    tables = "[...document.querySelectorAll('.scroll')]"
+    assert tab.value(f"Math.max(...{tables}.map(each => each.scrollWidth - each.clientWidth))") == 0
+
+
 def test_report_prints_on_one_page_and_two_for_each_chart_at_most(tab, page):
     tab.open(page, DESK, "print")
     pdf = base64.b64decode(tab.send("Page.printToPDF")["data"])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from varshare.present.answer import Answer
+from varshare.present.answer import Answer, Grid
 from varshare.present.charts.description import Chart
 from varshare.present.charts.render.outlets import picture
 from varshare.present.report import Report
@@ -19,6 +19,8 @@ MOST_CHARACTERS, MOST_CELL_CHARACTERS, MOST_ROWS, MOST_NOTES = 1500, 150, 100, 3
 # In base 64, these leave a quarter of the page to its text.
 PICTURE_BYTES = 540_000
 LONGEST_UNBROKEN = 16
+# A phone's line holds about this many characters of a table, of which its names take at least some.
+PHONE_CHARACTERS, NAME_CHARACTERS = 44, 11
 
 
 class _Image(NamedTuple):
@@ -56,6 +58,14 @@ def _unbroken(word: str) -> list[str]:
     return [each[at : at + most] for each in joined for at in range(0, len(each), most)]
 
 
+def _fits_a_phone(grid: Grid) -> bool:
+    """With every cell wrapped at its spaces, and any phrases under their rows."""
+    columns = (" ".join(cells).split() for cells in zip(grid.header, *grid.rows, strict=True))
+    names, *figures = (min(max(map(len, words), default=0), LONGEST_UNBROKEN) for words in columns)
+    figures = figures[: len(figures) - grid.ends_in_words]
+    return max(names, NAME_CHARACTERS) + sum(figures) + len(figures) <= PHONE_CHARACTERS
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -66,7 +76,9 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["text"] = lambda text: shortened(printable(text), MOST_CHARACTERS)
+    environment.filters["short"] = lambda text: shortened(printable(text), 2 * LONGEST_UNBROKEN)
     environment.filters["cell"] = _cell
+    environment.tests["narrow"] = _fits_a_phone
     environment.filters["lines"] = lambda text: "\n".join(map(printable, text.split("\n")))
     environment.globals.update(most_rows=MOST_ROWS, most_notes=MOST_NOTES)
     return environment
