@@ -212,7 +212,6 @@ def test_the_command_prints_what_the_method_gives(cli, penguins, form):
     )
     result = vs.groups(penguins, "body_mass_g", "sex", by="year")
     assert run.out == getattr(result, f"to_{form}")() + "\n"
-    assert "Variables" in cli("columns", penguins, "--format", form).out
 
 
 def test_other_notes_go_to_standard_error_in_a_fresh_process():

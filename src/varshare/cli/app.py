@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -12,7 +12,7 @@ import varshare
 from varshare.cli.formulas import require_columns, take_formula
 from varshare.cli.help import SectionedCommand
 from varshare.cli.options import OUTPUT, SHARED
-from varshare.cli.output import check_form, check_outputs, deliver
+from varshare.cli.output import Output
 from varshare.cli.typed_values import EXAMPLE, typed_table
 from varshare.errors import VarshareError
 
@@ -68,35 +68,40 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
             formula = take_formula(given) if "formula" in added else None
             if formula is None:
                 require_columns(given, needed)
-            output = {name: given.pop(name) for name in OUTPUT}
-            drawing = {"at": at} if (at := given.pop("at", None)) else {}
+            output = Output(**{name: given.pop(name, None) for name in (*OUTPUT, "at", "working")})
             files = given.get("files") or ()
             _check_strays(files)
-            check_form(output["form"], output["as_json"], given.get("working", False))
-            check_outputs(output["plot"], output["report"], output["title"], drawing, files)
+            output.check(files, given.get("by"))
             if "files" in given and not files:
                 given |= typed_table({name: given[name] for name in columns})
             if formula is not None:
                 given |= {"y": formula, "x": None}
             stated = {n: value for n, value in given.items() if value is not None or n not in added}
-            deliver(function(**_as_in_python(stated)), drawing, **output)
+            output.deliver(function(**_as_in_python(stated)))
 
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        extra = [
-            inspect.Parameter(name, keyword, default=None, annotation=annotation)
-            for name, annotation in (added | OUTPUT).items()
-        ]
-        own = [
-            p.replace(kind=keyword, default=None if p.name in optional else p.default) for p in own
-        ]
-        run.__signature__ = inspect.Signature([*own, *extra])  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + extra}
-        app.command(
-            function.__name__.replace("_", "-"), cls=SectionedCommand, help=inspect.getdoc(function)
-        )(run)
+        own = [p.replace(default=None) if p.name in optional else p for p in own]
+        add_command(function, run, own, added | OUTPUT)
         return function
 
     return register
+
+
+def add_command(
+    named: Callable[..., Any],
+    run: Callable[..., None],
+    own: Sequence[inspect.Parameter],
+    shared: Mapping[str, Any],
+) -> None:
+    """`named` gives the name and the help. `run` gets every option by keyword."""
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    options = [parameter.replace(kind=keyword) for parameter in own] + [
+        inspect.Parameter(name, keyword, default=None, annotation=annotation)
+        for name, annotation in shared.items()
+    ]
+    run.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in options}
+    name = named.__name__.replace("_", "-")
+    app.command(name, cls=SectionedCommand, help=inspect.getdoc(named))(run)
 
 
 def _as_in_python(options: dict[str, Any]) -> dict[str, Any]:

@@ -9,8 +9,6 @@ from varshare.cli.app import command
 from varshare.cli.options import DESIGN, INTERVAL, READING, Files, Outcome, Predictors
 from varshare.errors import VarshareError
 
-Working = Annotated[bool, Option("--working", help="Show the steps, with your numbers.")]
-
 
 def _statistic(text: str, *flags: str) -> Any:
     return Option(*flags, metavar="NUMBER", help=text)
@@ -23,30 +21,13 @@ def _degrees(given: list[str]) -> list[float]:
         raise VarshareError(f"--df is {' '.join(given)!r}. Write it as in --df 2,27.") from None
 
 
-class _WithWorking:
-    """A result that prints its working first, and puts it on its page."""
-
-    def __init__(self, result: Any) -> None:
-        self._result = result
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._result, name)
-
-    def report(self, path: str, **options: Any) -> None:
-        self._result.report(path, working=True, **options)
-
-    def __str__(self) -> str:
-        return f"{self._result.working()}\n\n{self._result}"
-
-
-@command("formula", "given", *DESIGN, *INTERVAL, *READING)
+@command("working", "formula", "given", *DESIGN, *INTERVAL, *READING)
 def fit(
     files: Files,
     y: Outcome,
     x: Predictors,
     degree: Annotated[int, Option(metavar="NUMBER", help="1 is a line, 2 a quadratic.")] = 1,
     intercept: Annotated[bool, Option(help="Without one, the fit goes through the origin.")] = True,
-    working: Working = False,
     **options: Any,
 ) -> Any:
     """How much a line or polynomial explains: the textbook R².
@@ -57,10 +38,7 @@ def fit(
       varshare fit penguins.csv "log(body_mass_g) ~ flipper_length_mm * species"
       varshare fit -x 1,3,5,7,9 -y 3,3,6,5,8
     """
-    if working and "by" in options:
-        raise VarshareError("--working shows the steps for one table. Leave it out, or else --by.")
-    result = varshare.fit(files, y, x, degree=degree, intercept=intercept, **options)
-    return _WithWorking(result) if working else result
+    return varshare.fit(files, y, x, degree=degree, intercept=intercept, **options)
 
 
 @command(*DESIGN, *INTERVAL, *READING)
@@ -82,7 +60,7 @@ def ladder(
     return varshare.ladder(files, y, x, max_degree=max_degree, **options)
 
 
-@command(*INTERVAL)
+@command("working", *INTERVAL)
 def from_summary(
     sxx: Annotated[float | None, _statistic("The sum of squares of x about its mean.")] = None,
     syy: Annotated[float | None, _statistic("The sum of squares of y about its mean.")] = None,
@@ -96,7 +74,6 @@ def from_summary(
     n: Annotated[int | None, _statistic("The rows, for an interval.", "--n", "-n")] = None,
     predictors: Annotated[int | None, _statistic("How many were fitted; 1 by default.")] = None,
     claimed: Annotated[str | None, _statistic("An answer to check, such as 0.2 or 80%.")] = None,
-    working: Working = False,
     **options: Any,
 ) -> Any:
     """R² from printed statistics, and a check of someone's answer.
@@ -106,7 +83,7 @@ def from_summary(
       varshare from-summary --sxx 40 --syy 18 --sxy 24 --n 5 --working
       varshare from-summary --r -0.6 --claimed -0.36
     """
-    result = varshare.from_summary(
+    return varshare.from_summary(
         sxx=sxx,
         syy=syy,
         sxy=sxy,
@@ -121,4 +98,3 @@ def from_summary(
         claimed=claimed,
         **options,
     )
-    return _WithWorking(result) if working else result

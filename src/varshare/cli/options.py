@@ -23,6 +23,10 @@ def _several(metavar: str, text: str) -> Any:
     return Annotated[list[str] | None, Option(metavar=metavar, help=text)]
 
 
+def _flag(name: str, text: str) -> Any:
+    return Annotated[bool | None, Option(name, help=text)]
+
+
 SHARED: dict[str, Any] = {
     "formula": _one("'Y ~ TERMS'", "In place of -y and -x. It can also follow the files."),
     "given": _several("COLUMN", "A column to account for first."),
@@ -35,9 +39,8 @@ SHARED: dict[str, Any] = {
     "cluster": _several("COLUMN", "Marks rows that belong together, such as a person's."),
     "strata": _several("COLUMN", "Survey strata; clusters are numbered within them."),
     "time": _several("COLUMN", "Orders a series: a date, or a year and then a month."),
-    "independent": Annotated[
-        bool | None, Option("--independent", help="The order of the rows means nothing.")
-    ],
+    "independent": _flag("--independent", "The order of the rows means nothing."),
+    "working": _flag("--working", "Show the steps, with your numbers."),
     "at": _several("VALUE", "Show the spread of Y at this X, in the chart."),
     "rng": Annotated[
         int | None, Option(metavar="SEED", min=0, help="The random seed; 0 by default.")
@@ -45,9 +48,7 @@ SHARED: dict[str, Any] = {
     "confidence_level": Annotated[
         float | None, Option(metavar="LEVEL", help="Of the intervals; 0.95 by default.")
     ],
-    "no_interval": Annotated[
-        bool | None, Option("--no-interval", help="The estimate alone, which is faster.")
-    ],
+    "no_interval": _flag("--no-interval", "The estimate alone, which is faster."),
     "categorical": _several("COLUMN", "Read its numbers as codes for groups."),
     "missing": _several("VALUE", "A value that means missing, such as -999."),
     "keep": _several("VALUE", "A value that does not mean missing, such as NA."),
@@ -64,23 +65,12 @@ SHARED: dict[str, Any] = {
 }
 DESIGN = ("weights", "counts", "cluster", "strata", "time", "independent")
 INTERVAL = ("confidence_level", "no_interval")
-READING = (
-    "by",
-    "categorical",
-    "missing",
-    "keep",
-    "positive",
-    "sep",
-    "row_names",
-    "decimal",
-    "encoding",
-    "date_format",
-    "sheet",
-    "scheduler",
-)
+PARSING = ("sep", "row_names", "decimal", "encoding", "date_format", "sheet")
+CELLS = ("categorical", "missing", "keep")
+READING = ("by", *CELLS, "positive", *PARSING, "scheduler")
 
 OUTPUT: dict[str, Any] = {
-    "as_json": Annotated[bool | None, Option("--json", help="Print one JSON object.")],
+    "as_json": _flag("--json", "Print one JSON object."),
     "form": Annotated[
         str | None,
         Option(

@@ -1,1 +1,1 @@
-"""What every call shares: the opener, the refusals and the record of where a result came from."""
+"""What the calls share: the opener, the refusals, and the steps that several take."""
