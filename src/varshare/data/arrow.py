@@ -14,6 +14,7 @@ from varshare.data.hashing import Strings
 
 TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 SECONDS_PER_DAY = 86_400
+_NUMBER_IDS = {pa.from_numpy_dtype(np.dtype(letter)).id for letter in "bhiqBHIQefd"}
 
 
 def whole(values: Any) -> Any:
@@ -148,7 +149,7 @@ def from_numbers(values: NDArray[Any], absent: Mask | None = None) -> Any:
 
 
 def is_number(kind: Any) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+    return kind.id in _NUMBER_IDS
 
 
 def is_text(kind: Any) -> bool:

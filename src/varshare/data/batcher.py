@@ -11,7 +11,7 @@ import numpy as np
 from varshare.arrays import Codes, Floats, Mask
 from varshare.data.batch import Batch, Groups
 from varshare.data.levels import Levels, crossed_codes, keys_of, pair_keys, read_only
-from varshare.data.scan import scan, scan_integers
+from varshare.data.scan import as_floats, scan, scan_integers
 from varshare.data.source import Chunk, Field, Raw
 from varshare.errors import VarshareError
 from varshare.runtime.lanes import InOrder
@@ -206,8 +206,7 @@ class Batcher:
 
 def _add_numbers(batch: Batch, field: Field, raw: Raw, place: Place) -> tuple[Mask | None, int]:
     """Add a numeric field to the batch, and return where it is missing, and its checksum."""
-    by_column = raw.ndim == 2 and raw.strides[0] < raw.strides[1]
-    values = read_only(np.asarray(raw, np.float64, order="F" if by_column else "C"))
+    values = as_floats(raw)
     (unit, checksum), absent = scan(values), None
     if math.isnan(unit):
         absent, unit = np.isnan(values), scan(values, skip_nan=True)[0]

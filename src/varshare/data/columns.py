@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from varshare.data.cells.codes import CodeWatch
+from varshare.data.cells.codes import CodeWatch, watched
 from varshare.data.cells.missing import missing_codes, without_codes
 from varshare.data.source import Kind, Raw, Reading
 from varshare.errors import VarshareError
@@ -76,15 +76,15 @@ def choose_column(values: Any, asked: Asked) -> Column:
     if reading.get("positive") is not None and (asked.role == "y" or letter == "b"):
         return _choose_arrow(values, asked)
     watch = CodeWatch(asked.names) if asked.in_table and letter != "b" else None
-    convert = partial(_watched, codes, watch) if codes or watch else None
+    convert = partial(watched, codes, watch) if codes or watch else None
     return Column(values, "number", "number", convert, watch or ())
 
 
-def choose_stored(cells: "Cells", stored: Any, watched: bool = True) -> Column:
+def choose_stored(cells: "Cells", stored: Any, is_watched: bool = True) -> Column:
     """Read a column that comes in pieces of the Arrow type `stored`. It has no `values`."""
     from varshare.data.cells.stored import read_stored
 
-    watch = CodeWatch([cells.name]) if watched else None
+    watch = CodeWatch([cells.name]) if is_watched else None
     kind, read_as, convert = read_stored(cells, stored, watch)
     assert kind != "either"
     return Column(None, kind, read_as, convert, Notes(cells.notes, watch))
@@ -99,13 +99,6 @@ def require_one_pair_of_labels(columns: Iterable[Column]) -> None:
                 f"One column holds {first[0]!r} and {first[1]!r}, but another {second[0]!r} and "
                 f"{second[1]!r}. Only two labels can stand for numbers, so give the three a scale."
             )
-
-
-def _watched(codes: list[float], watch: CodeWatch | None, values: Any, place: Any) -> Raw:
-    values = without_codes(values, codes)
-    if watch:
-        watch.see(values)
-    return values
 
 
 def _choose_objects(values: Any, asked: Asked) -> Column:

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from varshare.arrays import Floats
+from varshare.data.cells.missing import without_codes
+from varshare.data.scan import as_floats, extent
 from varshare.errors import option
 from varshare.notes import Gravity, about
 
@@ -21,17 +23,15 @@ class CodeWatch:
         self.names = names
         self._codes: dict[float, str] = {}
 
-    def see(self, values: NDArray[Any]) -> None:
-        if not values.size:
-            return
-        low, high = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
-        for end, codes in ((low, LOW_CODES), (high, HIGH_CODES)):
+    def see(self, values: Floats) -> None:
+        found = extent(values)
+        for end, codes in ((found.low, LOW_CODES), (found.high, HIGH_CODES)):
             if end in codes and end not in self._codes:
                 self._check_code(values.reshape(len(values), -1), end)
 
-    def _check_code(self, columns: NDArray[Any], code: float) -> None:
+    def _check_code(self, columns: Floats, code: float) -> None:
         which = int((columns == code).any(axis=0).argmax())
-        column = columns[:, which].astype(np.float64)
+        column = columns[:, which]
         # Surveys use neighbouring codes together, such as 98 and 99.
         rest = column[np.abs(column - code) > 2]
         if len(rest):
@@ -46,3 +46,11 @@ class CodeWatch:
                 f"means missing, pass {option('missing', f'{code:.10g}')}."
             )
             yield about("In ", repr(name), after, Gravity.SERIOUS)
+
+
+def watched(codes: list[float], watch: CodeWatch | None, values: Any, place: Any = None) -> Any:
+    """The numbers, with gaps for the given `codes`, once `watch` has looked for others."""
+    values = without_codes(values, codes)
+    if watch:
+        watch.see(values := as_floats(values))
+    return values

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from varshare.data import arrow
-from varshare.data.cells.codes import CodeWatch
+from varshare.data.cells.codes import CodeWatch, watched
 from varshare.data.cells.dates import DateText, is_date
 from varshare.data.cells.judge import read_text
 from varshare.data.cells.labels import LabelText
@@ -144,10 +144,7 @@ class Numbers:
     def __call__(self, values: Any, place: Place) -> Raw:
         stored = not holds_text(values.type)
         numbers = arrow.numbers(values) if stored else self.from_text(values, place)
-        numbers = without_codes(numbers, self.codes)
-        if self.watch:
-            self.watch.see(numbers)
-        return numbers
+        return watched(self.codes, self.watch, numbers)
 
 
 def _group_reader(cells: Cells, kind: Any) -> Any:

@@ -1,9 +1,12 @@
 """Parquet and Arrow files, which know their own types."""
 
+import math
 from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
-from typing import Any, cast
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -13,15 +16,15 @@ from varshare.data import arrow
 from varshare.data.files.locate import File
 from varshare.data.files.reader import Job, Reader, Request, Run, as_groups
 from varshare.data.files.total_labels import mentions_label
-from varshare.runtime.threads import thread_count
+from varshare.runtime.threads import ordered_map, thread_count
 
 # Row groups up to this size are decoded side by side; larger ones bit by bit, to bound memory.
 MOST_CELLS_AT_ONCE = 1 << 22
 # Smaller row groups and batches are read several at a time.
 CELLS_PER_RUN, FEWEST_RUN_ROWS = 1 << 19, 512
 ROWS_PER_PART = 1 << 23
-# More columns than this are fetched in a few large reads.
-WIDE = 16
+# Each column has a decoder with buffers of its own, and more of those would not stay in cache.
+COLUMNS_AT_ONCE = 64
 # The text of so many rows costs about as much as opening the file.
 ROWS_READ_FREELY = 1 << 14
 
@@ -30,12 +33,15 @@ def _run_rows(columns: int) -> int:
     return max(FEWEST_RUN_ROWS, CELLS_PER_RUN // columns)
 
 
+def _cut(names: list[str], size: int) -> list[list[str]]:
+    """At least one part, since even no columns have a number of rows."""
+    return [names[start : start + size] for start in range(0, len(names) or 1, size)]
+
+
 def _stored(table: Any) -> list[Any]:
     """Its columns, each in one piece."""
     if isinstance(table, pa.Table) and len(batches := table.to_batches()) == 1:
         table = batches[0]
-    if isinstance(table, pa.RecordBatch) and all(map(arrow.is_number, _kinds(table.schema.types))):
-        return table.columns  # type: ignore[no-any-return]
     return [arrow.plain(arrow.whole(column)) for column in table.columns]
 
 
@@ -76,10 +82,17 @@ def _ends(batches: Iterable[Any], rows: int) -> list[Any]:
 class ParquetReader(Reader):
     def __init__(self, file: File, request: Request) -> None:
         super().__init__(file)
-        self.metadata, self.text = None, set[str]()
+        self.metadata: Any = None
+        self.text = set[str]()
         with file.reading(), self._open() as parquet:
-            self.metadata, schema = parquet.metadata, parquet.schema_arrow
-        self.types = types = dict(zip(names := schema.names, schema.types, strict=True))
+            self.metadata, fields = parquet.metadata, list(parquet.schema_arrow)
+            names = [field.name for field in fields]
+            is_flat = self.metadata.num_columns == len(names)
+            owners = names if is_flat else [path[0] for path in parquet.column_paths]
+        self._leaves_of: dict[str, tuple[int, ...]] = {}
+        for leaf, name in enumerate(owners):
+            self._leaves_of[name] = (*self._leaves_of.get(name, ()), leaf)
+        self.types = types = {name: field.type for name, field in zip(names, fields, strict=True)}
         text = {kind.id for kind in _kinds(types.values()) if arrow.is_text(kind)}
         self.text = {name for name, kind in types.items() if kind.id in text}
         # A partitioned table keeps some columns in its folders' names, such as year=2024.
@@ -104,36 +117,34 @@ class ParquetReader(Reader):
         self.groups = file.row_groups or range(len(self.sizes))
         self.rows_before = sum(self.sizes[: self.groups.start])
 
-    def _open(
-        self, names: Sequence[str] = (), groups: Iterable[int] = (), at_once: bool = False
-    ) -> Any:
-        import pyarrow.parquet
+    @contextmanager
+    def _open(self, names: Sequence[str] = (), groups: Iterable[int] = ()) -> Iterator[Any]:
+        """`ParquetFile` would index all the columns by name each time."""
+        from pyarrow import parquet
 
-        return pyarrow.parquet.ParquetFile(
-            self.file.path,
-            metadata=self.metadata,
-            read_dictionary=self._as_dictionaries(names, groups),
-            buffer_size=1 << 16,
-            pre_buffer=at_once,
-            coerce_int96_timestamp_unit="us",  # Nanoseconds end in 2262.
-            page_checksum_verification=True,
-        )
+        with pa.OSFile(str(self.file.path)) as source:
+            (reader := parquet.ParquetReader()).open(
+                source,
+                metadata=self.metadata,
+                read_dictionary=self._as_dictionaries(names, groups),
+                buffer_size=1 << 16,
+                pre_buffer=len(names) > COLUMNS_AT_ONCE,
+                coerce_int96_timestamp_unit="us",  # Nanoseconds end in 2262.
+                page_checksum_verification=True,
+                arrow_extensions_enabled=True,
+            )
+            yield reader
 
-    def _as_dictionaries(self, names: Sequence[str], groups: Iterable[int]) -> list[str]:
+    def _leaves(self, names: Iterable[str]) -> list[int]:
+        """Parquet's own columns, of which a nested one has several."""
+        return [leaf for name in names for leaf in self._leaves_of[name]]
+
+    def _as_dictionaries(self, names: Sequence[str], groups: Iterable[int]) -> list[int]:
         """The text among them, but for what is stored as differences, which Arrow cannot code."""
-        if not (text := self.text.intersection(names)):
-            return []
-        for group in map(cast(Any, self.metadata).row_group, groups):
-            for at, path in self._text_leaves:
-                if path in text and any("DELTA" in each for each in group.column(at).encodings):
-                    text.remove(path)
-        return list(text)
-
-    @cached_property
-    def _text_leaves(self) -> list[tuple[int, str]]:
-        schema = cast(Any, self.metadata).schema
-        paths = ((at, schema.column(at).path) for at in range(len(schema)))
-        return [(at, path) for at, path in paths if path in self.text]
+        text = self._leaves(self.text.intersection(names))
+        for group in map(self.metadata.row_group, groups) if text else ():
+            text = [at for at in text if "DELTA" not in "".join(group.column(at).encodings)]
+        return text
 
     def _spans(self, rows: int) -> Iterator[range]:
         """Runs of row groups, each with at most `rows` rows unless it is a single one."""
@@ -162,10 +173,10 @@ class ParquetReader(Reader):
             with self.file.reading(), self._open(names, span) as parquet:
                 before = read
                 for batch in parquet.iter_batches(
-                    _run_rows(width), span, names, thread_count() > 1
+                    _run_rows(width), span, self._leaves(names), thread_count() > 1
                 ):
                     read += len(batch)
-                    yield partial(self._run, wanted, batch, read / total)
+                    yield partial(self._run, wanted, [batch], read / total)
             self._require_rows(read - before, span)
 
     def labels_at_ends(self, rows: int) -> Iterator[tuple[int, Any]]:
@@ -180,33 +191,41 @@ class ParquetReader(Reader):
             # A single row comes with its group's dictionary.
             size = 1 if total > ROWS_READ_FREELY else total
             parts = [[group] for group in {filled[0], filled[-1]}] if size < total else [groups]
-            reads = (parquet.iter_batches(size, part, names, False) for part in parts)
+            reads = (parquet.iter_batches(size, part, self._leaves(names), False) for part in parts)
             heads = list(map(next, reads)) if size < total else list(next(reads))
             known = {n: [getattr(head[n], "dictionary", head[n]) for head in heads] for n in names}
             names = [name for name in names if any(map(mentions_label, known[name]))]
             if names:
-                found = parquet.iter_batches(ROWS_READ_FREELY, groups, names, False)
-                batches = (batch.select(names) for batch in found)  # 'a.b' also brings a struct a.
+                batches = parquet.iter_batches(ROWS_READ_FREELY, groups, self._leaves(names), False)
                 yield from zip(map(text.__getitem__, names), _ends(batches, rows), strict=False)
 
     def _read(self, wanted: Sequence[str], names: list[str], groups: range, done: float) -> Run:
-        with self._open(names, groups, at_once=(is_wide := len(names) > WIDE)) as parquet:
-            # With no other groups to decode beside these, the columns are.
-            threaded = is_wide and groups == self.groups and thread_count() > 1
-            table = parquet.read_row_groups(groups, names, threaded)
-        self._require_rows(len(table), groups)
-        return self._run(wanted, table, done)
+        # With no other groups to decode beside these, the columns are.
+        threads = thread_count() if groups == self.groups else 1
+        parts = _cut(names, max(math.ceil(len(names) / threads), COLUMNS_AT_ONCE))
+        tables = chain.from_iterable(ordered_map(partial(self._decode, groups), parts))
+        return self._run(wanted, list(tables), done)
+
+    def _decode(self, groups: range, names: list[str]) -> list[Any]:
+        with self._open(names, groups) as parquet:
+            leaves = map(self._leaves, _cut(names, COLUMNS_AT_ONCE))
+            tables = [parquet.read_row_groups(groups, some, use_threads=False) for some in leaves]
+        for table in tables:
+            self._require_rows(len(table), groups)
+        return tables
 
     def _require_rows(self, rows: int, groups: range) -> None:
         if rows != sum(self.sizes[group] for group in groups):
             raise self.file.damaged("it does not hold the rows that it lists")
 
-    def _run(self, wanted: Sequence[str], table: Any, done: float) -> Run:
-        columns = dict(zip(table.schema.names, _stored(table), strict=True))
+    def _run(self, wanted: Sequence[str], tables: Sequence[Any], done: float) -> Run:
+        columns, rows = dict[str, Any](), len(tables[0])
+        for table in tables:
+            columns.update(zip(table.schema.names, _stored(table), strict=True))
         for name in self.constants.keys() & wanted:
             value = self.constants[name].replace("__HIVE_DEFAULT_PARTITION__", "")
-            columns[name] = pa.repeat(arrow.from_strings([value])[0], len(table))
-        return Run([columns[name] for name in wanted], len(table), done, last=done == 1)
+            columns[name] = pa.repeat(arrow.from_strings([value])[0], rows)
+        return Run([columns[name] for name in wanted], rows, done, last=done == 1)
 
 
 class ArrowReader(Reader):

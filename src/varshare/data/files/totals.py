@@ -18,6 +18,7 @@ from varshare.data.cells.text import matching, trimmed
 from varshare.data.files.total_labels import Label, labels_of
 from varshare.data.hashing import ODD_A, ODD_B
 from varshare.data.levels import keys_of
+from varshare.data.scan import extent
 from varshare.runtime.compiled import kernel
 
 # However coarse the rounding, a sum is this near, and a mean this part of a standard deviation.
@@ -353,15 +354,10 @@ def categories(first: Rows) -> set[tuple[int, int]]:
     return {(column, kind) for column, kind in found if kind not in summing[:, column]}
 
 
-@np.errstate(all="ignore")
 def extents(columns: Sequence[Floats]) -> Floats:
     """The sum, the least and the greatest of the first few columns, or of a matrix's first."""
-    found = []
-    for values in columns[:COLUMNS_WATCHED]:
-        values = values if values.ndim == 1 else values[:, 0]
-        total = total if (total := values.sum()) == total else np.nansum(values)
-        found.append([total, np.fmin.reduce(values), np.fmax.reduce(values)])
-    return np.array(found, np.float64).reshape(-1, 3).T
+    firsts = (values if values.ndim == 1 else values[:, 0] for values in columns[:COLUMNS_WATCHED])
+    return np.array([*map(extent, firsts)]).reshape(-1, 3).T
 
 
 @np.errstate(all="ignore")

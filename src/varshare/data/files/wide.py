@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from varshare.arrays import Floats
 from varshare.data import arrow
-from varshare.data.cells.codes import CodeWatch
-from varshare.data.cells.missing import missing_codes, missing_numbers, without_codes
+from varshare.data.cells.codes import CodeWatch, watched
+from varshare.data.cells.missing import missing_codes, missing_numbers
 from varshare.data.cells.numbers import NumberText, given_mark, plain_numbers
 from varshare.data.cells.stored import Numbers
 from varshare.data.cells.text import Cells, Place
@@ -52,7 +52,5 @@ class Matrix:
                 cells = self.like._replace(name=self.names[at])
                 from_text = NumberText(cells, self.mark)
                 values[at] = Numbers([], None, from_text)(columns[at], place)
-        matrix = without_codes(values, self.codes).T
-        assert self.notes.watch
-        self.notes.watch.see(matrix)
+        matrix: Floats = watched(self.codes, self.notes.watch, values.T)
         return matrix
