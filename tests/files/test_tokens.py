@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -54,7 +55,6 @@ def test_all_but_a_plain_decimal_is_left_to_others():
         "-",
         ".",
         "1.",
-        ".5",
         "1.2.3",
         "1,5",
         "1e5",
@@ -67,4 +67,14 @@ def test_all_but_a_plain_decimal_is_left_to_others():
     ]
     cells += ["9" * 19, "1." + "9" * 19, "0." + "0" * 22 + "1", "0.12345678x12345678", "1:5", "1./"]
     assert np.isnan(short_decimals(pa.array(cells), ".")).all()
-    assert str(short_decimals(pa.array(["-0", "007", "1,5"]), ",").tolist()) == "[-0.0, 7.0, 1.5]"
+    assert str(short_decimals(pa.array(["-0", "007", ",5"]), ",").tolist()) == "[-0.0, 7.0, 0.5]"
+
+
+def test_any_jumble_is_read_as_python_reads_it_or_is_left():
+    rng = np.random.default_rng(0)
+    signs = list("0123456789" * 6 + "...--e /:é")
+    cells = ["".join(rng.choice(signs, size)) for size in rng.integers(27, size=5_000)]
+    for cell, found in zip(cells, short_decimals(pa.array(cells), "."), strict=True):
+        is_plain = re.fullmatch(r"-?\d*\.?\d+", cell)
+        assert np.isnan(found) or (is_plain and found == float(cell))
+        assert not (is_plain and len(cell) < 16 and np.isnan(found))
