@@ -330,3 +330,13 @@ def test_command_takes_time_and_independent(rng, cli, tmp_path):
 def test_refusals(rng, options, message):
     with pytest.raises(vs.VarshareError, match=message):
         vs.fit(series(rng, 50, 0), "y", "x", **options)
+
+
+@pytest.mark.parametrize("share", [0.0, 0.5])
+def test_a_thinned_series_is_still_judged_on_all_its_rows(rng, monkeypatch, share):
+    monkeypatch.setattr("varshare.calls.common.true_share.THINNED_ROWS", 2000)
+    rows = series(rng, 40_000, 0.9, slope=2 * share)
+    result, line = (call(rows, "y", "x", time=range(40_000)) for call in (vs.explain, vs.fit))
+    assert any("learned from a sample" in note for note in result.notes)
+    assert result.interval.low <= share <= result.interval.high
+    assert result.share == pytest.approx(line.share, abs=0.005)

@@ -20,6 +20,7 @@ from varshare.calls.common.splits import is_splitter, own_folds, splitter_notes,
 from varshare.data.batch import Batch
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table
+from varshare.inference.blocks import Fitted
 from varshare.inference.ratio import with_shared_training
 from varshare.models.predictions.coding import InputCoding
 from varshare.models.predictions.folds import OutOfFold, out_of_fold, over_splits
@@ -88,7 +89,7 @@ def cross_validate(
     predictors = Role(x, "any" if learner.builds_features else "either", many=True)
     roles = {"y": Role(y, "number"), "x": predictors}
     table = open_call(data, roles, reading, confidence_level, **design, incomplete=incomplete)
-    return under_design(table, validation.analyse, confidence_level, learns=True)
+    return under_design(table, validation.analyse, confidence_level, validation.pilot)
 
 
 class _Validation:
@@ -106,6 +107,9 @@ class _Validation:
         self.arguments, self.has_splitter = arguments, is_splitter(folds)
         self.fold: Codes | None = None
         self.held_out: tuple[OutOfFold, float] | None = None
+
+    def pilot(self, table: Table) -> Fitted:
+        return self.analyse(table).fitted
 
     def analyse(self, table: Table) -> Analysis[ScoreResult]:
         batch, level, name = table.collect(), self.level, self.learner.name

@@ -8,11 +8,10 @@ from typing import Any, Unpack
 import numpy as np
 
 from varshare.calls.common.bundles import Bundles, bundles_of, columns_of
-from varshare.calls.common.dependence import Analysis, under_design
 from varshare.calls.common.given import given_role
 from varshare.calls.common.opener import Incomplete, design_options, open_call
 from varshare.calls.common.segments.decorator import segmented
-from varshare.calls.common.true_share import true_share
+from varshare.calls.common.true_share import Learner, TrueShare
 from varshare.data.batch import Batch
 from varshare.data.cells.judge import is_free_text
 from varshare.data.source import Reading, Role
@@ -27,7 +26,6 @@ from varshare.results.drivers.parts import drivers_result
 from varshare.results.drivers.result import DriversResult
 from varshare.results.explain.result import explain_result
 from varshare.runtime.seeds import seeded
-from varshare.runtime.threads import single_threaded_blas
 
 MOST_COLUMNS = 500
 GLANCED_CELLS = 10_000
@@ -93,25 +91,16 @@ def drivers(
             f"{table.names('x')[shared.argmax()]!r} is in more than one predictor, so its part "
             "could go to either. Keep it in one."
         )
-    analyse = partial(_analyse, bundles, takes_all, generator, confidence_level, arguments)
-    with single_threaded_blas():
-        return under_design(table, analyse, confidence_level, learns=True)
+    learner = Learner(generator, set_aside=partial(_set_aside, table) if takes_all else None)
+    result = partial(_result, bundles, confidence_level, arguments)
+    return learner.answer(table, result, confidence_level)
 
 
-def _analyse(
-    bundles: Bundles,
-    takes_all: bool,
-    rng: np.random.Generator,
-    level: float | None,
-    arguments: dict[str, Any],
-    table: Table,
-) -> Analysis[DriversResult]:
-    reasons: dict[str, str] = {}
-    found = true_share(table, None, rng, partial(_set_aside, table, reasons) if takes_all else None)
-    sample, means, estimate = found.sample, found.means, found.estimate
-    whole = explain_result(
-        table, sample, means, estimate, found.linear, level, arguments, "drivers"
-    )
+def _result(
+    bundles: Bundles, level: float | None, arguments: dict[str, Any], table: Table, found: TrueShare
+) -> DriversResult:
+    sample, estimate = found.sample, found.estimate
+    whole = explain_result(table, *found, level, arguments, "drivers")
     # The sample has the numbers first. Sorting both by name pairs even a name that recurs.
     own = np.flatnonzero(~sample.columns.is_given)
     by_name = own[np.argsort(np.take(sample.columns.names, own), kind="stable")]
@@ -119,12 +108,12 @@ def _analyse(
     players = Players.of(sample, [place[bundle].tolist() for bundle in bundles.members])
     effects = shapley_effects(estimate, sample.batch, players)
     names = [bundles.names[bundle] for bundle in players.bundles]
-    result = drivers_result(table, whole, sample, estimate, players, effects, names, reasons)
-    return Analysis(result, found.fitted)
+    return drivers_result(table, whole, sample, estimate, players, effects, names)
 
 
-def _set_aside(table: Table, reasons: dict[str, str], held: Batch) -> list[str]:
-    """The names of the columns that are no candidates. Their reasons go into `reasons`."""
+def _set_aside(table: Table, held: Batch) -> dict[str, str]:
+    """The columns that are no candidates, each with its reason."""
+    reasons = {}
     names = [
         name for kind in ("number", "group") for role in ROLES for name in table.names(role, kind)
     ]
@@ -140,4 +129,4 @@ def _set_aside(table: Table, reasons: dict[str, str], held: Batch) -> list[str]:
         labels, known = table.labels("x", place), codes[codes >= 0][:GLANCED_CELLS]
         if is_free_text(Counter(labels[code] for code in known.tolist())):
             reasons[table.names("x", "group")[place]] = "free text"
-    return list(reasons)
+    return reasons

@@ -1,21 +1,18 @@
 """The true share of variance that X explains, whatever the shape of the relation."""
 
-from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
-from varshare.calls.common.dependence import Analysis, under_design
 from varshare.calls.common.given import given_role
 from varshare.calls.common.opener import Incomplete, design_options, open_call
 from varshare.calls.common.segments.decorator import segmented
-from varshare.calls.common.true_share import true_share
+from varshare.calls.common.true_share import Learner, TrueShare
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table
 from varshare.models.predictions.user_model import UserModel
 from varshare.results.explain.result import ExplainResult, explain_result
 from varshare.runtime.seeds import seeded
-from varshare.runtime.threads import single_threaded_blas
 
 
 @segmented
@@ -68,20 +65,8 @@ def explain(
     design = design_options(weights, counts, cluster, strata, time)
     table = open_call(data, roles, reading, confidence_level, **design, incomplete=incomplete)
     arguments = {"model": model, "incomplete": incomplete, "rng": rng}
-    analyse = partial(_analyse, own, generator, confidence_level, arguments)
-    with single_threaded_blas():
-        return under_design(table, analyse, confidence_level, learns=True)
 
+    def result(table: Table, found: TrueShare) -> ExplainResult:
+        return explain_result(table, *found, confidence_level, arguments)
 
-def _analyse(
-    model: UserModel | None,
-    rng: np.random.Generator,
-    confidence_level: float | None,
-    arguments: dict[str, Any],
-    table: Table,
-) -> Analysis[ExplainResult]:
-    found = true_share(table, model, rng)
-    result = explain_result(
-        table, found.sample, found.means, found.estimate, found.linear, confidence_level, arguments
-    )
-    return Analysis(result, found.fitted)
+    return Learner(generator, own).answer(table, result, confidence_level)

@@ -5,11 +5,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from varshare.calls.common.dependence import Analysis, under_design
 from varshare.calls.common.opener import Incomplete, design_options, open_call
 from varshare.calls.common.predictions import checked_ratios
 from varshare.calls.common.segments.decorator import segmented
-from varshare.calls.common.true_share import true_share
+from varshare.calls.common.true_share import Learner, TrueShare
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table
 from varshare.inference.interval import Interval, clip
@@ -20,7 +19,6 @@ from varshare.results.base import provenance
 from varshare.results.drivers.headroom import METHOD, HeadroomResult, gap_parts, on_the_other_label
 from varshare.results.explain.result import explain_result
 from varshare.runtime.seeds import seeded
-from varshare.runtime.threads import single_threaded_blas
 from varshare.summaries.prediction_errors import OutputErrors
 
 # Past this many columns, the gap is not divided among them.
@@ -66,25 +64,19 @@ def headroom(
     }
     design = design_options(weights, counts, cluster, strata, time)
     table = open_call(data, roles, reading, confidence_level, **design, incomplete=incomplete)
-    analyse = partial(
-        _analyse, seeded(rng), confidence_level, {"incomplete": incomplete, "rng": rng}
-    )
-    with single_threaded_blas():
-        return under_design(table, analyse, confidence_level, learns=True)
+    result = partial(_result, confidence_level, {"incomplete": incomplete, "rng": rng})
+    return Learner(seeded(rng)).answer(table, result, confidence_level)
 
 
-def _analyse(
-    rng: np.random.Generator, level: float | None, arguments: dict[str, Any], table: Table
-) -> Analysis[HeadroomResult]:
-    found = true_share(table, None, rng)
+def _result(
+    level: float | None, arguments: dict[str, Any], table: Table, found: TrueShare
+) -> HeadroomResult:
     (moments,) = table.summarise(partial(OutputErrors.of, role="prediction", baseline=None))
     score = output_score(
         moments[0], checked_ratios(table, moments, "prediction", None, None)[0], None
     )
     sample = found.sample
-    whole = explain_result(
-        table, sample, found.means, found.estimate, None, level, arguments, ranks=False
-    )
+    whole = explain_result(table, *found, level, arguments, ranks=False)
     predictions = sample.encoder.encoding.y(sample.batch.column("prediction"))
     gap = beyond(found.estimate, sample.batch, predictions, score.unexplained)
     raw, too_good = whole.share - (1 - score.unexplained), are_too_good(gap)
@@ -101,7 +93,7 @@ def _analyse(
         parts = gap_parts(table, sample, players, effects, divided, level, interval)
     caveats = on_the_other_label(table, sample)
     notes = [*caveats, *(note for note in whole.notes if note not in table.notes())]
-    result = HeadroomResult(
+    return HeadroomResult(
         share=share,
         unexplained=clip(1 - whole.share),
         interval=interval,
@@ -116,4 +108,3 @@ def _analyse(
         _caveats=tuple(caveats),
         **provenance("headroom", table, notes, level, **arguments),
     )
-    return Analysis(result, found.fitted)

@@ -56,9 +56,13 @@ def under_design(
     table: Table,
     analyse: Callable[[Table], Analysis[Kind]],
     confidence_level: float | None,
-    learns: bool = False,
+    pilot: Callable[[Table], Fitted] | None = None,
 ) -> Kind:
-    """`analyse` must be able to run twice. One that `learns` can fit noise through neighbours."""
+    """`analyse` must be able to run twice.
+
+    One that can learn noise through neighbours brings a `pilot`: a fit that holds out the clusters.
+    """
+    learns = pilot is not None
     is_stated = table.has("cluster") or table.has("strata") or table.stated.get("time") is False
     checks = confidence_level is not None and not is_stated and not table.has("counts")
     dates = _dates(table) if checks and not table.has("time") else {}
@@ -68,7 +72,7 @@ def under_design(
     watched = WatchedTable(table, partial(Glimpse.add, Wanted(0) if table.on_cluster else wanted))
     first = analyse(watched)
     result = design.with_design_notes(first.result, watched, watched.seen)
-    series = _Series(watched, wanted, analyse, first, learns)
+    series = _Series(watched, wanted, analyse, first, pilot)
 
     if table.has("time"):
         if (found := series.along(TIME)) is not None:
@@ -139,10 +143,10 @@ class _Series(Generic[Kind]):
         wanted: Wanted,
         analyse: Callable[[Table], Analysis[Kind]],
         first: Analysis[Kind],
-        learns: bool,
+        pilot: Callable[[Table], Fitted] | None,
     ) -> None:
         self.table, self.wanted, self.analyse, self.first = table, wanted, analyse, first
-        self.learns, self.has_ties = learns, False
+        self.pilot, self.has_ties = pilot, False
         self.sorted_segments = 0
         """Their number, if the rows look serial only for being sorted by them."""
         self._last: Table = table  # Each view takes over the last one's numbering of the rows.
@@ -178,9 +182,10 @@ class _Series(Generic[Kind]):
         fitted, (cells, sums, memory, has_trend) = self.first.fitted, self.first_look(order)
         rows = sums.totals.table[:, 0]
         self.has_ties = len(cells.cuts) + 1 < min(sum(self.table.seen.sizes.values()), MOST_CELLS)
-        if self.learns and (memory or self._look(cells, partial(_outcome, fitted)).memory):
-            pilot = self._in_blocks(cells, PILOT_BLOCKS, rows)
-            fitted = pilot.fitted if pilot else fitted
+        if self.pilot and (memory or self._look(cells, partial(_outcome, fitted)).memory):
+            blocks = Blocks(order, cuts_for(PILOT_BLOCKS, cells.cuts, rows))
+            if held_out := self._in_blocks(self.pilot, blocks):
+                fitted = partial(_in_own_blocks, blocks, held_out)
             # A held-out block also misses a smooth part of any trend, which is not the noise's.
             if (order == TIME and not has_trend) or order in self.suspects(fitted, False):
                 memory = self._look(cells, fitted).memory
@@ -188,9 +193,9 @@ class _Series(Generic[Kind]):
                 return None
         if memory is None:
             return None
-        blocked = self._in_blocks(cells, memory.blocks, rows, rows.sum() / memory.effective_n)
-        blocks = len(cuts_for(memory.blocks, cells.cuts, rows)) + 1
-        return blocked.result if blocked else None, memory._replace(blocks=blocks)
+        blocks = Blocks(order, cuts_for(memory.blocks, cells.cuts, rows))
+        blocked = self._in_blocks(self.analyse, blocks, rows.sum() / memory.effective_n)
+        return blocked.result if blocked else None, memory._replace(blocks=len(blocks.cuts) + 1)
 
     def _cell_cuts(self, order: Order) -> Floats:
         if order != ROW_ORDER:
@@ -207,9 +212,8 @@ class _Series(Generic[Kind]):
         return _Look(cells, sums, memory_of(sums, has_trend, self.first.is_fit), has_trend)
 
     def _in_blocks(
-        self, cells: Blocks, count: int, rows: Floats, effect: float = 1.0
-    ) -> Analysis[Kind] | None:
-        blocks = Blocks(cells.order, cuts_for(count, cells.cuts, rows))
+        self, run: Callable[[Table], Found], blocks: Blocks, effect: float = 1.0
+    ) -> Found | None:
         crossed = {
             name: (roles, self._view(blocks).summarise(partial(CrossedKeys.of, roles)).keys)
             for name, roles in self.table.cluster_crossings.items()
@@ -217,14 +221,13 @@ class _Series(Generic[Kind]):
         table = self._view(blocks._replace(crossed=crossed))
         table.design_effect = float(effect)
         try:
-            found = self.analyse(table)
+            return run(table)
         except VarshareError:  # The same rows passed before, so it is the blocks that are too few.
             return None
-        return found._replace(fitted=partial(_in_own_blocks, blocks, found.fitted))
 
     def _view(self, blocks: Blocks) -> Table:
         # A learner's predictions go by the rows' numbers.
-        numbered = ["row"] * (self.learns or blocks.order == ROW_ORDER)
+        numbered = ["row"] * (self.pilot is not None or blocks.order == ROW_ORDER)
         self._last = DerivedTable(
             self._last, blocks.added_to, "time", "block", "cluster", *numbered
         )

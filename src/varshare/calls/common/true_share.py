@@ -1,15 +1,16 @@
 """From an open table to its true share: holds a sample, learns from it, and measures every row."""
 
 import zlib
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from varshare.arrays import Floats
+from varshare.arrays import Codes, Floats
 from varshare.calls.common import refusals
+from varshare.calls.common.dependence import Analysis, Kind, under_design
 from varshare.data.batch import Batch
 from varshare.data.gathered import Gathered
 from varshare.data.table import Table
@@ -20,7 +21,7 @@ from varshare.models.predictions.coding import InputCoding
 from varshare.models.predictions.user_model import UserModel
 from varshare.models.smoother.balance import with_balance
 from varshare.models.smoother.estimate import Estimate, in_sample, on_every_row
-from varshare.models.smoother.learning import learn
+from varshare.models.smoother.learning import Learned, learn
 from varshare.models.smoother.linear import LinearColumns, linear_share
 from varshare.models.smoother.means import ConditionalMeans, FoldModel
 from varshare.models.smoother.sample.columns import ROLES, numbers_of
@@ -28,6 +29,7 @@ from varshare.models.smoother.sample.drawing import ColumnInfo, Sample, draw
 from varshare.models.smoother.sample.encoding import Standardiser
 from varshare.models.smoother.sample.features import MOST_NUMBERS
 from varshare.models.smoother.sample.sketch import BUCKETS, SCREENED, Sketch
+from varshare.runtime.threads import single_threaded_blas
 from varshare.summaries.capacity import MOST_COLUMNS
 from varshare.summaries.scale import is_constant
 from varshare.summaries.totals import Fold, in_memory
@@ -39,75 +41,118 @@ MOST_MODEL_ROWS, MOST_MODEL_CELLS, FEWEST_MODEL_ROWS = 100_000, 20_000_000, 16_0
 FEWEST_ROWS, GLANCE_ROWS = 3, 64
 # The search needs a series to count as this many independent rows.
 LEAST_SERIES = 10
+# A series is learned from as many rows as it is worth, and from at least these. So is its pilot.
+THINNED_ROWS = 30_000
 WHOLE = "unsketched x"
 """The role in which a sample carries the columns that the user's model needs."""
 
 
-@dataclass(frozen=True)
-class TrueShare:
+SetAside: TypeAlias = Callable[[Batch], Mapping[str, str]]
+"""From the rows that are held, to any columns that are to take no part, each with its reason."""
+
+
+class TrueShare(NamedTuple):
     sample: Sample
     means: ConditionalMeans
     estimate: Estimate
     linear: float | None
     """What X adds to the adjusted R² of straight lines."""
 
-    @property
-    def fitted(self) -> Fitted:
-        """Rows in blocks of time each meet the model that lacked their block."""
-        data, folds = self.sample.data, None
-        for block, size in self.sample.batch.groups.get("block", ()):
-            folds = np.zeros(size, np.int64)
-            folds[block] = data.fold
-        return partial(self.means.signal_and_residual, data.mean(data.y), folds)
+
+class Learner(NamedTuple):
+    """Its tables have the roles `y`, `x` and perhaps `given`."""
+
+    rng: np.random.Generator
+    model: UserModel | None = None
+    set_aside: SetAside | None = None
+
+    def answer(
+        self, table: Table, result: Callable[[Table, TrueShare], Kind], level: float | None
+    ) -> Kind:
+        """The `result` of the true share, under the table's design."""
+
+        def analyse(table: Table) -> Analysis[Kind]:
+            found = self._true_share(table)
+            return Analysis(result(table, found), found.means.signal_and_residual)
+
+        with single_threaded_blas():
+            return under_design(table, analyse, level, self._pilot)
+
+    def _true_share(self, table: Table) -> TrueShare:
+        sketch, worth = (
+            _sketch(table),
+            int(table.n / table.design_effect) if table.has("block") else MOST_ROWS,
+        )
+        held, sample = self._drawn(table, sketch, max(worth, THINNED_ROWS))
+        linear, given_linear = _linear_shares(table, held, sample, sketch)
+        del held
+        means, full, base = self._learned(table, sketch, sample)
+
+        # A fit remembers clusters and copies, so it is judged only where their folds are known.
+        knows_folds = not table.has("cluster") or (means.block_folds is not None and not self.model)
+        if sample.part < 1 - 1e-9 and knows_folds and not sample.has_copies:
+            found = on_every_row(full, base, means, table.fold, _whole(sample), sample.part)
+        else:
+            found = in_sample(full, base, sample.batch, sample.copies if table.has("counts") else 1)
+        if not sample.has_copies:
+            found = found.with_floors(linear, given_linear)
+        added = None if linear is None or given_linear is None else linear - given_linear
+        found, added = with_balance(found, added)
+        suspects, is_own = sample.suspects, ~sample.columns.is_given
+        if self.model is None and not suspects.used[is_own].any():
+            found = replace(found, is_blind=not suspects.constant[is_own].all())
+        return TrueShare(sample, means, found, added if suspects.used.any() else None)
+
+    def _pilot(self, table: Table) -> Fitted:
+        sample = self._drawn(table, sketch := _sketch(table), THINNED_ROWS)[1]
+        return self._learned(table, sketch, sample)[0].signal_and_residual
+
+    def _drawn(self, table: Table, sketch: Sketch | None, most: int) -> tuple[Batch, Sample]:
+        """The rows that are held, and the observations among them."""
+        most, seed = min(most, MOST_ROWS), int(self.rng.integers(2**32))
+        held = _held_rows(table, sketch, self.model is not None, most, seed)
+        info = _column_info(table, sketch, self.set_aside(held) if self.set_aside else {})
+        sample = draw(held, table.n, _model_rows(held) if self.model else MOST_ROWS, info, self.rng)
+        _require_variation(table, sample)
+        # Of the rows that each one shares its noise with, only this part was drawn.
+        effect = min(1 + (table.design_effect - 1) * sample.part, sample.data.size / LEAST_SERIES)
+        if effect > 1:
+            sample = replace(sample, data=replace(sample.data, design_effect=effect))
+        return held, sample
+
+    def _learned(
+        self, table: Table, sketch: Sketch | None, sample: Sample
+    ) -> tuple[ConditionalMeans, Learned, Learned | None]:
+        data, is_given, fold_model = sample.data, sample.columns.is_given, None
+        scope = sample.scope(np.ones_like(is_given))
+        if self.model is not None:
+            coding = InputCoding(self.model, table.fields, table.labels, whole := _whole(sample))
+            fold_model, predictions = FoldModel.fit(self.model, coding, whole, data)
+            predictors = data.predictors.with_number(sample.encoder.encoding.y(predictions))
+            data, scope = replace(data, predictors=predictors), scope._replace(has_model=True)
+        full, base = learn(data, scope, sample.scope(is_given) if table.has("given") else None)
+        fits = fold_model, full.mean, base.mean if base else None
+        centre, folds = data.mean(data.y), _block_folds(sample)
+        return ConditionalMeans(sketch, sample.encoder, *fits, centre, folds), full, base
 
 
-def true_share(
-    table: Table,
-    model: UserModel | None,
-    rng: np.random.Generator,
-    set_aside: Callable[[Batch], Collection[str]] | None = None,
-) -> TrueShare:
-    """The table has the roles `y`, `x` and perhaps `given`.
-
-    `set_aside` names, from the rows that are held, any columns that are to take no part.
-    """
-    sketch = _sketch(table)
-    held = _held_rows(table, sketch, model is not None, int(rng.integers(2**32)))
-    most = MOST_ROWS if model is None else _model_rows(held)
-    info = _column_info(table, sketch)._replace(set_aside=set_aside(held) if set_aside else ())
-    sample = draw(held, table.n, most, info, rng)
-    _require_variation(table, sample)
-    if (effect := min(table.design_effect * sample.part, sample.data.size / LEAST_SERIES)) > 1:
-        sample = replace(sample, data=replace(sample.data, design_effect=effect))
-    linear, given_linear = _linear_shares(table, held, sample, sketch)
-    del held
-
-    data, is_given = sample.data, sample.columns.is_given
-    scope, whole, fold_model = sample.scope(np.ones_like(is_given)), sample.batch, None
-    if model is not None:
-        if sketch is not None:
-            whole = replace(whole, numbers=whole.numbers | {"x": whole.numbers[WHOLE]})
-        coding = InputCoding(model, table.fields, table.labels, whole)
-        fold_model, predictions = FoldModel.fit(model, coding, whole, data)
-        predictors = data.predictors.with_number(sample.encoder.encoding.y(predictions))
-        data, scope = replace(data, predictors=predictors), scope._replace(has_model=True)
-    full, base = learn(data, scope, sample.scope(is_given) if table.has("given") else None)
-    means = ConditionalMeans(
-        sketch, sample.encoder, fold_model, full.mean, base.mean if base else None
+def _whole(sample: Sample) -> Batch:
+    """With all the columns that the user's model needs."""
+    numbers = sample.batch.numbers
+    return (
+        replace(sample.batch, numbers=numbers | {"x": numbers[WHOLE]})
+        if WHOLE in numbers
+        else sample.batch
     )
 
-    # A fit remembers clusters and copies, so it is judged only where their folds are known.
-    if sample.part > 1 - 1e-9 or table.has("cluster") or sample.has_copies:
-        found = in_sample(full, base, sample.batch, sample.copies if table.has("counts") else 1.0)
-    else:
-        found = on_every_row(full, base, means, table.fold, whole, sample.part)
-    if not sample.has_copies:
-        found = found.with_floors(linear, given_linear)
-    added = None if linear is None or given_linear is None else linear - given_linear
-    found, added = with_balance(found, added)
-    if model is None and not sample.suspects.used[~is_given].any():
-        found = replace(found, is_blind=not sample.suspects.constant[~is_given].all())
-    return TrueShare(sample, means, found, added if sample.suspects.used.any() else None)
+
+def _block_folds(sample: Sample) -> Codes | None:
+    if not sample.batch.has("block") or sample.data.cluster is None:
+        return None
+    ((block, count),) = sample.batch.groups["block"]
+    folds = np.zeros(count, np.int64)
+    folds[block] = sample.data.fold
+    return folds
 
 
 def _sketch(table: Table) -> Sketch | None:
@@ -124,11 +169,11 @@ def _sketch(table: Table) -> Sketch | None:
     return Sketch.fit(table.fold, table.sample(GLANCE_ROWS)) if own > MOST_NUMBERS else None
 
 
-def _held_rows(table: Table, sketch: Sketch | None, has_model: bool, seed: int) -> Batch:
+def _held_rows(table: Table, sketch: Sketch | None, has_model: bool, most: int, seed: int) -> Batch:
     width = len(table.read_as())
     if sketch and not has_model:
         width += SCREENED + BUCKETS - len(table.names("x", "number"))
-    most = min(MOST_ROWS, max(MOST_CELLS // width, FEWEST_HELD))
+    most = min(most, max(MOST_CELLS // width, FEWEST_HELD))
     if sketch is None:
         held = table.sample(most, seed)
     else:
@@ -158,7 +203,7 @@ def _model_rows(held: Batch) -> int:
     return int(np.clip(MOST_MODEL_CELLS // max(width, 1), FEWEST_MODEL_ROWS, MOST_MODEL_ROWS))
 
 
-def _column_info(table: Table, sketch: Sketch | None) -> ColumnInfo:
+def _column_info(table: Table, sketch: Sketch | None, set_aside: Mapping[str, str]) -> ColumnInfo:
     kinds = [(role, kind) for kind in ("number", "group", "any") for role in ROLES]
     names, read_as = [table.names(*kind) for kind in kinds], table.read_as()
     own_numbers, place = len(names[1]), len(names[0])
@@ -169,7 +214,7 @@ def _column_info(table: Table, sketch: Sketch | None) -> ColumnInfo:
     is_screened = np.zeros(len(everyone), bool)
     is_screened[place : place + SCREENED] = sketch is not None
     is_date = np.array([read_as.get(name, "").startswith("date") for name in everyone])
-    return ColumnInfo(everyone, is_given, is_date, is_screened, own_numbers)
+    return ColumnInfo(everyone, is_given, is_date, is_screened, own_numbers, set_aside)
 
 
 def _linear_shares(

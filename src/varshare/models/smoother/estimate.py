@@ -84,7 +84,7 @@ def on_every_row(
     """
     data = full.data
     predictors = means.predictors(sample) if means.model else data.predictors
-    measure = partial(_influence_sums, means, data.mean(data.y))
+    measure = partial(_influence_sums, means)
     moments = estimate_means(total(fold, measure))
     seen = estimate_means(measure(sample, predictors))
 
@@ -96,12 +96,10 @@ def on_every_row(
 
 
 def _influence_sums(
-    means: ConditionalMeans, centre: float, batch: Batch, predictors: Predictors | None = None
+    means: ConditionalMeans, batch: Batch, predictors: Predictors | None = None
 ) -> InfluenceSums:
-    predictors = predictors or means.predictors(batch)
-    y, full = means.encoder.encoding.y(batch.column("y")), means.full(predictors, 0)
-    base = means.base(predictors, 0) if means.base else centre
-    return InfluenceSums.of(quantities(y - centre, full - base, y - full, y - base), batch)
+    y, full, base = means.held_out(batch, predictors)
+    return InfluenceSums.of(quantities(y, full - base, y - full, y - base), batch)
 
 
 def _estimate(

@@ -1,7 +1,7 @@
 """The fitted conditional means as functions of a batch, so that they can meet any row."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,9 @@ class ConditionalMeans:
     model: FoldModel | None
     full: FittedMean
     base: FittedMean | None
+    centre: float
+    block_folds: Codes | None
+    """The fold of each block of time, if blocks were held out."""
 
     def predictors(self, batch: Batch) -> Predictors:
         encoder = self.encoder
@@ -53,16 +56,24 @@ class ConditionalMeans:
             return predictors
         return predictors.with_number(encoder.encoding.y(self.model(batch)))
 
-    def signal_and_residual(
-        self, centre: float, folds: Codes | None, batch: Batch
-    ) -> tuple[Floats, Floats]:
-        """`folds` has the fold of each block of time, if the rows are in any."""
-        predictors, fitted = self.predictors(batch), np.empty((1, batch.rows))
-        if folds is None:
-            fitted[0] = self.full(predictors, 0)
-        else:
-            fold = folds[batch.groups["block"][0].codes]
-            for model in np.unique(fold).tolist():
-                rows = np.flatnonzero(fold == model)
-                fitted[0, rows] = self.full(predictors.take(rows), model)
-        return fitted - centre, self.encoder.encoding.y(batch.column("y")) - fitted
+    def held_out(
+        self, batch: Batch, predictors: Predictors | None = None
+    ) -> tuple[Floats, Floats, Floats]:
+        """The outcome and both means, less its own. A row meets a model that lacked one fold: that
+        of its block, if it is in any."""
+        predictors = predictors or self.predictors(batch)
+        fits = np.empty((2, batch.rows))
+        turns: list[tuple[int, Any, Predictors]] = [(0, slice(None), predictors)]
+        if self.block_folds is not None:
+            fold = self.block_folds[batch.groups["block"][0].codes]
+            by_fold = ((k, np.flatnonzero(fold == k)) for k in np.unique(fold).tolist())
+            turns = [(k, rows, predictors.take(rows)) for k, rows in by_fold]
+        for fit, mean in zip(fits, (self.full, self.base), strict=True):
+            for model, rows, own in turns:
+                fit[rows] = mean(own, model) if mean else self.centre
+        full, base = fits - self.centre
+        return self.encoder.encoding.y(batch.column("y")) - self.centre, full, base
+
+    def signal_and_residual(self, batch: Batch) -> tuple[Floats, Floats]:
+        y, full, _ = replace(self, base=None).held_out(batch)
+        return full[None], (y - full)[None]

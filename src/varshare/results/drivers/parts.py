@@ -1,6 +1,6 @@
 """From Shapley effects to the named parts of an answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from itertools import compress
 
@@ -42,9 +42,9 @@ def drivers_result(
     players: Players,
     effects: Effects,
     names: Sequence[str],
-    set_aside: Mapping[str, str],
 ) -> DriversResult:
-    """`names` has one for each player, and `set_aside` a reason for each column that it names."""
+    """`names` has one for each player."""
+    set_aside = sample.columns.set_aside
     notes = [
         f"Set aside as {reason}: {words.listing([n for n in set_aside if set_aside[n] == reason])}."
         for reason in dict.fromkeys(set_aside.values())

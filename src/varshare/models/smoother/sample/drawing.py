@@ -1,6 +1,6 @@
 """Draws the observations to learn from: each once, in an order that the input's cannot move."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -31,7 +31,8 @@ class ColumnInfo(NamedTuple):
     is_date: Mask
     is_screened: Mask
     screened_from: int
-    set_aside: Collection[str] = ()
+    set_aside: Mapping[str, str]
+    """The columns that are to take no part, each with its reason."""
 
 
 class Encoder(NamedTuple):
