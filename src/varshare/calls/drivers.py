@@ -91,7 +91,7 @@ def drivers(
             f"{table.names('x')[shared.argmax()]!r} is in more than one predictor, so its part "
             "could go to either. Keep it in one."
         )
-    learner = Learner(generator, set_aside=partial(_set_aside, table) if takes_all else None)
+    learner = Learner(generator, set_aside=_set_aside if takes_all else None)
     result = partial(_result, bundles, confidence_level, arguments)
     return learner.answer(table, result, confidence_level)
 

@@ -47,7 +47,7 @@ WHOLE = "unsketched x"
 """The role in which a sample carries the columns that the user's model needs."""
 
 
-SetAside: TypeAlias = Callable[[Batch], Mapping[str, str]]
+SetAside: TypeAlias = Callable[[Table, Batch], Mapping[str, str]]
 """From the rows that are held, to any columns that are to take no part, each with its reason."""
 
 
@@ -111,7 +111,8 @@ class Learner(NamedTuple):
         """The rows that are held, and the observations among them."""
         most, seed = min(most, MOST_ROWS), int(self.rng.integers(2**32))
         held = _held_rows(table, sketch, self.model is not None, most, seed)
-        info = _column_info(table, sketch, self.set_aside(held) if self.set_aside else {})
+        set_aside = self.set_aside(table, held) if self.set_aside else {}
+        info = _column_info(table, sketch, set_aside)
         sample = draw(held, table.n, _model_rows(held) if self.model else MOST_ROWS, info, self.rng)
         _require_variation(table, sample)
         # Of the rows that each one shares its noise with, only this part was drawn.
