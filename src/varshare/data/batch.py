@@ -10,6 +10,8 @@ import numpy as np
 from varshare.arrays import Codes, Floats
 from varshare.data.levels import read_only
 
+_ONES: Floats = read_only(np.ones(1 << 17))
+
 
 class Groups(NamedTuple):
     """A group column. A code means the same in every batch of a table."""
@@ -144,6 +146,11 @@ class Batch:
             {role: list(map(joined, alike("objects", role))) for role in first.objects},
             {role: max(batch.units[role] for batch in batches) for role in first.units},
         )
+
+
+def unit_weights(rows: int) -> Floats:
+    """Read-only, so that the batches of a pass can share them."""
+    return _ONES[:rows] if rows <= len(_ONES) else read_only(np.ones(rows))
 
 
 def _product(first: Floats | None, second: Floats | None) -> Floats | None:

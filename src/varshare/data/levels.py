@@ -155,7 +155,7 @@ class Levels:
 
     def encode(self, keys: Keys) -> Codes:
         """A code for every key. Those of absent rows mean nothing."""
-        codes, new = self._assign(keys.low, keys.high)
+        codes, new = self.assign(keys)
         if len(new):  # The copy must cost little beside the rows.
             rows = len(codes if keys.indices is None else keys.indices)
             self._settled = self._slots.copy() if len(self._slots) <= 2 * rows else None
@@ -185,8 +185,9 @@ class Levels:
         words[:, held[:, 2].view(np.int64) - 1] = held[:, :2].T
         return words[0], words[1]
 
-    def _assign(self, low: Words, high: Words) -> tuple[Codes, Codes]:
-        low, high = read_only(low), read_only(high)
+    def assign(self, keys: Keys) -> tuple[Codes, Codes]:
+        """A code for every key, and the place of each one that is new. No label is kept."""
+        low, high = read_only(keys.low), read_only(keys.high)
         codes, new = np.empty(len(low), np.int64), np.empty(len(low), np.int64)
         row, before = 0, self.size
         while True:
@@ -200,7 +201,7 @@ class Levels:
             known = self.keys()
             growth = 8 if len(slots) < 1 << 21 else 2
             self._slots, self.size = np.zeros((growth * len(slots), 3), np.uint64), 0
-            self._assign(*known)
+            self.assign(Keys(*known, None))
 
 
 def take(values: Raw, rows: Codes) -> Raw:

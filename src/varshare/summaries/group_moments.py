@@ -6,8 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from varshare.arrays import Codes, Floats
-from varshare.data.batch import Batch, Groups
-from varshare.data.levels import read_only
+from varshare.data.batch import Batch, Groups, unit_weights
 from varshare.runtime.compiled import kernel
 from varshare.runtime.intrinsics import add_four, prefetch
 from varshare.summaries.powers import recentre
@@ -69,7 +68,7 @@ def _add_rows(
 def _weighing(batch: Batch) -> Weighing:
     if batch.case_weights is None or batch.squared_weights is None:
         return None
-    counts = read_only(np.ones(batch.rows)) if batch.counts is None else batch.counts
+    counts = unit_weights(batch.rows) if batch.counts is None else batch.counts
     return counts, batch.case_weights, batch.squared_weights
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from varshare.arrays import Floats
-from varshare.data.batch import Batch
+from varshare.data.batch import Batch, unit_weights
 from varshare.summaries.capacity import require_cluster_capacity
 from varshare.summaries.row_products import row_products
 from varshare.summaries.strata import ClusterStrata, StratumSums
@@ -44,8 +44,16 @@ class InfluenceSums:
     ) -> "InfluenceSums":
         """`quantities` has a row for each, or is several such blocks, over these `rows`."""
         blocks = [quantities] if isinstance(quantities, np.ndarray) else quantities
-        ones = np.ones(blocks[0].shape[-1])
-        v = np.concatenate([ones[None], *(block.reshape(-1, len(ones)) for block in blocks)])
+        length = blocks[0].shape[-1]
+        v = np.concatenate([unit_weights(length)[None], *(b.reshape(-1, length) for b in blocks)])
+        return InfluenceSums.in_place(v, batch, rows, covariances)
+
+    @staticmethod
+    def in_place(
+        v: Floats, batch: Batch, rows: slice = slice(None), covariances: bool = True
+    ) -> "InfluenceSums":
+        """From v itself, which may be overwritten."""
+        ones = unit_weights(v.shape[1])
         weights, squared = (
             ones if w is None else w[rows] for w in (batch.case_weights, batch.squared_weights)
         )

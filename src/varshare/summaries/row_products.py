@@ -32,11 +32,9 @@ def row_products(a: Floats, b: Floats) -> Floats:
         with own_thread(larger):
             products: Floats = np.dot(a, b.T)
         return products
-    padded = np.zeros((len(a) + 3, len(b) + 2))
-    _add_products(np.ascontiguousarray(a), np.ascontiguousarray(b), a is b, padded)
-    products = padded[: len(a), : len(b)]
-    rows = np.arange(len(a))
-    return np.where(rows[:, None] <= rows, products, products.T) if a is b else products.copy()
+    products = np.zeros((len(a), len(b)))
+    _add_products(np.ascontiguousarray(a), np.ascontiguousarray(b), a is b, products)
+    return products
 
 
 @summing_kernel
@@ -59,4 +57,8 @@ def _add_products(a: Floats, b: Floats, upper_only: bool, out: Floats) -> None:
                     s0, s1, s2 = s0 + s * b0, s1 + s * b1, s2 + s * b2
                 sums = (p0, p1, p2, q0, q1, q2, r0, r1, r2, s0, s1, s2)
                 for cell in range(12):
-                    out[i + cell // 3, j + cell % 3] += sums[cell]
+                    if i + cell // 3 <= last_a and j + cell % 3 <= last_b:
+                        out[i + cell // 3, j + cell % 3] += sums[cell]
+    for i in range(len(a) if upper_only else 0):
+        for j in range(i):
+            out[i, j] = out[j, i]

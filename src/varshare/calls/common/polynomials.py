@@ -21,8 +21,6 @@ from varshare.summaries.extents import Extents
 
 # Far above any degree that means something, and low enough for the basis to keep its digits.
 MOST_DEGREE = 30
-# The second pass holds about this many further values for each row.
-WORKING_COLUMNS = 16
 
 
 def check_degree(degree: int, name: str) -> int:
@@ -75,7 +73,7 @@ def checked_regressions(table: Table, basis: Basis, wanted: Wanted) -> list[Regr
     wanted = wanted._replace(base=_base(table, solution), fills_clusters=_fills_clusters(table))
     if solution.rank <= basis.intercept:
         raise _constant_predictors(table)
-    table.narrow_batches(len(solution.whitening) + WORKING_COLUMNS)
+    table.narrow_batches(len(solution.whitening) + 2)
     fits = regressions(table.fold, solution, SamplingDesign.of(table), table.n, wanted)
     refusals.require_clusters(table, fits[0].effective_clusters)
     return fits

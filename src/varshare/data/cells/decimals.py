@@ -29,18 +29,11 @@ PIECE = 512
 
 def short_decimals(text: Any, mark: str) -> Floats:
     """NaN for a cell that is anything else, or that lies too near the middle of two floats."""
-    data, offsets, _ = arrow.strings(text)
-    numbers = decimals_between(data, offsets[:-1], offsets[1:], mark)
+    (data, offsets, _), numbers = arrow.strings(text), arrow.empty(len(text), np.float64)
+    marks, work = ONES * u64(ord(mark)) ^ ZEROS, np.empty((5, PIECE), np.int64)
+    _read(data, offsets[:-1], offsets[1:], marks, SCALES, work, numbers)
     if (absent := arrow.nulls(text)) is not None:
         numbers[absent] = np.nan
-    return numbers
-
-
-def decimals_between(text: Any, starts: Any, stops: Any, mark: str) -> Floats:
-    """Likewise. Eight bytes must be readable from each start."""
-    numbers = arrow.empty(len(starts), np.float64)
-    marks = ONES * u64(ord(mark)) ^ ZEROS
-    _read(text, starts, stops, marks, SCALES, np.empty((5, PIECE), np.int64), numbers)
     return numbers
 
 

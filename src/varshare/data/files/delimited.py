@@ -19,8 +19,9 @@ from varshare.data.files.tokens import Tokens
 from varshare.errors import VarshareError, option
 
 HEAD_BYTES, HEAD_ROWS, FOOTER_BYTES = 1 << 18, 20, 4096
-# A block should stay in cache, yet dwarf the Python work on it, which grows with the columns.
-SMALLEST_BLOCK, LARGEST_BLOCK, BLOCK_BYTES_PER_COLUMN = 1 << 20, 2 << 20, 1500
+# A block should dwarf the Python work on it, which grows with the columns, yet leave enough blocks
+# to keep the cores busy.
+SMALLEST_BLOCK, LARGEST_BLOCK, BLOCK_BYTES_PER_COLUMN, BLOCKS_WANTED = 1 << 20, 8 << 20, 1500, 24
 BLANK = AROUND_VALUES + "\x1a-="
 FOOTNOTE = r"(?i)\s*(?:#|```|\*|(?:sources?|notes?)\s*:)"
 NAMELESS = f"has a cell to the right of the last name. Give every column a name. {ROW_NAMES}"
@@ -38,7 +39,7 @@ class DelimitedReader(GridReader):
         if layout.separator != ",":
             suggested = suggested_mark(cell for row in layout.rows[:HEAD_ROWS] for cell in row[:50])
             self.likely_marks = suggested or LIKELY_MARKS.get(layout.separator, ".,")
-        size = min(max(file.size // 4, SMALLEST_BLOCK), LARGEST_BLOCK)
+        size = min(max(file.size // BLOCKS_WANTED, SMALLEST_BLOCK), LARGEST_BLOCK)
         self.block_size = size + BLOCK_BYTES_PER_COLUMN * len(self.used)
 
     def _head(self) -> str:

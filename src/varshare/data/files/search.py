@@ -137,10 +137,12 @@ def _used_rows(scope: Scope, used_runs: UsedRuns) -> Iterator[Rows]:
 
 def _at_records(cells: Any, theirs: Any, records: Any) -> Any:
     """The cells where they stand among these records, and null elsewhere."""
-    places, absent = np.zeros(len(records), np.int32), np.ones(len(records), bool)
-    if cells is None or not len(records):
+    inside = np.arange(0)
+    if cells is not None and len(records):
+        inside = np.arange(*np.searchsorted(theirs, [records[0], records[-1] + 1]))
+    if not len(inside):
         return pa.nulls(len(records), pa.string())
-    inside = np.arange(*np.searchsorted(theirs, [records[0], records[-1] + 1]))
+    places, absent = np.zeros(len(records), np.int32), np.ones(len(records), bool)
     rows = np.searchsorted(records, theirs[inside])
     places[rows], absent[rows] = inside, False
     return cells.take(arrow.from_numbers(places, absent))

@@ -20,6 +20,7 @@ from varshare.data.hashing import ODD_A, ODD_B
 from varshare.data.levels import keys_of
 from varshare.data.scan import extent
 from varshare.runtime.compiled import kernel
+from varshare.runtime.threads import ordered_map
 
 # However coarse the rounding, a sum is this near, and a mean this part of a standard deviation.
 NEAREST_SUM, NEAREST_MEAN = 0.05, 0.1
@@ -52,13 +53,15 @@ class Rows(NamedTuple):
     def of(records: Codes, columns: Sequence[Any], mark: str, last: bool) -> "Rows":
         """The rows that have any number. `last` says whether they end the file."""
         text = [c if arrow.is_number(c.type) else arrow.as_text(c) for c in columns]
-        numbers = np.full((len(text), len(records)), np.nan)
+        numbers = np.empty((len(text), len(records)))
         labels = np.zeros(numbers.shape, np.int8)
         for at, cells in enumerate(text):
             if arrow.is_number(cells.type):
                 numbers[at] = arrow.numbers(cells)
             elif cells.null_count < len(cells):
                 numbers[at], labels[at] = loose_numbers(cells, mark), labels_of(cells)
+            else:
+                numbers[at] = np.nan
         numbers[np.isinf(numbers)] = np.nan
         rows = Rows(records, text, numbers.T, labels.T)
         rows = rows.where((numbers == numbers).any(0))
@@ -133,22 +136,24 @@ def _labels_except(as_data: Codes, rows: Rows) -> Any:
 def _moments(numbers: Floats, groups: Codes, size: int) -> Floats:
     """For each group and column, the count, the sum and the sum of squares. Group -1 is none."""
     moments = np.zeros((size, 3, numbers.shape[1]))
-    _add_moments(np.ascontiguousarray(numbers), groups, moments)
+    _add_moments(np.ascontiguousarray(numbers.T), groups, moments)
     return moments
 
 
 @kernel
-def _add_moments(numbers: Floats, groups: Codes, moments: Floats) -> None:
-    for row in range(len(groups)):
-        if groups[row] < 0:
-            continue
-        sums = moments[groups[row]]
-        for column in range(numbers.shape[1]):
-            value = numbers[row, column]
+def _add_moments(columns: Floats, groups: Codes, moments: Floats) -> None:
+    for column in range(len(columns)):
+        count = total = squares = 0.0
+        for row in range(len(groups)):
+            value, group = columns[column, row], groups[row]
             if value == value:
-                sums[0, column] += 1
-                sums[1, column] += value
-                sums[2, column] += value * value
+                count, total, squares = count + 1, total + value, squares + value * value
+            if row + 1 == len(groups) or groups[row + 1] != group:
+                if group >= 0:
+                    moments[group, 0, column] += count
+                    moments[group, 1, column] += total
+                    moments[group, 2, column] += squares
+                count = total = squares = 0.0
 
 
 def _last_digit(numbers: Floats) -> Floats:
@@ -157,6 +162,19 @@ def _last_digit(numbers: Floats) -> Floats:
     for step in 10.0 ** np.arange(-6, 1):
         digit[~(np.abs(numbers / step - np.rint(numbers / step)) > 1e-4)] = step
     return digit
+
+
+@np.errstate(all="ignore")
+def _summed(rows: Rows) -> tuple[Rows, Floats, Floats, Floats, Floats]:
+    """The labelled rows, the `_moments` between them, and the others' range and last digit."""
+    labelled, plain = rows.labels.any(1), rows.numbers
+    runs = np.zeros(len(labelled), np.int64)
+    if labelled.any():
+        runs, plain = labelled.cumsum(), np.array(plain, order="F")
+        plain[np.flatnonzero(labelled)] = np.nan
+    low, high = (each.reduce(plain, initial=np.nan) for each in (np.fmin, np.fmax))
+    digit = _last_digit(plain[:ROWS_SAMPLED]).min(0, initial=1)
+    return rows.where(labelled), _moments(plain, runs, labelled.sum() + 1), low, high, digit
 
 
 class _Match(NamedTuple):
@@ -183,16 +201,12 @@ class _Audit:
         self.whole: Any = 0.0
         low = high = np.nan
         self.digit: Any = 1.0
-        for rows in sweep():
-            held.append(rows.where(labelled := rows.labels.any(1)))
-            plain = np.array(rows.numbers, order="F")
-            plain[np.flatnonzero(labelled)] = np.nan
-            runs = self.whole + _moments(plain, labelled.cumsum(), labelled.sum() + 1).cumsum(0)
+        for labelled, between, lows, highs, digit in ordered_map(_summed, sweep()):
+            held.append(labelled)
+            runs = self.whole + between.cumsum(0)
             above.append(runs[:-1])
-            self.whole = runs[-1]
-            low = np.fmin(low, np.fmin.reduce(plain, initial=np.nan))
-            high = np.fmax(high, np.fmax.reduce(plain, initial=np.nan))
-            self.digit = np.minimum(self.digit, _last_digit(plain[:ROWS_SAMPLED]).min(0, initial=1))
+            self.whole, self.digit = runs[-1], np.minimum(self.digit, digit)
+            low, high = np.fmin(low, lows), np.fmax(high, highs)
         self.rows, self.above = Rows.joined(held), np.concatenate(above)
         self.labels, self.low, self.high = self.rows.labels, low, high
         self.outside = (self.rows.numbers < low) | (self.rows.numbers > high)
@@ -284,7 +298,7 @@ class _Audit:
             theirs = rows.keys(columns)
             at = np.searchsorted(keys, theirs) % len(keys)
             at[(keys[at] != theirs) | rows.labels.any(1)] = -1
-            moments += _moments(np.asfortranarray(rows.numbers), at, len(keys))
+            moments += _moments(rows.numbers, at, len(keys))
         return moments
 
     def _named(self, pattern: str) -> Mask:

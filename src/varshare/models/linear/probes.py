@@ -8,6 +8,7 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.models.linear.fitted_rows import FittedRows
 from varshare.models.linear.least_squares import Solution
+from varshare.runtime.compiled import kernel
 from varshare.summaries.extreme_row import ExtremeRow
 from varshare.summaries.influence_sums import InfluenceSums
 from varshare.summaries.row_products import row_products
@@ -29,21 +30,18 @@ class ProbeSums(NamedTuple):
     levels: list[LevelTotals]
     """Σ w·p for the tested probes, within each absorbed level."""
     scores: InfluenceSums
-    """Of r times each of the first four probes, e²·LAST and LAST, where r = e / √(1 − h)."""
+    """Of e / √(1 − h) times the first four probes. Then, under a design, of e²·LAST and LAST."""
     lever: ExtremeRow
     """By its own leverage, beside the most that it could have had."""
 
     @staticmethod
     def of(rows: FittedRows) -> "ProbeSums":
-        batch, e = rows.batch, rows.residual[0]
-        probes, scores = np.empty((2, 6, batch.rows))
-        probes[ONE], probes[E] = 1.0, e
-        u, probes[LAST] = _directions(rows)
-        np.multiply(probes[LAST], u, out=probes[NEXT])
-        np.multiply(probes[NEXT], u, out=probes[AFTER])
-        np.multiply(e, e, out=probes[E2])
-        np.multiply(probes[:E2], e * np.sqrt(rows.inflation), out=scores[:E2])
-        scores[-2], scores[-1] = probes[E2] * probes[LAST], probes[LAST]
+        batch = rows.batch
+        probes = np.empty((E + 1, batch.rows))
+        scores = np.empty((1 + E2 + 2 * (not rows.design.is_simple), batch.rows))
+        _fill(*_directions(rows), rows.residual[0], rows.inflation, probes, scores)
+        if not rows.design.is_simple:
+            scores[-2], scores[-1] = probes[E2] * probes[LAST], probes[LAST]
         weighed = probes if batch.case_weights is None else probes * batch.case_weights
         levels = zip(rows.levels, rows.solution.gram.effects, strict=False)
         own = rows.own_leverage[lever := int(rows.own_leverage.argmax())]
@@ -51,7 +49,7 @@ class ProbeSums(NamedTuple):
             row_products(weighed, probes),
             row_products(rows.orthonormal, weighed[TESTED]),
             [LevelTotals(codes, len(table), weighed[TESTED]) for codes, table in levels],
-            InfluenceSums.of(scores, batch),
+            InfluenceSums.in_place(scores, batch),
             ExtremeRow.of(batch, lever, own, 1 - rows.leverage[lever] + own),
         )
 
@@ -75,10 +73,35 @@ def furthest_row(rows: FittedRows) -> ExtremeRow:
     return ExtremeRow.of(rows.batch, far, squares[far], 1.0 if weights is None else weights[far])
 
 
-def _directions(rows: FittedRows) -> tuple[Floats, Floats]:
+def _directions(rows: FittedRows) -> tuple[Floats, Floats, float]:
+    """u and LAST, and the factor that gives them a mean square of 1."""
     solution, root = rows.solution, math.sqrt(rows.solution.weight)
     if rows.level is None and len(rows.orthonormal) == solution.basis.degree:
         last = np.flatnonzero(solution.whitening.diagonal())[-1]
-        return rows.orthonormal[0] * root, rows.orthonormal[last] * root
-    fitted = rows.signal[0] * (root / (math.sqrt(max(solution.explained[0], 0.0)) or math.inf))
-    return fitted, fitted
+        return rows.orthonormal[0], rows.orthonormal[last], root
+    size = math.sqrt(max(solution.explained[0], 0.0)) or math.inf
+    return rows.signal[0], rows.signal[0], root / size
+
+
+@kernel
+def _fill(
+    u: Floats,
+    last: Floats,
+    factor: float,
+    e: Floats,
+    inflation: Floats,
+    probes: Floats,
+    scores: Floats,
+) -> None:
+    # A loop that writes to fewer rows vectorises.
+    for i in range(len(e)):
+        probes[ONE, i], probes[E2, i], probes[E, i] = 1.0, e[i] * e[i], e[i]
+    for i in range(len(e)):
+        probes[LAST, i] = probe = last[i] * factor
+        probes[NEXT, i] = probe = probe * (u[i] * factor)
+        probes[AFTER, i] = probe * (u[i] * factor)
+    for i in range(len(e)):
+        scores[0, i], scores[1 + ONE, i] = 1.0, e[i] * math.sqrt(inflation[i])
+    for k in range(LAST, E2):
+        for i in range(len(e)):
+            scores[1 + k, i] = scores[1 + ONE, i] * probes[k, i]
