@@ -77,6 +77,34 @@ def test_text_is_parsed_once(frame, save, parsed, opened, call, with_total):
     assert all(file.closed for file in opened)
 
 
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["north", " south ", "NA", "east"],
+        ["2020-01-31", "2020-02-29", "", "2020-12-01"],
+        ["$1.50", "$12.00", "n/a", "($3.00)"],
+        ["True", "False", "", "True"],
+    ],
+)
+def test_cells_that_repeat_read_the_same_in_a_large_file(
+    frame, save, parsed, opened, monkeypatch, spellings
+):
+    codes = np.digitize(frame.x, [4, 5, 6])
+    path = save(frame.assign(g=np.array(spellings)[codes]).to_csv(index=False))
+    found = vs.fit(path, "y", "g")
+    assert found.n == np.count_nonzero(codes != 2)
+    monkeypatch.undo()
+    whole = vs.fit(path, "y", "g")
+    assert (found.share, found.notes) == (pytest.approx(whole.share), whole.notes)
+
+
+def test_labels_are_kept_as_codes(frame, save, parsed, opened, monkeypatch):
+    sizes, write = [], spill.Spill._write
+    monkeypatch.setattr(spill.Spill, "_write", lambda s, b: sizes.append(len(b)) or write(s, b))
+    vs.groups(save(frame.assign(g="A long name " + frame.s.astype(str)).to_csv()), "y", "g")
+    assert 8 * ROWS < sum(sizes) < 12 * ROWS
+
+
 def test_result_reads_the_file_again_for_its_rows(frame, save, parsed, opened):
     path = save(frame.to_csv(index=False) + f",Total,,,{frame.x.sum()},{frame.y.sum()}\n")
     expected = vs.fit(frame, "y", ["x", "day"]).residuals
