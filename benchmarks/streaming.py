@@ -5,6 +5,7 @@ simulated in the temporary folder, and take about 5 GB at 100 million rows. `wid
 200 predictors instead, whose file takes 8 GB at 10 million rows. Needs Linux.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -88,6 +89,7 @@ def main(arguments):
     for millions in sizes:
         with tempfile.TemporaryDirectory() as folder:
             for form, path in writer(Path(folder), millions).items():
+                os.sync()  # Or else the first call would compete with the writing of the file.
                 for call in calls:
                     command = [sys.executable, "-m", __spec__.name, "--measure", call, path]
                     figures = subprocess.check_output(command, text=True).strip()

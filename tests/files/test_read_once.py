@@ -99,8 +99,13 @@ def test_cells_that_repeat_read_the_same_in_a_large_file(
 
 
 def test_labels_are_kept_as_codes(frame, save, parsed, opened, monkeypatch):
-    sizes, write = [], spill.Spill._write
-    monkeypatch.setattr(spill.Spill, "_write", lambda s, b: sizes.append(len(b)) or write(s, b))
+    sizes, close = [0], spill._close
+
+    def measured(file):
+        sizes.append(file.seek(0, 2) if file and not file.closed else 0)
+        close(file)
+
+    monkeypatch.setattr(spill, "_close", measured)
     vs.groups(save(frame.assign(g="A long name " + frame.s.astype(str)).to_csv()), "y", "g")
     assert 8 * ROWS < sum(sizes) < 12 * ROWS
 

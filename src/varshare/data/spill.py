@@ -55,22 +55,16 @@ class Spill:
         """A NumPy array, or what stands for it: `kept[start:stop]` gives those rows."""
         if array.dtype.hasobject or not array.size or self._fits(array.nbytes):
             return array
-        return _OnDisk(
-            self, self._write(np.ascontiguousarray(array).data), array.dtype, array.shape
-        )
+        start, _ = self._write(lambda file: file.write(np.ascontiguousarray(array).data))
+        return _OnDisk(self, start, array.dtype, array.shape)
 
     def keep_columns(self, columns: Sequence[Any]) -> Callable[[], list[Any]]:
         """NumPy and Arrow arrays of one length. Calling the answer gives them back."""
-        import pyarrow as pa
-
         in_arrow = [not isinstance(column, np.ndarray) for column in columns]
         kept = [self.keep(column) for column in columns if isinstance(column, np.ndarray)]
         others: Any = list(compress(columns, in_arrow))
         if not self._fits(bytes_held(others)):
-            batch = pa.record_batch(others, [""] * len(others))
-            with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as stream:
-                stream.write(batch)
-            others = _ArrowOnDisk(self, self._write(data := sink.getvalue()), len(data))
+            others = _ArrowOnDisk(self, *self._write(partial(_write_arrow, others)))
         with self._lock:
             self._lots.append((in_arrow, kept, others))
             return partial(self._fetch, len(self._lots) - 1)
@@ -103,28 +97,37 @@ class Spill:
                 self._in_memory += size
             return fits
 
-    def _write(self, data: Any) -> int:
+    def _write(self, write: Callable[[IO[bytes]], Any]) -> tuple[int, int]:
+        """Where it starts, and its size."""
         with self._lock:
             if self._closed:  # A thread may still be at work after an interrupt.
-                return 0
+                return 0, 0
             try:
                 if self._file is None:
                     self._file = tempfile.TemporaryFile()  # noqa: SIM115
                     weakref.finalize(self, _close, self._file)
                 start = self._file.seek(0, 2)
-                self._file.write(data)
+                write(self._file)
                 self._file.flush()
             except OSError as error:
                 raise VarshareError(
                     "The rows are too many to hold in memory, and the temporary folder cannot "
                     f"take them: {error.strerror}. Set TMPDIR to a folder with more room."
                 ) from None
-            return start
+            return start, self._file.tell() - start
 
 
 def bytes_held(columns: Sequence[Any]) -> int:
     """By Arrow arrays. Slices of one array share its buffers, so only the first counts them."""
     return sum(c.get_total_buffer_size() for c in columns if not c.offset or c is columns[0])
+
+
+def _write_arrow(columns: Sequence[Any], file: IO[bytes]) -> None:
+    import pyarrow as pa
+
+    batch = pa.record_batch(columns, [""] * len(columns))
+    with pa.ipc.new_stream(pa.PythonFile(file, "w"), batch.schema) as stream:
+        stream.write(batch)
 
 
 def _close(file: IO[bytes] | None) -> None:
