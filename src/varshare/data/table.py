@@ -198,6 +198,11 @@ class Table:
         """Make later batches short enough for a summary that works with this many columns."""
         self.batch_rows = min(self.batch_rows, max(BATCH_CELLS // (columns + 1), FEWEST_WIDE_ROWS))
 
+    def widen_batches(self) -> None:
+        """For a summary without scratch arrays. A file's batch takes more Python work than most."""
+        if self.source.paths:
+            self.batch_rows = max(self.batch_rows, 2 * BATCH_CELLS // self.width)
+
     def summarise(self, build: Callable[[Batch], Summary]) -> Summary:
         """Build a summary of each batch, and merge them. `build` runs on threads or workers."""
         summary: Summary = self._pass(partial(_build_and_merge, build))

@@ -21,7 +21,7 @@ from varshare.runtime.threads import ordered_map, thread_count
 # Row groups up to this size are decoded side by side; larger ones bit by bit, to bound memory.
 MOST_CELLS_AT_ONCE = 1 << 22
 # Smaller row groups and batches are read several at a time.
-CELLS_PER_RUN, FEWEST_RUN_ROWS = 1 << 19, 512
+CELLS_PER_RUN, FEWEST_RUN_ROWS = 1 << 21, 512
 ROWS_PER_PART = 1 << 23
 # Each column has a decoder with buffers of its own, and more of those would not stay in cache.
 COLUMNS_AT_ONCE = 64

@@ -39,8 +39,6 @@ class DelimitedReader(GridReader):
         if layout.separator != ",":
             suggested = suggested_mark(cell for row in layout.rows[:HEAD_ROWS] for cell in row[:50])
             self.likely_marks = suggested or LIKELY_MARKS.get(layout.separator, ".,")
-        size = min(max(file.size // BLOCKS_WANTED, SMALLEST_BLOCK), LARGEST_BLOCK)
-        self.block_size = size + BLOCK_BYTES_PER_COLUMN * len(self.used)
 
     def _head(self) -> str:
         """The first lines, whole."""
@@ -58,7 +56,10 @@ class DelimitedReader(GridReader):
         return head.decode()
 
     def parses(self) -> Iterator[Job]:
-        blocks = whole_records(self.text.blocks(self.block_size), self.skip, self.layout.separator)
+        # The first block is read alone, since it says how the others are to be read.
+        sizes = SMALLEST_BLOCK, min(self.file.size // BLOCKS_WANTED, LARGEST_BLOCK)
+        text = self.text.blocks(*(size + BLOCK_BYTES_PER_COLUMN * len(self.used) for size in sizes))
+        blocks = whole_records(text, self.skip, self.layout.separator)
         return (partial(self._parse, block) for block in blocks)
 
     def _parse(self, block: Block) -> Run:

@@ -31,8 +31,11 @@ class TextFile:
         self.file, self.encoding = file, encoding
         """Unknown for as long as the file has been plain ASCII."""
 
-    def blocks(self, size: int) -> Iterator[tuple[memoryview, float]]:
-        """Blocks of about `size` bytes, each with the fraction of the file that is read."""
+    def blocks(self, size: int, later: int = 0) -> Iterator[tuple[memoryview, float]]:
+        """Blocks of about `size` bytes, or after the first of `later` if that is more.
+
+        Each comes with the fraction of the file that is read.
+        """
         decoder, rest = None, b""
         size = size if self.file.compression or self.file.member else min(size, self.file.size + 1)
         with self.file.opened() as (stream, raw):
@@ -50,6 +53,7 @@ class TextFile:
                         # A block that ends with a line need not be copied to join the next.
                         block, rest = block[:end], block[end:].tobytes()
                     yield block.data, raw.tell() / self.file.size
+                    size = max(size, later)
                 if decoder:
                     decoder.decode(b"", final=True)
             except UnicodeError:

@@ -50,16 +50,19 @@ class Tokens(NamedTuple):
 
     def columns(self, records: Codes, positions: Sequence[int]) -> list[Any]:
         """Text without its quotes. The records must all reach these positions."""
-        firsts, rows = self.firsts[records], len(records)
+        firsts, rows = self._firsts_of(records), len(records)
         if rows >= ROWS_WORTH_AN_ARRAY:
             return [self._joined(firsts, [position]) for position in positions]
         joined = self._joined(firsts, positions)
         return [joined.slice(at * rows, rows) for at in range(len(positions))]
 
     def flags(self, records: Codes, positions: Sequence[int], ignored: Codes) -> Mask:
-        return flag_cells(
-            Cells(self.text, self.starts, self.firsts[records], 1), positions, ignored
-        )
+        cells = Cells(self.text, self.starts, self._firsts_of(records), 1)
+        return flag_cells(cells, positions, ignored)
+
+    def _firsts_of(self, records: Codes) -> NDArray[np.int32]:
+        """The records rise, so as many as there are must be all."""
+        return self.firsts[:-1] if len(records) == len(self.firsts) - 1 else self.firsts[records]
 
     def _joined(self, firsts: Any, positions: Sequence[int]) -> Any:
         cells = self.text, self.starts, firsts, np.array(positions, np.int64)

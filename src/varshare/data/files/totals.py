@@ -16,10 +16,10 @@ from varshare.data import arrow
 from varshare.data.cells.numbers import loose_numbers
 from varshare.data.cells.text import matching, trimmed
 from varshare.data.files.total_labels import Label, labels_of
-from varshare.data.hashing import ODD_A, ODD_B
+from varshare.data.hashing import ODD_A, ODD_B, u64
 from varshare.data.levels import keys_of
 from varshare.data.scan import extent
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import summing_kernel
 from varshare.runtime.threads import ordered_map
 
 # However coarse the rounding, a sum is this near, and a mean this part of a standard deviation.
@@ -135,25 +135,26 @@ def _labels_except(as_data: Codes, rows: Rows) -> Any:
 
 def _moments(numbers: Floats, groups: Codes, size: int) -> Floats:
     """For each group and column, the count, the sum and the sum of squares. Group -1 is none."""
-    moments = np.zeros((size, 3, numbers.shape[1]))
-    _add_moments(np.ascontiguousarray(numbers.T), groups, moments)
-    return moments
+    moments = np.zeros((size + 1, 3, numbers.shape[1]))
+    edges = np.flatnonzero(np.concatenate([[True], groups[1:] != groups[:-1], [True]]))
+    _add_moments(np.ascontiguousarray(numbers.T), edges[: len(groups) + 1], groups, moments)
+    return moments[:-1]
 
 
-@kernel
-def _add_moments(columns: Floats, groups: Codes, moments: Floats) -> None:
-    for column in range(len(columns)):
-        count = total = squares = 0.0
-        for row in range(len(groups)):
-            value, group = columns[column, row], groups[row]
-            if value == value:
-                count, total, squares = count + 1, total + value, squares + value * value
-            if row + 1 == len(groups) or groups[row + 1] != group:
-                if group >= 0:
-                    moments[group, 0, column] += count
-                    moments[group, 1, column] += total
-                    moments[group, 2, column] += squares
-                count = total = squares = 0.0
+@summing_kernel
+def _add_moments(columns: Floats, edges: Codes, groups: Codes, moments: Floats) -> None:
+    """The rows between two `edges` are of one group."""
+    for run in range(len(edges) - 1):
+        for column in range(len(columns)):
+            count = total = squares = 0.0
+            for row in range(u64(edges[run]), u64(edges[run + 1])):
+                is_number = columns[column, row] == columns[column, row]
+                value = columns[column, row] if is_number else 0.0
+                count, total, squares = count + is_number, total + value, squares + value * value
+            group = groups[edges[run]]
+            moments[group, 0, column] += count
+            moments[group, 1, column] += total
+            moments[group, 2, column] += squares
 
 
 def _last_digit(numbers: Floats) -> Floats:
