@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pyarrow.parquet as pq
+from pyarrow import csv
 
 import varshare as vs
 from benchmarks.speed import Race
@@ -70,8 +71,22 @@ def file_races(frame, database, folder):
         )
 
 
+def reader_races(frame, folder):
+    """What each library's CSV reader would cost in place of ours, before any check of the cells."""
+    frame.write_csv(path := folder / "rows.csv")
+    used = csv.ConvertOptions(include_columns=["y", "x"])
+    readers = {
+        "PyArrow's reading alone": partial(csv.read_csv, path, convert_options=used),
+        "polars' reading alone": partial(pl.read_csv, path, columns=["y", "x"]),
+    }
+    for name, read in readers.items():
+        ours = partial(vs.fit, path, "y", "x", confidence_level=None)
+        yield Race(f"`fit`, R² alone, CSV, {SIZE}", ours, name, read, 1)
+
+
 def races():
     frame = simulated(ROWS, levels=LEVELS)
     yield from memory_races(frame, duckdb.connect())
     with tempfile.TemporaryDirectory() as folder:
         yield from file_races(frame, duckdb.connect(), Path(folder))
+        yield from reader_races(frame, Path(folder))

@@ -78,7 +78,7 @@ def test_ordinary_file_reads_as_the_clean_one(read, save, variant):
         ("\n \n", "is empty"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
         (bytes(range(256)), "--encoding"),
-        (gzip.compress(CLEAN.encode())[:-12], "data.csv.*cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "data.csv.*cut short"),
         (lzma.compress(CLEAN.encode())[:-30], "data.csv.*cut short"),
         (ORDINARY["zstandard"][:-5], "data.csv.*cut short"),
     ],

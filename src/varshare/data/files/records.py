@@ -1,6 +1,6 @@
 """A text file as blocks of UTF-8, cut between records so that they can be parsed side by side.
 
-PyArrow's reader takes twice as long, and lets a stray quote swallow rows in silence.
+docs/architecture.md says why no library's reader does this.
 """
 
 import codecs

@@ -200,7 +200,8 @@ class _Audit:
     def __init__(self, sweep: Sweep) -> None:
         self.sweep, held, above = sweep, [], []
         self.whole: Any = 0.0
-        low = high = np.nan
+        low: Any = np.nan
+        high: Any = np.nan
         self.digit: Any = 1.0
         for labelled, between, lows, highs, digit in ordered_map(_summed, sweep()):
             held.append(labelled)
