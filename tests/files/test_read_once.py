@@ -110,6 +110,15 @@ def test_labels_are_kept_as_codes(frame, save, parsed, opened, monkeypatch):
     assert 8 * ROWS < sum(sizes) < 12 * ROWS
 
 
+@pytest.mark.parametrize("by", [[], ["--by", "s"]])
+def test_command_draws_its_page_from_the_same_parse(frame, save, parsed, opened, cli, tmp_path, by):
+    path, page = save(frame.to_csv(index=False)), tmp_path / "page.html"
+    cli("fit", path, "-y", "y", "-x", "x", "--report", page, *by)
+    assert "<svg" in page.read_text() or "<img" in page.read_text()
+    assert sum(parsed) < path.stat().st_size + 1.5 * BLOCK
+    assert {file.closed for file in opened} == {True}
+
+
 def test_result_reads_the_file_again_for_its_rows(frame, save, parsed, opened):
     path = save(frame.to_csv(index=False) + f",Total,,,{frame.x.sum()},{frame.y.sum()}\n")
     expected = vs.fit(frame, "y", ["x", "day"]).residuals

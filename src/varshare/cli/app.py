@@ -77,7 +77,10 @@ def command(*shared: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
             if formula is not None:
                 given |= {"y": formula, "x": None}
             stated = {n: value for n, value in given.items() if value is not None or n not in added}
-            output.deliver(function(**_as_in_python(stated)))
+            from varshare.data.spill import closing_spills
+
+            with closing_spills():
+                output.deliver(function(**_as_in_python(stated)))
 
         own = [p.replace(default=None) if p.name in optional else p for p in own]
         add_command(function, run, own, added | OUTPUT)

@@ -25,7 +25,13 @@ _of_this_call: ContextVar[weakref.WeakSet["Spill"]] = ContextVar("spills")
 
 @contextmanager
 def closing_spills() -> Iterator[None]:
-    """Close those that are made meanwhile, which a result or a traceback could keep for long."""
+    """Close those that are made meanwhile, which a result or a traceback could keep for long.
+
+    The outermost one does so, since a command draws its chart after its call has returned.
+    """
+    if _of_this_call.get(None) is not None:
+        yield
+        return
     token = _of_this_call.set(spills := weakref.WeakSet["Spill"]())
     try:
         yield
