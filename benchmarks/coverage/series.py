@@ -41,6 +41,15 @@ def serial(rng, call, rows, correlation, share, named):
     return interval(call, *autoregressive(rng, 3, rows, correlation), share, **options)
 
 
+def noisy_walks(rng, call, rows, noise, share):
+    """Measured with error, a walk can look like a few shifts of the mean. Each has a spread near 1.
+
+    A score's truth is that of walks begun afresh, in which the predictor has its expected spread.
+    """
+    walks = autoregressive(rng, 3, rows, 1) * np.sqrt(6 / rows)
+    return interval(call, *(walks + noise * rng.normal(size=(3, rows))) / np.hypot(1, noise), share)
+
+
 def runs(rng, call, subjects, rows, share):
     x, other, noise = np.repeat(rng.normal(size=(3, subjects)), rows, axis=1)
     return interval(call, x, other, (noise + rng.normal(size=len(x))) / np.sqrt(2), share)
@@ -66,6 +75,11 @@ def settings():
         for rows in (300, 3000) if call in ("fit", "groups", "apportion", "explain") else ():
             sample = partial(serial, call=call, rows=rows, correlation=1, share=0.0, named=named)
             yield Setting(label, f"random walks, {rows} rows", 0.0, sample, repeats)
+    for call, rows, noise in product(CALLS[:5], (300, 3000), (1, 3)):
+        share = 0.5 if call in ("score", "compare") else 0.0
+        sample = partial(noisy_walks, call=call, rows=rows, noise=noise, share=share)
+        name = f"{rows} rows, errors of {noise} times their spread"
+        yield Setting(f"{call}, noisy walks", name, share, sample, REPEATS.get(call, 400))
     for call in ("fit", "explain"):
         repeats = REPEATS.get(call, 400)
         for (subjects, rows), share in product(((30, 10), (200, 3), (40, 100)), (0.0, 0.3)):

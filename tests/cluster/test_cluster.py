@@ -170,8 +170,7 @@ def test_segments_on_a_cluster_are_as_in_memory_and_share_their_passes(
         passes.clear()
         call(parts if name is None else dd.from_pandas(table[table["region"] == name], 2))
         alone.append(len(passes))
-    # One pass finds the segments. Where the rows look serial, three ask whether those sort them.
-    assert together <= max(alone) + 1 + 3 * ("serially dependent" in str(result.overall))
+    assert together <= max(alone) + 1  # One pass finds the segments.
 
 
 def test_a_segment_on_a_cluster_can_be_read_again_and_bad_rows_are_refused(frame, client):

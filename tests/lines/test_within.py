@@ -98,7 +98,9 @@ def test_errors_of_levels_and_intercept_match_sandwich(published, name):
     case = published[f"errors_{name}"]
     for kind, cluster in (("robust", None), ("clustered", case["options"]["cluster"])):
         diet = "Diet" if name == "chicks" else None
-        fit = vs.fit(case["path"], case["y"], case["x"], cluster=cluster, categorical=diet)
+        fit = vs.fit(
+            case["path"], case["y"], case["x"], cluster=cluster, categorical=diet, time=False
+        )
         assert list(fit.coefficients.values()) == close(case["expected"]["coefficients"])
         assert [fit.standard_errors[t] for t in fit.coefficients] == close(case["expected"][kind])
 

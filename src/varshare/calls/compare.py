@@ -62,8 +62,10 @@ def compare(
     return under_design(table, partial(_analyse, constant, level), level)
 
 
-def _analyse(constant: float | None, level: float | None, table: Table) -> Analysis[CompareResult]:
-    errors = table.summarise(partial(PairedErrors.of, baseline=constant))
+def _analyse(
+    constant: float | None, level: float | None, table: Table, errors: PairedErrors | None = None
+) -> Analysis[CompareResult]:
+    errors = errors or table.summarise(partial(PairedErrors.of, baseline=constant))
     known = provenance("compare", table, [], level, baseline=constant)
     first, second = (
         score_result(
@@ -88,4 +90,6 @@ def _analyse(constant: float | None, level: float | None, table: Table) -> Analy
         method=METHOD,
         **known,
     )
-    return Analysis(result, partial(signals_and_errors, [errors.a], constant, "ab"), is_fit=False)
+    fitted = partial(signals_and_errors, [errors.a], constant, "ab")
+    again = partial(_analyse, constant, level, errors=errors)
+    return Analysis(result, fitted, again=again)

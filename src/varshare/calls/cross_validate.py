@@ -20,7 +20,6 @@ from varshare.calls.common.splits import is_splitter, own_folds, splitter_notes,
 from varshare.data.batch import Batch
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table
-from varshare.inference.blocks import Fitted
 from varshare.inference.ratio import with_shared_training
 from varshare.models.predictions.coding import InputCoding
 from varshare.models.predictions.folds import OutOfFold, out_of_fold, over_splits
@@ -30,6 +29,7 @@ from varshare.results.base import provenance
 from varshare.results.score.predictions import Predictions
 from varshare.results.score.result import ScoreResult, score_result
 from varshare.runtime.seeds import seeded
+from varshare.summaries.cell_sums import Fitted
 from varshare.summaries.error_moments import ErrorMoments
 from varshare.summaries.prediction_errors import OutputErrors
 from varshare.summaries.scale import is_constant
@@ -141,7 +141,7 @@ class _Validation:
         by_row[held_out.tested] = held_out.predictions
         method = METHOD.format(splits=splits) + BY_PROBABILITIES * self.learner.classifies
         result = replace(result, method=method)
-        return Analysis(result, partial(_fitted, moments, by_row), is_fit=False)
+        return Analysis(result, partial(_fitted, moments, by_row))
 
     def _predict(self, table: Table, batch: Batch, fold: Codes | None) -> tuple[OutOfFold, float]:
         inputs = InputCoding(self.learner, table.fields, table.labels, batch).inputs(batch)

@@ -8,7 +8,12 @@ from varshare.calls.common.formula.arguments import for_fit
 from varshare.calls.common.formula.decorator import with_formula
 from varshare.calls.common.given import given_role
 from varshare.calls.common.opener import design_options, open_call
-from varshare.calls.common.polynomials import check_degree, checked_regressions, polynomial_basis
+from varshare.calls.common.polynomials import (
+    check_degree,
+    checked_regressions,
+    checked_solution,
+    polynomial_basis,
+)
 from varshare.calls.common.segments.decorator import segmented
 from varshare.calls.common.segments.lines import fit_segments
 from varshare.data.source import Reading, Role
@@ -16,6 +21,7 @@ from varshare.data.table import Table
 from varshare.errors import VarshareError, option
 from varshare.models.linear.basis import Basis
 from varshare.models.linear.fitted_rows import signal_and_residual
+from varshare.models.linear.least_squares import Solution
 from varshare.models.linear.regression import Wanted
 from varshare.results.fit.equation import Equation
 from varshare.results.fit.result import FitResult, fit_result
@@ -91,9 +97,16 @@ def _analyse(
     basis = (
         polynomial_basis(table, degree, degree, centred) if degree > 1 else Basis(intercept=centred)
     )
+    return _of_solution(checked_solution(table, basis), intercept, confidence_level, table)
+
+
+def _of_solution(
+    solution: Solution, intercept: bool, confidence_level: float | None, table: Table
+) -> Analysis[FitResult]:
     leave_out = confidence_level is not None and not table.has("given")
-    wanted = Wanted([degree], confidence_level, leave_out)
-    (found,) = checked_regressions(table, basis, wanted)
+    wanted = Wanted([solution.basis.degree], confidence_level, leave_out)
+    (found,) = checked_regressions(table, solution, wanted)
     equation = Equation.of(table, found, intercept)
     result = fit_result(table, found, equation, intercept, confidence_level)
-    return Analysis(result, partial(signal_and_residual, found.solution))
+    again = partial(_of_solution, solution, intercept, confidence_level)
+    return Analysis(result, partial(signal_and_residual, found.solution), again=again)

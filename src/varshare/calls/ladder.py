@@ -5,12 +5,18 @@ from typing import Any, Unpack
 
 from varshare.calls.common.dependence import Analysis, under_design
 from varshare.calls.common.opener import design_options, open_call
-from varshare.calls.common.polynomials import check_degree, checked_regressions, polynomial_basis
+from varshare.calls.common.polynomials import (
+    check_degree,
+    checked_regressions,
+    checked_solution,
+    polynomial_basis,
+)
 from varshare.calls.common.segments.decorator import segmented
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table
 from varshare.models.linear.best_degree import best_degree
 from varshare.models.linear.fitted_rows import signal_and_residual
+from varshare.models.linear.least_squares import Solution
 from varshare.models.linear.regression import Wanted
 from varshare.results.base import provenance
 from varshare.results.fit.equation import Equation
@@ -64,8 +70,14 @@ def _analyse(
     asked: int | None, confidence_level: float | None, table: Table
 ) -> Analysis[LadderResult]:
     basis = polynomial_basis(table, asked or 1, asked or DEFAULT_DEGREE, intercept=True)
-    wanted = Wanted(range(1, basis.degree + 1), confidence_level, leave_out=True)
-    found = checked_regressions(table, basis, wanted)
+    return _of_solution(checked_solution(table, basis), asked, confidence_level, table)
+
+
+def _of_solution(
+    solution: Solution, asked: int | None, confidence_level: float | None, table: Table
+) -> Analysis[LadderResult]:
+    wanted = Wanted(range(1, solution.basis.degree + 1), confidence_level, leave_out=True)
+    found = checked_regressions(table, solution, wanted)
     equations = [Equation.of(table, each, intercept=True) for each in found]
     fits = tuple(
         fit_result(table, each, equation, True, confidence_level)
@@ -91,4 +103,5 @@ def _analyse(
         _equations=equations,
         **known,
     )
-    return Analysis(result, partial(signal_and_residual, found[best.degree - 1].solution))
+    fitted = partial(signal_and_residual, found[best.degree - 1].solution)
+    return Analysis(result, fitted, again=partial(_of_solution, solution, asked, confidence_level))

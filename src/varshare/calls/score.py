@@ -60,13 +60,21 @@ def score(
 
 
 def _analyse(
-    constant: float | None, multioutput: Any, level: float | None, table: Table
+    constant: float | None,
+    multioutput: Any,
+    level: float | None,
+    table: Table,
+    errors: OutputErrors | None = None,
 ) -> Analysis[ScoreResult]:
     role = "prediction"
-    (moments,) = table.summarise(partial(OutputErrors.of, role=role, baseline=constant))
+    (moments,) = errors = errors or table.summarise(
+        partial(OutputErrors.of, role=role, baseline=constant)
+    )
     ratios = checked_ratios(table, moments, role, constant, level)
     averaging = multioutput if len(moments) > 1 else None
     known = provenance("score", table, [], level, baseline=constant, multioutput=averaging)
     predictions = Predictions.of(table, role, constant)
     result = score_result(predictions, moments, ratios, multioutput, **known)
-    return Analysis(result, partial(signals_and_errors, moments, constant, [role]), is_fit=False)
+    fitted = partial(signals_and_errors, moments, constant, [role])
+    again = partial(_analyse, constant, multioutput, level, errors=errors)
+    return Analysis(result, fitted, again=again)

@@ -11,6 +11,8 @@ from varshare.arrays import Codes, Floats
 from varshare.data.levels import read_only
 
 _ONES: Floats = read_only(np.ones(1 << 17))
+SEGMENT = "segment"
+"""The role, among a batch's objects, of a number that stands for each row's `by` labels."""
 
 
 class Groups(NamedTuple):

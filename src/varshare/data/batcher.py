@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats, Mask
-from varshare.data.batch import Batch, Groups
+from varshare.data.batch import SEGMENT, Batch, Groups
 from varshare.data.levels import Levels, crossed_codes, keys_of, pair_keys, read_only
 from varshare.data.scan import as_floats, scan, scan_integers
 from varshare.data.source import Chunk, Field, Raw
@@ -56,10 +57,18 @@ class Batcher:
         }
         self.keyed: set[int] = set()
         """The fields that `Table.read_as_keys` has taken out of `levels`."""
+        self.marks_segments = False
+        """Whether batches get the role `SEGMENT`, where their source is divided."""
         self.crossed_levels = {
             name: [Levels() for _ in range(sum(self._width(role, name) for role in roles) - 1)]
             for name, roles in crossings.items()
         }
+
+    def marking_segments(self) -> "Batcher":
+        """It shares these codes."""
+        batcher = copy(self)
+        batcher.marks_segments = True
+        return batcher
 
     def absorb(self, other: "Batcher") -> None:
         """Take in the labels that another has met, so that these codes serve its rows too."""
@@ -88,9 +97,11 @@ class Batcher:
     def build(self, index: int, chunk: Chunk, in_order: InOrder) -> tuple[Batch, Tally]:
         raws, checksums = chunk.load(), [index]
         batch = Batch(len(raws[0]), {}, {}, {}, {})
+        if self.marks_segments and len(raws) > len(self.fields):
+            batch.objects[SEGMENT] = [raws[-1]()]
         labelled: list[tuple[int, Any]] = []
         gaps: list[tuple[Field, Mask]] = []
-        for position, (field, raw) in enumerate(zip(self.fields, raws, strict=True)):
+        for position, (field, raw) in enumerate(zip(self.fields, raws, strict=False)):
             if field.kind == "number":
                 absent, checksum = _add_numbers(batch, field, raw, chunk.place)
                 checksums.append(checksum)

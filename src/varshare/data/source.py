@@ -65,7 +65,10 @@ class Chunk(NamedTuple):
     """A run of rows that has not been read yet."""
 
     load: Callable[[], Sequence[Raw]]
-    """One array per field. It runs on a worker thread, so the slow work belongs here."""
+    """One array per field. It runs on a worker thread, so the slow work belongs here.
+
+    A source that `by` divides ends with a function that marks each row's segment.
+    """
     place: Callable[[int], str]
     """Where the user finds this chunk's row i, such as 'row 29,001'."""
     done: float

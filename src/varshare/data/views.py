@@ -9,8 +9,6 @@ import numpy as np
 
 from varshare.data.batch import Batch
 from varshare.data.passes import Pass, Step
-from varshare.data.segments.coding import BY
-from varshare.data.source import Role
 from varshare.data.table import Table
 from varshare.data.terms.recipe import Recipe, TermBatcher
 
@@ -20,18 +18,29 @@ from varshare.data.terms.recipe import Recipe, TermBatcher
 class WatchedTable(Table):
     """Its first pass also builds `seen`, which so costs no reading of its own."""
 
-    __slots__ = ("_watch", "seen")
+    __slots__ = ("_starts", "_watch", "seen")
 
     def __init__(self, table: Table, watch: Step) -> None:
         vars(self).update(vars(table))
         self._watch = watch
+        self._starts: dict[int, Mapping[int, int]] = {}
+        """For each length of chunk that was read, the number of each batch's first row."""
         self.seen: Any = None
 
     def _run(self, step: Step, rows: int) -> Pass:
-        if self.seen is not None:
+        if rows in self._starts:
             return super()._run(step, rows)
-        tally, both = super()._run(partial(_Both.add, step, self._watch), rows)
-        summary, self.seen = both or (None, None)
+        batcher, is_first = self.batcher, self.seen is None
+        if is_first:
+            step, self.batcher = partial(_Both.add, step, self._watch), batcher.marking_segments()
+        try:
+            tally, both = super()._run(partial(_Both.add, step, BatchSizes.add), rows)
+        finally:
+            self.batcher = batcher
+        summary, sizes = both or (None, BatchSizes())
+        self._starts[rows] = sizes.starts()
+        if is_first:
+            summary, self.seen = summary or (None, None)
         return Pass(tally, summary)
 
 
@@ -79,7 +88,7 @@ class DerivedTable(Table):
         vars(self).update(vars(table))
         self.roles, self._derive = tuple(dict.fromkeys([*table.roles, *roles])), derive
         self._starts: dict[int, Mapping[int, int]] = {}
-        if isinstance(table, DerivedTable):
+        if isinstance(table, DerivedTable | WatchedTable):
             self._starts = table._starts  # noqa: SLF001
 
     def _run(self, step: Step, rows: int) -> Pass:
@@ -97,7 +106,9 @@ def _derived(
     batch: Batch,
 ) -> Any:
     if starts is not None:
-        batch = batch.with_column("row", np.arange(batch.rows, dtype=float) + starts[place])
+        batch = batch.with_column(
+            "row", np.arange(float(starts[place]), starts[place] + batch.rows)
+        )
     return step(summary, place, derive(batch))
 
 
@@ -108,15 +119,6 @@ def with_inputs(table: Table) -> Table:
     if table.batcher is not None:  # A pickled table has none.
         plain.batcher = TermBatcher(table.batcher, Recipe(), is_new=False)
     return plain
-
-
-def with_segments(table: Table) -> Table | None:
-    """The same rows with their `by` columns, if the table is the whole of several segments."""
-    if (source := getattr(table.source, "with_by", None)) is None:
-        return None
-    rules: dict[str, Any] = {**table.batcher.on_missing, BY: "keep"}
-    roles = {name: Role(None, "either", missing=rule) for name, rule in rules.items()}
-    return Table(source, roles, table.reading, {})
 
 
 def with_incomplete_rows(table: Table) -> Table:

@@ -5,64 +5,33 @@ Blocks of L rows miss the covariance across their edges, which is about Γ / L o
 at L ∝ (n·Γ²)^⅓.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats
-from varshare.data.batch import Batch
 from varshare.inference.quantiles import student
 from varshare.inference.serial import LEAST_CORRELATION, serial_score
-from varshare.summaries.totals import LevelTotals
-
-Fitted = Callable[[Batch], tuple[Floats, Floats]]
-"""A batch's centred signal and its residual, in one unit of order 1, with a row for each fit."""
+from varshare.summaries.cell_sums import ERROR, FIT, NOISE, OUTCOME, PRODUCT, SIGNAL, CellSums
 
 # An interval needs longer blocks than the best estimate of a variance does. These constants are
 # what `python -m benchmarks.coverage series` needs, from AR(0.5) up to random walks.
-LENGTHENING, FEWEST_BLOCKS = 1.5, 3
+LENGTHENING = 1.5
+# The slow part of the noise most often comes from sorting by a column that is not used. Only where
+# the signal drifts too can the two be mistaken for each other.
+FEWEST_BLOCKS, FEWEST_IF_BOTH_DRIFT = 6, 4
 # A fit takes the slowest drift out of a random walk, which leaves residuals that seem to allow
 # up to the first of these many blocks. The walk itself seldom allows the second.
-WALK_RESIDUAL_BLOCKS, WALK_BLOCKS = 10, 5
-# In a walk of n rows, neighbours' correlation seldom falls short of 1 by more than this over n, or
-# by the next with errors of measurement. Rougher noise gets more blocks: its slow part most often
-# comes from sorting by a column that is not used.
-WALK_ROUGHNESS, MEASUREMENT, FEWEST_FOR_ROUGH = 30, 0.2, 6
+DRIFT_BLOCKS, WALK_BLOCKS = 12, 8
+# Neighbours in a walk are correlated more than this, unless its errors of measurement are large.
+SMOOTH = 0.75
 # A drifting spread, or a drifting predictor, would otherwise leave no degrees of freedom.
 FEWEST_FOR_SQUARES = 10
-# More would cost memory, and leave the interval as it is.
-MOST_BLOCKS = 2_000
+# More would cost time, and narrow the interval by under 1%.
+MOST_BLOCKS = 500
 # The levels at which memory is believed: between neighbouring cells, and between runs of them.
 NEAR_LEVEL, FAR_LEVEL, RUN_CELLS, FEWEST_RUNS = 0.02, 0.001, 4, 24
-ERROR, PRODUCT, NOISE, SIGNAL, OUTCOME = range(5)
-
-
-class CellSums(NamedTuple):
-    """Of v = (1, e, s·e, e², s², s + e) for the signal s and the residual e of each fit."""
-
-    totals: LevelTotals
-    """Of the rows, and then of w·v, within each cell."""
-    firsts: Floats
-    seconds: Floats
-    """Σ w²·v and Σ w²·v²."""
-
-    @staticmethod
-    def of(fitted: Fitted, batch: Batch) -> "CellSums":
-        assert batch.cluster is not None
-        (s, e), ones = fitted(batch), np.ones(batch.rows)
-        v = np.vstack([ones, e, s * e, e * e, s * s, s + e])
-        counts, weights, squared = (
-            ones if w is None else w
-            for w in (batch.counts, batch.case_weights, batch.squared_weights)
-        )
-        totals = LevelTotals(*batch.cluster, np.vstack([counts, v * weights]))
-        return CellSums(totals, v @ squared, (v * v) @ squared)
-
-    def means(self, kind: int) -> Floats:
-        """Of one quantity, such as `ERROR`: a row for each fit, and a column for each cell."""
-        _, weights, *totals = self.totals.table[self.totals.table[:, 0] > 0].T
-        return np.reshape(totals, (OUTCOME + 1, -1, len(weights)))[kind] / weights  # type: ignore[no-any-return]
 
 
 class Memory(NamedTuple):
@@ -73,53 +42,50 @@ class Memory(NamedTuple):
     """Whether the outcome and the residuals both look like random walks."""
 
 
-def memory_of(sums: CellSums, has_trend: bool, is_fit: bool) -> Memory | None:
+def memory_of(sums: CellSums, has_trend: bool) -> Memory | None:
     """None where the rows behave as independent ones.
 
-    A signal that `has_trend` follows the clock, so its drift is no sampling error. One that
-    `is_fit` to these very rows may have followed the drift of their noise.
+    A signal that `has_trend` follows the clock, so its drift is no sampling error.
     """
-    table = sums.totals.table
-    rows, weights, *totals = table[table[:, 0] > 0].T
-    means = np.sum(totals, axis=1) / weights.sum()
-    series = totals - means[:, None] * weights
-    squares = sums.seconds[1:] - means * (2 * sums.firsts[1:] - means * sums.firsts[0])
-    squares *= squares > 1e-12 * sums.seconds[1:]
+    rows, series, squares = sums.centred()
 
     def cuts(kind: int, level: float) -> list[_Cut]:
-        places = np.arange(len(series)).reshape(OUTCOME + 1, -1)[kind]
-        return [
-            cut
-            for i in places
-            if squares[i]
-            for cut in _cuts(series[i], squares[i], rows.sum(), level)
-        ]
+        fits = zip(series[kind], squares[kind], strict=True)
+        return [cut for totals, own in fits if own for cut in _cuts(totals, own, rows.sum(), level)]
+
+    def drifts(kind: int, blocks: int) -> bool:
+        return any(cut.blocks < blocks for cut in cuts(kind, NEAR_LEVEL))
 
     errors = cuts(ERROR, NEAR_LEVEL)
     of_squares = cuts(NOISE, FAR_LEVEL) + ([] if has_trend else cuts(SIGNAL, FAR_LEVEL))
-    counts = [
-        max(cut.blocks, FEWEST_BLOCKS if cut.is_smooth else FEWEST_FOR_ROUGH)
-        for cut in errors + cuts(PRODUCT, FAR_LEVEL)
-    ]
-    counts += [max(cut.blocks, FEWEST_FOR_SQUARES) for cut in of_squares]
-    if not counts:
+    if not (linear := errors + cuts(PRODUCT, FAR_LEVEL)) and not of_squares:
         return None
+    both_drift = any(cut.blocks < DRIFT_BLOCKS for cut in errors) and drifts(FIT, DRIFT_BLOCKS)
+    fewest = FEWEST_IF_BOTH_DRIFT if both_drift else FEWEST_BLOCKS
+    counts = [max(cut.blocks, fewest) for cut in linear]
+    counts += [max(cut.blocks, FEWEST_FOR_SQUARES) for cut in of_squares]
     blocks = min(round(min(counts)), len(rows), MOST_BLOCKS)
-    may_wander = is_fit and any(
-        cut.is_smooth and cut.blocks < WALK_RESIDUAL_BLOCKS for cut in errors
-    )
-    wanders = may_wander and any(cut.blocks < WALK_BLOCKS for cut in cuts(OUTCOME, FAR_LEVEL))
-    if wanders:
+    may_wander = both_drift and drifts(OUTCOME, WALK_BLOCKS)
+    if wanders := may_wander and any(map(_may_be_spurious, series[FIT], series[ERROR])):
         blocks = 2  # No blocks of a walk are independent. Two leave the least to lean on.
     effect = max((cut.design_effect for cut in errors), default=1.0)
     return Memory(blocks, max(float(rows.sum()) / effect, 2.0), wanders)
 
 
+def _may_be_spurious(signal: Floats, residual: Floats) -> bool:
+    """Of two that drift: unless the noise is rough, and the signal also explains the steps."""
+    if residual[1:] @ residual[:-1] > SMOOTH * (residual @ residual):
+        return True
+    products = np.diff(signal) * np.diff(signal + residual)
+    # Errors of measurement enter two steps each, which raises this variance by up to a half.
+    return bool(
+        products.sum() <= student(1 - FAR_LEVEL, np.inf) * np.sqrt(1.5 * products @ products)
+    )
+
+
 class _Cut(NamedTuple):
     blocks: float
     design_effect: float
-    is_smooth: bool = False
-    """Whether neighbours are as alike as those of a random walk."""
 
 
 def _cuts(totals: Floats, squares: float, rows: float, level: float) -> Iterator[_Cut]:
@@ -128,14 +94,12 @@ def _cuts(totals: Floats, squares: float, rows: float, level: float) -> Iterator
     within, scatter = float(totals @ totals / squares), float(np.linalg.norm(totals**2) / squares)
     if within - 1 > max(2 * LEAST_CORRELATION, student(1 - level, np.inf) * scatter / 2):
         yield _Cut(len(totals), within)
-    correlation = float(totals[1:] @ totals[:-1]) / squares * len(totals) / rows
-    is_smooth = 1 - correlation < max(WALK_ROUGHNESS / rows, MEASUREMENT)
     while True:
         if serial_score(totals, level, least=0.0) > 1:
             span, reach = _autocorrelation_time(totals)
             length = max(LENGTHENING * (len(totals) * reach**2) ** (1 / 3), 1.0)
             if (effect := span * float(totals @ totals) / squares) > 1 + 2 * LEAST_CORRELATION:
-                yield _Cut(len(totals) / length, effect, is_smooth)
+                yield _Cut(len(totals) / length, effect)
         # Joining cells into runs brings out a memory that is weak but long.
         totals, level = np.add.reduceat(totals, np.arange(0, len(totals), RUN_CELLS)), FAR_LEVEL
         if len(totals) < FEWEST_RUNS:

@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from varshare.arrays import Floats, Mask
-from varshare.data.batch import Batch
+from varshare.data.batch import SEGMENT, Batch
 from varshare.data.levels import row_codes
 
 OUTCOME = "y"
 PREDICTORS = ("x", "given", "prediction", "a", "b", "baseline")
-SEGMENT = "segment"
 OTHERS = ("weights", "time", SEGMENT)
 # A column is still sorted if this part of its steps go the other way, as in files that were joined.
 # A predictor may start afresh only twice, or each subject's days in a panel would pass for a sort.

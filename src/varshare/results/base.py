@@ -112,9 +112,9 @@ class Result:
         object.__setattr__(self, "notes", arranged(self.notes))
 
     def _covering(self, other: Any) -> dict[str, Any]:
-        """Changes to fields that set limits but are no `Interval`, to cover another reading's too.
+        """Changes to the figures, beyond intervals, that took the rows of a series as independent.
 
-        `other` is None where that reading has no answer.
+        `other` is the answer from blocks of time, or None where those allow none.
         """
         return {}
 

@@ -29,7 +29,7 @@ STRATIFIED = " The variance was taken within strata."
 BLOCKED = " The clusters were {blocks} blocks of time, whose length followed its memory."
 WIDENED = (
     " The rows were serially dependent, so each interval was widened to hold that from {blocks} "
-    "blocks of them as clusters."
+    "blocks of them as clusters. Any standard errors and tests allow for those too."
 )
 TOO_FEW_BLOCKS = (
     "So few stretches of the series are independent that the predictors' effect cannot be told "
@@ -73,7 +73,7 @@ def of_series(first: Kind, blocked: Kind | None, memory: Memory, table: Table) -
         both = _widened(first, blocked, memory)
         return _with_caveat(both, f"{said}, so the interval allows for that and for the clusters.")
     result = replace(blocked, method=blocked.method + BLOCKED.format(blocks=blocks))
-    said += f", so they were taken in {blocks} blocks of time."
+    said += ". The figures allow for that."
     return _with_caveat(result, said + WANDERING * memory.wanders)
 
 
@@ -90,7 +90,7 @@ def of_both_readings(
     return _with_caveat(
         _widened(first, blocked, memory),
         f"The residuals are serially dependent {cause}, so these {first.n:,} rows are worth about "
-        f"{_roughly(memory.effective_n)} independent ones. Only the intervals allow for that."
+        f"{_roughly(memory.effective_n)} independent ones. Intervals and tests allow for that."
         f"{WANDERING * memory.wanders} {ways}",
     )
 
@@ -141,6 +141,7 @@ def _covering(first: Any, second: Any, whole: Interval = EVERY_SHARE) -> Any:
     }
     if changes.get("at_least") is not None:
         changes["at_least"] = min(changes["at_least"], getattr(second, "at_least", None) or 0.0)
-    if isinstance(first, Result):
-        changes |= first._covering(second)  # noqa: SLF001
-    return replace(first, interval=interval, **changes)
+    covered = replace(first, interval=interval, **changes)
+    if isinstance(covered, Result):
+        return replace(covered, **covered._covering(second))  # noqa: SLF001
+    return covered

@@ -49,6 +49,12 @@ class GroupsResult(Result):
     _degrees: tuple[float, float]
     """F's, between and within the groups."""
 
+    def _covering(self, other: Any) -> dict[str, Any]:
+        if self.p_value is None:
+            return {}
+        note = aside("F's p-value and the classical interval are not given for a series.")
+        return {"p_value": None, "classical_interval": None, "notes": (*self.notes, note)}
+
     def _sentences(self) -> Sequence[str]:
         (y,), x = self._names("y"), self._names("x")
         left = words.number(self.total_sd * math.sqrt(self.unexplained))
@@ -82,8 +88,7 @@ class GroupsResult(Result):
 
     def _paper(self) -> Paper:
         whole = f"the variance in {self._names('y')[0]}"
-        # A caveat says that the rows are not independent, as the F test needs them to be.
-        test = apa.f_test(None if self._caveats else self.f, *self._degrees, self.p_value)
+        test = apa.f_test(None if self.p_value is None else self.f, *self._degrees, self.p_value)
         groups = apa.count(self.n_groups, "group")
         plain = apa.share(apa.ETA_SQUARED, self.eta_squared)
         omega = apa.share(apa.OMEGA_SQUARED, self.omega_squared)
@@ -122,7 +127,7 @@ def groups_notes(table: Table, pooled: Pooled, estimate: GroupsEstimate) -> list
         )
     if design.clustered:
         rows = "a series" if design.blocked else "clustered rows"
-        notes.append(aside(f"F, its p-value and the classical interval are undefined for {rows}."))
+        notes.append(aside(f"F, its p-value and the classical interval are not given for {rows}."))
     elif estimate.remaining == 0:
         notes.append(
             "No group has any spread, so F, its p-value and the classical interval are undefined."

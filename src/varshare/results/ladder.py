@@ -14,7 +14,9 @@ from varshare.present.paper.description import CI, Bounded, Paper, Row, Table
 from varshare.present.steps import share_text
 from varshare.results.base import Result
 from varshare.results.fit.equation import Equation, shape_name
+from varshare.results.fit.notes import TESTED
 from varshare.results.fit.result import FitResult
+from varshare.results.notes import topic
 
 # Curves run this far past the data, as a part of its range, so that a wild one shows its swing.
 OVERRUN = 0.15
@@ -37,6 +39,13 @@ class LadderResult(Result):
     @property
     def best(self) -> FitResult:
         return self.fits[self.best_degree - 1]
+
+    def _covering(self, other: Any) -> dict[str, Any]:
+        best = self.fits[other.best_degree - 1 if other else 0]
+        of_fits = {note for fit in self.fits for note in fit.notes}
+        kept = (note for note in self.notes if note not in of_fits and topic(note) not in TESTED)
+        figures = {name: getattr(best, name) for name in ("share", "unexplained", "interval")}
+        return figures | {"best_degree": best.degree, "notes": (*best.notes, *kept)}
 
     def _title(self) -> str:
         return self._equations[self.best_degree - 1].finding
@@ -82,7 +91,6 @@ class LadderResult(Result):
         best = self.best._paper()  # noqa: SLF001
         return replace(
             best,
-            statistics=[] if self._caveats else best.statistics,
             further=[f"Its degree was chosen on the same rows, among 1 to {len(self.fits)}."],
             tables=[Table(f"Polynomial Fits of {self._names('y')[0]}", header, rows)],
         )

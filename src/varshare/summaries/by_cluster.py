@@ -1,6 +1,7 @@
 """What leaving a whole cluster out needs, beyond the totals in `InfluenceSums`."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,14 @@ from varshare.data.batch import Batch, Groups
 from varshare.runtime.compiled import kernel
 from varshare.summaries.capacity import require_capacity
 from varshare.summaries.group_moments import GroupMoments
+from varshare.summaries.row_products import own_thread
 from varshare.summaries.strata import ClusterStrata
-from varshare.summaries.totals import LevelTotals, SparseTotals, merged, with_rows
+from varshare.summaries.totals import LevelTotals, SparseTotals, add_by_level, merged, with_rows
 
 # Clusters times the square of the columns: 64 MB a thread. And each row costs that square in time.
 MOST_PRODUCTS, MOST_PRODUCT_COLUMNS = 1 << 23, 256
+# From this many rows on, a run of one cluster is worth a matrix product of its own.
+LONG_RUN = 256
 # 2⁶⁴ over the golden ratio, which sends neighbouring codes far apart.
 SCATTER = np.int64(-0x61C8864680B583EB)
 
@@ -31,6 +35,14 @@ def cell_totals(values: Floats, levels: Codes, size: int, batch: Batch) -> Spars
     assert batch.cluster is not None
     count, (codes, clusters) = len(values), batch.cluster
     weighed = values if batch.case_weights is None else values * batch.case_weights
+    first = int(codes.min())
+    if (cells := (int(codes.max()) + 1 - first) * size) <= batch.rows:  # Too few to need a sort.
+        sums = add_by_level(None, (codes - first) * size + levels, cells, weighed).reshape(
+            -1, count * size
+        )
+        near = csr_array(sums)
+        starts = np.pad(near.indptr, (first, clusters - first - len(sums)), "edge")
+        return SparseTotals(csr_array((near.data, near.indices, starts), (clusters, count * size)))
     places = np.tile(codes, count), (count * levels + np.c_[:count]).ravel()
     return SparseTotals(csr_array((weighed.ravel(), places), (clusters, count * size)))
 
@@ -69,12 +81,14 @@ def _add_products(table: Floats, codes: Codes, values: Floats) -> None:
 
 
 class ClusterProducts(LevelTotals):
-    """Σ w·v v′ within each cluster: the lower triangle, laid flat."""
+    """Σ w·v v′ within each cluster: laid flat. Only its lower triangle is sure to be there."""
 
     @staticmethod
-    def fits(columns: int, batch: Batch) -> bool:
+    def fits(columns: int, levels: int, batch: Batch) -> bool:
+        """Along with the columns' totals in each of so many levels."""
         assert batch.cluster is not None
-        return columns <= MOST_PRODUCT_COLUMNS and batch.cluster.size * columns**2 <= MOST_PRODUCTS
+        size = batch.cluster.size * columns * (columns + levels)
+        return columns <= MOST_PRODUCT_COLUMNS and size <= MOST_PRODUCTS
 
     @staticmethod
     def of(values: Floats, batch: Batch) -> "ClusterProducts":
@@ -88,7 +102,14 @@ class ClusterProducts(LevelTotals):
 
     @staticmethod
     def add(table: Floats, codes: Codes, size: int, values: Floats) -> Floats:
-        _add_products(table := with_rows(table, size), codes, np.ascontiguousarray(values.T))
+        table, starts = with_rows(table, size), np.flatnonzero(codes[1:] != codes[:-1]) + 1
+        if LONG_RUN * len(starts) >= len(codes):
+            _add_products(table, codes, np.ascontiguousarray(values.T))
+            return table
+        with own_thread(values):
+            for start, end in pairwise([0, *starts.tolist(), len(codes)]):
+                run = values[:, start:end]
+                table[codes[start]] += np.dot(run, run.T).ravel()
         return table
 
 

@@ -12,10 +12,8 @@ from varshare.data.hashing import ODD_A
 from varshare.data.levels import read_only
 from varshare.errors import VarshareError, option
 
-MOST_CELLS = 1 << 13
+MOST_CELLS, MOST_ROW_CELLS = 1 << 13, 1 << 11
 PART_VALUES = 1000
-# Keys serve as codes, unless they span more than this many times their number.
-SPARSE_KEYS = 4
 
 
 class Order(NamedTuple):
@@ -88,8 +86,9 @@ class Blocks(NamedTuple):
     order: Order
     cuts: Floats
     """The time at which each block after the first starts."""
-    crossed: Mapping[str, tuple[Sequence[str], Codes]] = {}
-    """For each role that crosses others with the clusters: those others, and all their `keys`."""
+    crossed: Mapping[str, tuple[Sequence[str], Codes | None]] = {}
+    """For each role that crosses others with the clusters: those others, and all their `keys` if
+    too few of those occur for keys to serve as codes."""
 
     def added_to(self, batch: Batch) -> Batch:
         time = self.order.of(batch)
@@ -97,14 +96,14 @@ class Blocks(NamedTuple):
         groups = batch.groups | {"block": blocks, "cluster": blocks}
         batch = replace(batch, numbers=batch.numbers | {"time": [time]}, groups=groups)
         for name, (roles, keys) in self.crossed.items():
-            own, span = _keys(roles, batch), int(keys[-1]) + 1
-            if span > SPARSE_KEYS * len(keys):
+            own, span = _keys(roles, batch), batch.groups[roles[0]][0].size * blocks[0].size
+            if keys is not None:
                 own, span = keys.searchsorted(own), len(keys)
             groups[name] = [Groups(read_only(own), span)]
         return batch
 
     def _at(self, time: Floats) -> Codes:
-        if (time[1:] < time[:-1]).any():
+        if self.order != ROW_ORDER and (time[1:] < time[:-1]).any():
             return self.cuts.searchsorted(time, "right")
         # Rows in order need a search for each cut, and not for each row.
         sizes = np.diff(time.searchsorted(self.cuts), prepend=0, append=len(time))

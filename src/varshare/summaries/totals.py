@@ -9,7 +9,7 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch
-from varshare.runtime.compiled import kernel
+from varshare.runtime.compiled import summing_kernel
 
 Fold = Callable[[Callable[..., Any]], Any]
 """Rows as a model meets them: `table.fold`, or `in_memory(batch)`."""
@@ -52,14 +52,23 @@ class _Running:
         return _Running(merged(self.record, other.record))
 
 
-@kernel
+@summing_kernel
 def _add_values(table: Floats, codes: Codes, values: Floats) -> None:
     for start in range(0, len(codes), PIECE_ROWS):
         # Unsigned places skip the test for negative ones.
         first, end = np.uint64(start), np.uint64(min(start + PIECE_ROWS, len(codes)))
+        code, differs = codes[first], 0
+        for i in range(first, end):
+            differs |= codes[i] ^ code
         for j in range(len(values)):
-            for i in range(first, end):
-                table[np.uint64(codes[i]), j] += values[j, i]
+            if differs:
+                for i in range(first, end):
+                    table[np.uint64(codes[i]), j] += values[j, i]
+            else:  # In a run of one level, each addition to the table would wait for the last.
+                run = 0.0
+                for i in range(first, end):
+                    run += values[j, i]
+                table[np.uint64(code), j] += run
 
 
 def add_by_level(table: Floats | None, codes: Codes, size: int, values: Floats) -> Floats:

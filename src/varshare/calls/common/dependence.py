@@ -4,27 +4,26 @@ A block is a cluster to every model, so none has a method of its own for series.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats
-from varshare.data.batch import Batch
-from varshare.data.levels import row_codes
-from varshare.data.segments.coding import BY
+from varshare.data.batch import SEGMENT, Batch
 from varshare.data.table import Table
-from varshare.data.views import BatchSizes, DerivedTable, WatchedTable, with_segments
+from varshare.data.views import DerivedTable, WatchedTable
 from varshare.errors import VarshareError
-from varshare.inference.blocks import CellSums, Fitted, Memory, cuts_for, memory_of
+from varshare.inference.blocks import Memory, cuts_for, memory_of
 from varshare.inference.runs import are_strata, few_runs
 from varshare.inference.serial import MOST_FITS, WINDOW_ROWS, is_serial_along, is_serial_in_order
-from varshare.inference.sorting import SEGMENT
 from varshare.results import design, group_codes
 from varshare.results.base import Result
+from varshare.summaries.cell_sums import ROUNDING, CellSums, Fitted
 from varshare.summaries.glimpse import HANDFUL, Glimpse, Wanted
 from varshare.summaries.time_cells import (
     MOST_CELLS,
+    MOST_ROW_CELLS,
     ROW_ORDER,
     TIME,
     Blocks,
@@ -41,15 +40,15 @@ Found = TypeVar("Found")
 WINDOW_CELLS, FEWEST_WINDOW_ROWS, MOST_DATES = 1 << 19, 256, 4
 # A flexible model that is held out in this many blocks cannot learn much of its neighbours' noise.
 PILOT_BLOCKS = 20
-# Residuals this small beside the signal are rounding.
-ROUNDING = 1e-6
+# Up to this many pairs of a group and a block each get a code, whether or not they occur.
+MOST_PAIRS = 1 << 18
 
 
 class Analysis(NamedTuple, Generic[Kind]):
     result: Kind
     fitted: Fitted
-    is_fit: bool = True
-    """False where the predictions were made without the rows that they are scored on."""
+    again: "Callable[[Table], Analysis[Kind]] | None" = None
+    """The same analysis of these rows under another design, without the passes that it can keep."""
 
 
 def under_design(
@@ -79,23 +78,22 @@ def under_design(
             result = design.of_series(result, *found, table)
         # Rows of one moment can still come in runs from one subject, as those of a panel do.
         checks = checks and series.has_ties
-    for order in series.suspects(first.fitted, learns) if checks else ():
+    suspects = series.suspects(first.fitted, learns) if checks else _Suspects([])
+    for order in suspects.orders:
         if order == ROW_ORDER and (runs := few_runs(series.first_look(order).sums)):
             result = design.in_few_runs(result, runs)
         elif order != TIME and (found := series.along(order)) is not None:
             result = design.of_both_readings(result, *found, table, dates.get(order))
             break
-    if series.sorted_segments > HANDFUL and not table.has("time"):
-        result = design.in_few_runs(result, series.sorted_segments)
+    if suspects.sorted_segments > HANDFUL and not table.has("time"):
+        result = design.in_few_runs(result, suspects.sorted_segments)
     if confidence_level is None or not any(names := group_codes.candidates(table)):
         return result
     suspected = _judged(watched, wanted, partial(_suspected_codes, names))
     return group_codes.with_codes_note(result, table, suspected)
 
 
-def _judged(
-    table: WatchedTable, wanted: Wanted, check: Callable[[Glimpse], list[Found]]
-) -> list[Found]:
+def _judged(table: WatchedTable, wanted: Wanted, check: Callable[[Glimpse], Found]) -> Found:
     """What `check` finds in the windows."""
     if not table.on_cluster:
         return check(table.seen)
@@ -103,8 +101,12 @@ def _judged(
     starts = table.seen.sizes.starts()
     last = max(place for place, row in starts.items() if wanted.dates or row < wanted.rows)
     source: Any = table.source
-    found: list[Found] = source.judge(
-        table.batcher, table.batch_rows, partial(Glimpse.add, wanted), check, last
+    found: Found = source.judge(
+        table.batcher.marking_segments(),
+        table.batch_rows,
+        partial(Glimpse.add, wanted),
+        check,
+        last,
     )
     return found
 
@@ -122,6 +124,13 @@ def _dates(table: Table) -> dict[Order, str]:
         if read_as.get(name) == "date"
     ]
     return dict(dates[:MOST_DATES])
+
+
+class _Suspects(NamedTuple):
+    orders: list[Order]
+    """Those along which a window of rows looks serial."""
+    sorted_segments: int = 0
+    """Their number, if the rows look serial only for being sorted by them."""
 
 
 class _Look(NamedTuple):
@@ -147,29 +156,11 @@ class _Series(Generic[Kind]):
     ) -> None:
         self.table, self.wanted, self.analyse, self.first = table, wanted, analyse, first
         self.pilot, self.has_ties = pilot, False
-        self.sorted_segments = 0
-        """Their number, if the rows look serial only for being sorted by them."""
         self._last: Table = table  # Each view takes over the last one's numbering of the rows.
         self._looks: dict[Order, _Look] = {}
 
-    def suspects(self, fitted: Fitted, with_outcome: bool) -> Sequence[Order]:
-        """The orders along which a window of rows looks serial."""
-        check = partial(_serial_orders, fitted, with_outcome)
-        orders = _judged(self.table, self.wanted, partial(check, []))
-        if ROW_ORDER in orders and self._segment_starts:
-            orders = _judged(self.table, self.wanted, partial(check, self._segment_starts))
-            self.sorted_segments = (len(self._segment_starts) + 1) * (ROW_ORDER not in orders)
-        return orders
-
-    @cached_property
-    def _segment_starts(self) -> list[int]:
-        if (labelled := with_segments(self.table)) is None:
-            return []
-        wanted = Wanted(self.wanted.rows)
-        watch = partial(Glimpse.add, Wanted(0) if labelled.on_cluster else wanted)
-        watched = WatchedTable(labelled, watch)
-        watched.summarise(partial(BatchSizes.add, None, 0))
-        return _judged(watched, wanted, _starts_of_segments)
+    def suspects(self, fitted: Fitted, with_outcome: bool) -> _Suspects:
+        return _judged(self.table, self.wanted, partial(_suspects, fitted, with_outcome))
 
     def first_look(self, order: Order) -> _Look:
         if order not in self._looks:
@@ -180,21 +171,23 @@ class _Series(Generic[Kind]):
     def along(self, order: Order) -> tuple[Kind | None, Memory] | None:
         """None where the rows have no memory. The result is None where blocks allow none."""
         fitted, (cells, sums, memory, has_trend) = self.first.fitted, self.first_look(order)
-        rows = sums.totals.table[:, 0]
+        rows = sums.rows
         self.has_ties = len(cells.cuts) + 1 < min(sum(self.table.seen.sizes.values()), MOST_CELLS)
         if self.pilot and (memory or self._look(cells, partial(_outcome, fitted)).memory):
             blocks = Blocks(order, cuts_for(PILOT_BLOCKS, cells.cuts, rows))
             if held_out := self._in_blocks(self.pilot, blocks):
                 fitted = partial(_in_own_blocks, blocks, held_out)
             # A held-out block also misses a smooth part of any trend, which is not the noise's.
-            if (order == TIME and not has_trend) or order in self.suspects(fitted, False):
+            if (order == TIME and not has_trend) or order in self.suspects(fitted, False).orders:
                 memory = self._look(cells, fitted).memory
             elif order != TIME:
                 return None
         if memory is None:
             return None
         blocks = Blocks(order, cuts_for(memory.blocks, cells.cuts, rows))
-        blocked = self._in_blocks(self.analyse, blocks, rows.sum() / memory.effective_n)
+        blocked = self._in_blocks(
+            self.first.again or self.analyse, blocks, rows.sum() / memory.effective_n
+        )
         return blocked.result if blocked else None, memory._replace(blocks=len(blocks.cuts) + 1)
 
     def _cell_cuts(self, order: Order) -> Floats:
@@ -203,19 +196,19 @@ class _Series(Generic[Kind]):
             moments: Moments = seen or self.table.fold(partial(Moments.add, order))
             return moments.times[1:]
         rows = sum(self.table.seen.sizes.values())
-        return np.arange(0.0, rows, -(-rows // MOST_CELLS))[1:]
+        return np.arange(0.0, rows, -(-rows // MOST_ROW_CELLS))[1:]
 
     def _look(self, cells: Blocks, fitted: Fitted) -> _Look:
-        build = partial(_cell_sums, partial(_first_fits, fitted), cells.order == TIME)
+        build = partial(_cell_sums, fitted, cells.order == TIME)
         sums, unlike_time = total(self._view(cells).fold, build)
         has_trend = bool(_dates(self.table)) or not unlike_time.all()
-        return _Look(cells, sums, memory_of(sums, has_trend, self.first.is_fit), has_trend)
+        return _Look(cells, sums, memory_of(sums, has_trend), has_trend)
 
     def _in_blocks(
         self, run: Callable[[Table], Found], blocks: Blocks, effect: float = 1.0
     ) -> Found | None:
         crossed = {
-            name: (roles, self._view(blocks).summarise(partial(CrossedKeys.of, roles)).keys)
+            name: (roles, self._keys(roles, blocks))
             for name, roles in self.table.cluster_crossings.items()
         }
         table = self._view(blocks._replace(crossed=crossed))
@@ -224,6 +217,11 @@ class _Series(Generic[Kind]):
             return run(table)
         except VarshareError:  # The same rows passed before, so it is the blocks that are too few.
             return None
+
+    def _keys(self, roles: Sequence[str], blocks: Blocks) -> Codes | None:
+        if self.table.seen.levels[roles[0]] * (len(blocks.cuts) + 1) <= MOST_PAIRS:
+            return None
+        return self._view(blocks).summarise(partial(CrossedKeys.of, roles)).keys
 
     def _view(self, blocks: Blocks) -> Table:
         # A learner's predictions go by the rows' numbers.
@@ -243,14 +241,8 @@ def _cell_sums(fitted: Fitted, is_time: bool, batch: Batch) -> list[Any]:
     time = batch.column("time")
     predictors = batch.columns("x") + batch.columns("given") if is_time else []
     unlike = np.array([not np.array_equal(column, time) for column in predictors], int)
-    return [CellSums.of(fitted, batch), unlike]
-
-
-def _first_fits(fitted: Fitted, batch: Batch) -> tuple[Floats, Floats]:
     signal, residual = fitted(batch)
-    signal, residual = signal[:MOST_FITS], residual[:MOST_FITS]
-    is_real = np.abs(residual).max(axis=1) > ROUNDING * np.abs(signal).max(axis=1)
-    return signal, residual * is_real[:, None]
+    return [CellSums.of(signal[:MOST_FITS], residual[:MOST_FITS], batch), unlike]
 
 
 def _outcome(fitted: Fitted, batch: Batch) -> tuple[Floats, Floats]:
@@ -258,18 +250,11 @@ def _outcome(fitted: Fitted, batch: Batch) -> tuple[Floats, Floats]:
     return 0 * signal, signal + residual
 
 
-def _starts_of_segments(seen: Glimpse) -> list[int]:
-    """The rows at which a new one begins, if the window is sorted by them."""
-    codes: Codes = row_codes([column.codes for column in seen.first_window().groups[BY]])
-    starts = np.flatnonzero(np.diff(codes)) + 1
-    return starts.tolist() if len(starts) == codes.max() else []
-
-
-def _serial_orders(
-    fitted: Fitted, with_outcome: bool, segment_starts: Sequence[int], seen: Glimpse
-) -> list[Order]:
+def _suspects(fitted: Fitted, with_outcome: bool, seen: Glimpse) -> _Suspects:
     def series(window: Batch) -> Floats:
-        signal, residual = _first_fits(fitted, window)
+        signal, residual = (each[:MOST_FITS] for each in fitted(window))
+        is_real = np.abs(residual).max(axis=1) > ROUNDING * np.abs(signal).max(axis=1)
+        residual = residual * is_real[:, None]
         return np.vstack([residual, signal + residual]) if with_outcome else residual
 
     orders = []
@@ -278,9 +263,11 @@ def _serial_orders(
         if window and is_serial_along(order.of(window), window.column("y"), series(window)):
             orders.append(order)
     window = seen.first_window()
-    values = series(window)
-    if segment_starts:
-        run = np.searchsorted(segment_starts, np.arange(window.rows), "right")
-        if are_strata(run, values):
-            window = window.with_column(SEGMENT, run.astype(float))
-    return orders + [ROW_ORDER] * is_serial_in_order(window, values)
+    if not is_serial_in_order(window, values := series(window)):
+        return _Suspects(orders)
+    for marks in window.objects.get(SEGMENT, ()):
+        run = np.append(0, np.cumsum(marks[1:] != marks[:-1]))
+        is_sorted = run[-1] + 1 == len(np.unique(marks)) and are_strata(run, values)
+        if is_sorted and not is_serial_in_order(window.with_column(SEGMENT, 1.0 * run), values):
+            return _Suspects(orders, int(run[-1]) + 1)
+    return _Suspects([*orders, ROW_ORDER])

@@ -59,7 +59,7 @@ def polynomial_basis(table: Table, least: int, most: int, intercept: bool) -> Ba
     return Basis(intercept=intercept, degree=highest, spans=extents.spans())
 
 
-def checked_regressions(table: Table, basis: Basis, wanted: Wanted) -> list[Regression]:
+def checked_solution(table: Table, basis: Basis) -> Solution:
     given = Given(len(table.names("given", "number")), len(table.names("given", "group")))
     if any(given):
         basis = replace(basis, x=("given", "x"), given=given)
@@ -70,8 +70,12 @@ def checked_regressions(table: Table, basis: Basis, wanted: Wanted) -> list[Regr
     refusals.require_rows(table, 2)
     if not solution.total[0] > 0:
         raise refusals.constant_outcome(table.names("y")[0], solution.mean, table.n)
+    return solution
+
+
+def checked_regressions(table: Table, solution: Solution, wanted: Wanted) -> list[Regression]:
     wanted = wanted._replace(base=_base(table, solution), fills_clusters=_fills_clusters(table))
-    if solution.rank <= basis.intercept:
+    if solution.rank <= solution.basis.intercept:
         raise _constant_predictors(table)
     table.narrow_batches(len(solution.whitening) + 2)
     fits = regressions(table.fold, solution, SamplingDesign.of(table), table.n, wanted)

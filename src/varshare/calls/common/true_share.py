@@ -15,7 +15,6 @@ from varshare.data.batch import Batch
 from varshare.data.gathered import Gathered
 from varshare.data.table import Table
 from varshare.errors import VarshareError, option
-from varshare.inference.blocks import Fitted
 from varshare.inference.design import SamplingDesign
 from varshare.models.predictions.coding import InputCoding
 from varshare.models.predictions.user_model import UserModel
@@ -31,6 +30,7 @@ from varshare.models.smoother.sample.features import MOST_NUMBERS
 from varshare.models.smoother.sample.sketch import BUCKETS, SCREENED, Sketch
 from varshare.runtime.threads import single_threaded_blas
 from varshare.summaries.capacity import MOST_COLUMNS
+from varshare.summaries.cell_sums import Fitted
 from varshare.summaries.scale import is_constant
 from varshare.summaries.totals import Fold, in_memory
 

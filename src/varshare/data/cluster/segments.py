@@ -46,7 +46,6 @@ class _SpreadSegment(SpreadSource):
         vars(self).update(vars(source))
         self.fields = [field for field in source.fields if field.role != BY]
         self._whole, self._label, self._lockstep = source, label, lockstep
-        self.with_by = source if label is None else None
 
     def reduce(self, work: Any, parts: int | None = None, finish: Any = None) -> Any:
         outcome = self._lockstep.ask((self._whole, _Request(self._label, work, parts, finish)))

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from typing import Any, TypeAlias
+from zlib import crc32
 
 import numpy as np
 
@@ -102,6 +103,11 @@ class SegmentCodes:
     @property
     def size(self) -> int:
         return self._pairs[-1].size
+
+    def marks(self, codes: Codes) -> Codes:
+        """For each row, a hash of its labels, which unlike its code is the same on any worker."""
+        hashes = [crc32(repr(label).encode()) for label in list(self.by_label())]
+        return np.array([*hashes, -1]).take(codes)
 
     def by_label(self) -> dict[Label, int]:
         """The code of each segment met so far."""

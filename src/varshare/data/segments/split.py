@@ -5,7 +5,7 @@ reading of their own. Once the store is closed, a segment's rows are picked from
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -76,15 +76,16 @@ class Split:
 
     def _load(self, chunk: Chunk, place: int | None) -> Sequence[Raw]:
         raws, width = chunk.load(), len(self.fields)
+        encoded = cache(partial(self._segments.encode, raws[width:]))
         if place is not None and self._store is not None:
-            segments = self._segments.encode(raws[width:])
+            segments = encoded()
             self._unlabelled[place] = int(np.count_nonzero(segments < 0))
             if self.wanted is not None:
                 codes = self._segments.by_label()
                 kept = [codes[label] for label in self.wanted if label in codes]
                 segments = np.where(np.isin(segments, kept), segments, -1)
             self._store.add(place, segments, self._plain(raws))
-        return raws[:width]
+        return [*raws[:width], lambda: self._segments.marks(encoded())]
 
     def _fill(self) -> None:
         """Store the rows, unless a pass over the whole table has."""
@@ -131,8 +132,6 @@ class _Whole:
     def __init__(self, split: Split) -> None:
         self._split, self.fields = split, split.fields
         self.paths, self.typed = split.source.paths, getattr(split.source, "typed", ())
-        self.with_by: Source | None = split.source
-        """The same rows, with their `by` columns."""
 
     def chunks(self, rows: int) -> Iterable[Chunk]:
         return self._split.whole_chunks(rows)
@@ -144,7 +143,7 @@ class _Whole:
 class _Segment(_Whole):
     def __init__(self, split: Split, label: Label) -> None:
         super().__init__(split)
-        self._label, self.with_by = label, None
+        self._label = label
         self.fields: list[Field] = [field._replace(labels=None) for field in split.fields]
 
     def chunks(self, rows: int) -> Iterable[Chunk]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from varshare.arrays import Codes, Floats
+from varshare.data.batch import Groups
 from varshare.inference.design import effective_n
 from varshare.inference.share import ShareVariance
 from varshare.inference.variance import means_of_units
@@ -39,6 +40,10 @@ class _Sets:
         return np.divide(gaps, across * whole.weight**2, out=0 * gaps, where=across > 0), across
 
 
+def _renumbered(codes: Codes) -> Codes:
+    return Groups(codes, int(codes.max()) + 1).compact()[0].codes
+
+
 def leave_clusters_out(
     summary: CellMoments, pooled: Pooled
 ) -> tuple[GroupsEstimate, ShareVariance] | None:
@@ -46,7 +51,7 @@ def leave_clusters_out(
     counts, *moments = summary.cells.per_group()
     used = np.flatnonzero(counts)
     cells = _Sets(*(values[used] for values in moments))
-    group, cluster = (np.unique(codes[used], return_inverse=True)[1] for codes in summary.parents)
+    group, cluster = (_renumbered(codes[used]) for codes in summary.parents)
     groups, clusters, weight = cells.joined(group), cells.joined(cluster), cells.weight.sum()
     variances, across = cells.variance_across(group)
     if not across.any():

@@ -1,7 +1,7 @@
 """The groups' means applied to rows."""
 
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,18 +13,27 @@ from varshare.summaries.influence_sums import InfluenceSums
 from varshare.summaries.totals import Fold, total
 
 
-class GroupMeans(NamedTuple):
+@dataclass
+class GroupMeans:
     moments: GroupMoments
     mean: float
     """Of all rows, in the moments' unit."""
 
     def at(self, batch: Batch) -> tuple[Floats, Floats]:
         """The signal and the residual, as `Fitted` has them."""
-        sums = self.moments.sums.take(batch.groups["group"][0].codes, axis=0).T
+        signal, anchor, step = (each.take(batch.groups["group"][0].codes) for each in self.by_code)
+        residual = batch.column("y") / self.moments.unit
+        residual -= anchor
+        residual -= step
+        return signal[None], residual[None]
+
+    @cached_property
+    def by_code(self) -> tuple[Floats, Floats, Floats]:
+        """The signal, and the group's mean in two parts so that an offset costs no digits."""
+        sums = self.moments.sums.T
         weight, first = (M0, M1) if len(sums) > Q0 else (COUNT, Q1)
-        step = sums[first] / sums[weight]
-        residual = batch.column("y") / self.moments.unit - sums[ANCHOR] - step
-        return (sums[ANCHOR] - self.mean + step)[None], residual[None]
+        step = sums[first] / np.where(sums[weight], sums[weight], np.inf)
+        return sums[ANCHOR] - self.mean + step, sums[ANCHOR].copy(), step
 
     def means_of_squares(self, fold: Fold) -> MeanEstimates:
         """Of (s², s·r, r²) under the design, for residuals r with their group's unbiased spread."""

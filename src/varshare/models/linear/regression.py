@@ -35,7 +35,7 @@ from varshare.summaries.by_cluster import ClusterProducts
 from varshare.summaries.extreme_row import ExtremeRow
 from varshare.summaries.influence_sums import InfluenceSums
 from varshare.summaries.row_products import row_products
-from varshare.summaries.totals import Fold, total
+from varshare.summaries.totals import Fold, LevelTotals, total, with_rows
 
 # Up to this many cells, the last few digits are worth further passes. In a larger table they lie
 # far below the noise.
@@ -100,7 +100,8 @@ class _SecondPass(NamedTuple):
     furthest: ExtremeRow | None
     losses: InfluenceSums | None
     """Of the squared residual and the squared gap to the mean, for a fit through the origin."""
-    cluster_products: ClusterProducts | None
+    cluster_products: list[LevelTotals] | None
+    """As `cluster_press` takes them."""
     batches_too_large: int
     """For `cluster_products`."""
     scores: ScoreSums | None
@@ -193,15 +194,18 @@ def _second_pass(rows: FittedRows, wanted: Wanted) -> _SecondPass:
     )
 
 
-def _cluster_products(rows: FittedRows) -> ClusterProducts | None:
-    weights = rows.solution.gram.weights
-    used = np.flatnonzero(weights)
-    columns = len(used) + len(rows.orthonormal) + 1
-    if rows.solution.absorption or not ClusterProducts.fits(columns, rows.batch):
+def _cluster_products(rows: FittedRows) -> list[LevelTotals] | None:
+    batch, levels, columns = rows.batch, len(rows.solution.gram.weights), len(rows.orthonormal) + 1
+    if rows.solution.absorption or not ClusterProducts.fits(columns, levels, batch):
         return None
-    level = np.zeros(rows.batch.rows, int) if rows.level is None else rows.level
-    means = (level == used[:, None]) / np.sqrt(weights[used, None])
-    return ClusterProducts.of(np.vstack([means, rows.orthonormal, rows.residual]), rows.batch)
+    assert batch.cluster is not None
+    values = np.vstack([rows.values[0], rows.orthonormal, rows.residual])
+    cells = batch.cluster.codes if rows.level is None else batch.cluster.codes * levels + rows.level
+    weighed = values if batch.case_weights is None else values * batch.case_weights
+    return [
+        ClusterProducts.of(values[1:], batch),
+        LevelTotals(cells, batch.cluster.size * levels, weighed),
+    ]
 
 
 def _regression(
@@ -241,7 +245,7 @@ def _regression(
         interval = _interval(shares, adjusted, second.losses, level)
     if fit.within is not None and any(solution.basis.given):
         interval, fit = fit.within.total_interval, fit._replace(adjusted=fit.within.of_total)
-    press = _press(second) if wanted.leave_out and not wanted.fills_clusters else None
+    press = _press(second, solution) if wanted.leave_out and not wanted.fills_clusters else None
     clusters = second.scores and second.scores.scores.clusters
     sizes = clusters.table[:, 0] if clusters else sums.clusters and sums.clusters.totals[:, 0]
     return fit._replace(
@@ -291,9 +295,14 @@ def _interval(
     return Interval(limits.low, max(limits.high, high + min(adjusted, 0.0)))
 
 
-def _press(second: _SecondPass) -> float | None:
+def _press(second: _SecondPass, solution: Solution) -> float | None:
     if second.batches_too_large:
         return None
     if second.cluster_products is not None:
-        return cluster_press(second.cluster_products.table)
+        (products, cells), weights = (
+            (each.table for each in second.cluster_products),
+            solution.gram.weights,
+        )
+        cells = with_rows(cells, size := len(products) * len(weights))[:size]
+        return cluster_press(products, cells.reshape(len(products), len(weights), -1), weights)
     return None if second.sums.leverages.interpolated_rows else float(second.sums.moments.press[0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 
@@ -74,27 +75,23 @@ def signals_and_errors(
     moments: Sequence[ErrorMoments], baseline: float | None, roles: Sequence[str], batch: Batch
 ) -> tuple[Floats, Floats]:
     """As `Fitted` has them, for the predictions of each output under each role."""
-    gaps = _gaps(moments, baseline, batch)
-    errors = [
-        (y - prediction) / (summary.unit or 1.0)
-        for role in roles
-        for y, prediction, summary in zip(
-            batch.columns("y"), batch.columns(role), moments, strict=True
+    ys = batch.columns("y")
+    signals, errors = np.empty((2, len(roles) * len(ys), batch.rows))
+    outputs = list(zip(ys, baselines(batch, baseline, len(ys)), moments, strict=True))
+    predictions = (column for role in roles for column in batch.columns(role))
+    for s, e, prediction, (y, reference, summary) in zip(
+        signals, errors, predictions, cycle(outputs)
+    ):
+        np.subtract(y, prediction, out=e)
+        np.subtract(
+            prediction, (summary.y_origin or 0.0) if reference is None else reference, out=s
         )
-    ]
-    return np.subtract(gaps * len(roles), errors), np.array(errors)
-
-
-def _gaps(moments: Sequence[ErrorMoments], baseline: float | None, batch: Batch) -> list[Floats]:
-    """Each output's distance from its baseline, or else from its mean, in its own unit."""
-    ys, gaps = batch.columns("y"), []
-    for y, reference, summary in zip(ys, baselines(batch, baseline, len(ys)), moments, strict=True):
-        sums, unit = summary.squares, summary.unit or 1.0
+        if (unit := summary.unit or 1.0) != 1:
+            e /= unit
+            s /= unit
         if reference is None:
-            gaps.append((y - (summary.y_origin or 0.0)) / unit - sums.d / sums.weight)
-        else:
-            gaps.append((y - reference) / unit)
-    return gaps
+            s -= summary.squares.d / summary.squares.weight
+    return signals, errors
 
 
 def _mean_losses(
@@ -111,14 +108,14 @@ def _losses(
     batch: Batch,
 ) -> list[InfluenceSums]:
     """For each output: the loss under `role` less that under `less`, and the reference loss."""
-    ys, predicted = batch.columns("y"), batch.columns(role)
+    signals, errors = signals_and_errors(moments, baseline, [role, *filter(None, [less])], batch)
     losses = []
-    gaps = _gaps(moments, baseline, batch)
-    for y, prediction, gap, summary in zip(ys, predicted, gaps, moments, strict=True):
-        sums, unit = summary.squares, summary.unit or 1.0
-        loss = ((y - prediction) / unit) ** 2
+    for place, summary in enumerate(moments):
+        both = np.array([errors[place], signals[place]])
+        both[1] += both[0]
+        both *= both
         if less is not None:
-            loss -= ((y - batch.column(less)) / unit) ** 2
-        both = np.array([loss, gap * gap]) * (sums.weight / summary.total)
+            both[0] -= errors[-1] ** 2
+        both *= summary.squares.weight / summary.total
         losses.append(InfluenceSums.of(both, batch))
     return losses

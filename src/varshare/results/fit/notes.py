@@ -14,6 +14,9 @@ from varshare.summaries.extreme_row import ExtremeRow
 
 # Of what is left. A slighter bend would shorten the typical miss by less than 1%.
 WORTH_A_CURVE = 0.02
+LEFT_OUT = "left out"
+TESTED = (ALONG_NUMBERS, LEFT_OUT)
+"""The topics of the notes that depend on the sampling design."""
 
 
 def fit_notes(table: Table, fit: Regression, redundant: Sequence[str]) -> list[str]:
@@ -119,13 +122,16 @@ def _undefined(table: Table, fit: Regression) -> list[str]:
         )
     if fit.too_large_to_leave_out:
         notes.append(
-            aside("There are too many clusters and terms to leave each cluster out in turn.")
+            aside(
+                "There are too many clusters and terms to leave each cluster out in turn.", LEFT_OUT
+            )
         )
     elif fit.left_out and fit.leave_one_out is None:
         notes.append(
             aside(
                 f"Some {unit} sets a coefficient by itself and cannot be predicted from the "
-                "others, so the leave-one-out value is undefined."
+                "others, so the leave-one-out value is undefined.",
+                LEFT_OUT,
             )
         )
     return notes

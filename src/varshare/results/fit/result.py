@@ -10,7 +10,7 @@ from varshare.arrays import Floats
 from varshare.data.table import Table
 from varshare.inference.design import SamplingDesign
 from varshare.inference.interval import Interval
-from varshare.models.linear.diagnostics import Check
+from varshare.models.linear.diagnostics import Check, Finding
 from varshare.models.linear.regression import Regression
 from varshare.present import words
 from varshare.present.answer import Grid
@@ -22,9 +22,10 @@ from varshare.results.base import Result, provenance
 from varshare.results.fit.chart import curve_chart, curved_along, fit_chart
 from varshare.results.fit.equation import Equation
 from varshare.results.fit.new_rows import new_rows
-from varshare.results.fit.notes import fit_notes
-from varshare.results.fit.tables import coefficient_grids, fit_paper, margins
+from varshare.results.fit.notes import TESTED, fit_notes
+from varshare.results.fit.tables import coefficient_grids, fit_paper
 from varshare.results.fit.working import working
+from varshare.results.notes import topic
 from varshare.results.r_squared import NOT_POINTS, correlation_sentence
 
 METHOD = (
@@ -42,6 +43,8 @@ GIVEN = (
 WITHIN = " The within share's interval takes each {unit} as a draw."
 ERRORS = " Standard errors are {kind}."
 APPROXIMATE = " Several large categories were absorbed, so the leverages are approximate."
+UNITS = {"block": "stretch of the series"}
+ERROR_KINDS = {"row": "robust", "cluster": "clustered", "block": "series-robust"}
 CLOCKS = {"date": "with dates in seconds since 1970", "time": "with times in seconds"}
 
 
@@ -81,8 +84,8 @@ class FitResult(Result):
     _degrees: tuple[float, float] | None = None
     """Those of the classical F test, where it holds."""
     _within_names: tuple[str, ...] = ()
-    _widened_margins: Mapping[str, float] | None = None
-    """Of the coefficients' intervals, where those cover a series as well."""
+    _unit: str = "row"
+    """What the standard errors and `leave_one_out` take as a draw."""
     _given_labels: list[list[str]] | None = field(default=None, compare=False)
     """Only a pickle needs them, and there can be millions."""
 
@@ -94,9 +97,33 @@ class FitResult(Result):
         return self._given_labels or [self._table.labels("given", j) for j in range(count)]
 
     def _covering(self, other: Any) -> dict[str, Any]:
-        own = margins(self) if self._widened_margins is None else self._widened_margins
-        others = {} if other is None else margins(other)
-        return {"_widened_margins": {k: max(own[k], others[k]) for k in own if k in others}}
+        """A standard error is the larger of the two, on the fewer degrees of freedom."""
+        others, degrees = (
+            getattr(other, "standard_errors", {}),
+            getattr(other, "standard_error_df", None),
+        )
+        changes = {
+            "standard_errors": {
+                name: None
+                if error is None or others.get(name) is None
+                else max(error, others[name])
+                for name, error in self.standard_errors.items()
+            },
+            "standard_error_df": degrees
+            and self.standard_error_df
+            and min(degrees, self.standard_error_df),
+            "_degrees": None,
+        }
+        if self._unit == "cluster":
+            return changes
+        notes = [note for note in self.notes if topic(note) not in TESTED]
+        notes += [note for note in getattr(other, "notes", ()) if topic(note) in TESTED]
+        return changes | {
+            "leave_one_out": other.leave_one_out if other else None,
+            "checks": other.checks if other else dict.fromkeys(self.checks, Finding().check),
+            "notes": tuple(notes),
+            "_unit": "block",
+        }
 
     @property
     def residuals(self) -> Floats:
@@ -152,7 +179,7 @@ class FitResult(Result):
                 f"Adjusted for chance, the share is {self._estimate(self.adjusted, self.interval)}."
             )
         if self.leave_one_out is not None:
-            unit = SamplingDesign.of(self._table).unit
+            unit = UNITS.get(self._unit, self._unit)
             sentences.append(
                 f"Predicting each {unit} from the others gives {words.percent(self.leave_one_out)}"
                 f"{', which is worse than the mean' * (self.leave_one_out < 0)}."
@@ -161,7 +188,7 @@ class FitResult(Result):
 
     @property
     def _error_name(self) -> str:
-        return f"{'clustered' if self._table.has('cluster') else 'robust'} standard error"
+        return f"{ERROR_KINDS[self._unit]} standard error"
 
     def _within_sentences(self) -> list[str]:
         if self.within_share is None:
@@ -180,8 +207,9 @@ class FitResult(Result):
         return [f"{sentence}."]
 
     def _paper(self) -> Paper:
-        degrees = None if self._caveats else self._degrees
-        return fit_paper(self, self._equation, degrees, self._within_names, self._widened_margins)
+        return fit_paper(
+            self, self._equation, self._degrees, self._within_names, ERROR_KINDS[self._unit]
+        )
 
     def _grids(self) -> Sequence[Grid]:
         return coefficient_grids(self._equation, self.standard_errors, self._error_name)
@@ -242,6 +270,7 @@ def fit_result(
         checks={name: finding.check for name, finding in findings.items()},
         method=_method(table, fit),
         _within_names=_base_names(table, fit),
+        _unit=SamplingDesign.of(table).unit,
         _equation=equation,
         _degrees=(model_df, fit.shares.residual_df) if is_classical else None,
         **provenance("fit", table, notes, level, degree=fit.degree, intercept=intercept),

@@ -42,25 +42,14 @@ def coefficient_grids(fit: Equation, errors: Mapping[str, float | None], kind: s
     return [Grid(["term", "coefficient", kind if errors else None], rows)]
 
 
-def margins(result: Any) -> dict[str, float]:
-    """From each coefficient that has a standard error to its limits."""
-    if result.standard_error_df is None:
-        return {}
-    t = student(result.confidence_level, float(result.standard_error_df))
-    return {name: t * error for name, error in result.standard_errors.items() if error}
-
-
 def fit_paper(
     result: Any,
     fit: Equation,
     degrees: tuple[float, float] | None,
     within: Sequence[str],
-    widened: Mapping[str, float] | None,
+    errors: str,
 ) -> Paper:
-    """`degrees` are those of the classical F test, where it holds.
-
-    Margins that were `widened` for a series go with no standard error or test.
-    """
+    """`degrees` are those of the classical F test, where it holds."""
     finding = f"A {fit.shape} in {apa.listing(fit.x)}"
     if fit.share < 0:
         finding += f" predicted {fit.y} worse than its mean did"
@@ -81,14 +70,11 @@ def fit_paper(
         paper = replace(
             paper, further=[*paper.further, apa.sentence(opening, explained, share, adjusted)]
         )
-    reach, names = margins(result) if widened is None else widened, fit.terms.errors
-    rows = [_paper_row(result, n, reach.get(n), widened is None) for n in names or fit.terms.values]
+    rows = [_paper_row(result, name) for name in fit.terms.errors or fit.terms.values]
     note: tuple[Phrase, ...] = (apa.B, " = unstandardized coefficient.")
-    if widened:
-        note += (" The intervals allow for serial dependence.",)
-    elif widened is None and result.standard_error_df is not None:
+    if result.standard_error_df is not None:
         note += (
-            " Standard errors are robust, and ",
+            f" Standard errors are {errors}, and ",
             apa.T,
             f" has {result.standard_error_df} ",
             apa.DF,
@@ -100,12 +86,11 @@ def fit_paper(
     )
 
 
-def _paper_row(result: Any, name: str, margin: float | None, is_tested: bool) -> Row:
+def _paper_row(result: Any, name: str) -> Row:
     value, error = result.coefficients[name], result.standard_errors.get(name)
-    if value is None or margin is None:
+    if value is None or not error:
         return [name, apa.number(value), None, None, None, None]
+    margin = error * student(result.confidence_level, float(result.standard_error_df))
     limits = apa.limits(Interval(value - margin, value + margin))
-    if not is_tested:
-        return [name, apa.number(value), None, limits, None, None]
     p = 2 * stdtr(result.standard_error_df, -abs(t := value / error))
     return [name, apa.number(value), apa.number(error), limits, apa.fixed(t, 2), apa.p_value(p)]
