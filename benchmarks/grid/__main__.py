@@ -110,7 +110,8 @@ with tempfile.TemporaryDirectory() as scratch:
         call = CALLS[name]
         sizes = dict.fromkeys(min(rows, call.most_rows) for rows in arguments.rows)
         simulated = (inputs.table(rows, call.columns) for rows in sizes)
-        for table in chain(simulated, inputs.real_tables(call.columns)):
+        real = inputs.real_tables(call.columns, with_gaps="10% missing" not in call.cannot)
+        for table in chain(simulated, real):
             for cell in cells(name, table, Path(scratch)):
                 grid.append(cell)
                 print(cell, flush=True)
