@@ -100,6 +100,9 @@ def shapes(columns):
     yield "weights", columns | {"w": rng.uniform(0.5, 2, rows)}
     order = np.argsort(columns.get("g", columns[floats[0]]), kind="stable")
     yield "sorted", {name: column[order] for name, column in columns.items()}
+    # In their own order, a subject's rows come together, which sets off the check for a series.
+    order = rng.permutation(rows)
+    yield "shuffled", {name: column[order] for name, column in columns.items()}
     if "g" in columns:
         yield "skewed keys", columns | {"g": (rng.zipf(1.5, rows) - 1) % (columns["g"].max() + 1)}
         yield "sparse keys", columns | {"g": columns["g"] * 1_000_003_000_017}
