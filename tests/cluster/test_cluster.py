@@ -60,22 +60,17 @@ def assert_same(result, expected, within=1e-10):
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
-def test_dask_dataframe_matches_memory(client, frame, call):
+def test_dask_dataframe_matches_memory_and_sends_no_rows_back(client, frame, call, monkeypatch):
+    def arrived(*_):
+        raise AssertionError("a batch of rows was unpickled on the client")
+
+    monkeypatch.setattr(Batch, "__setstate__", arrived, raising=False)
     assert_same(call(dd.from_pandas(frame, npartitions=10)), call(frame))
 
 
 def test_explain_on_a_cluster_matches_memory(client, frame):
     spread = dd.from_pandas(frame, npartitions=3)
     assert_same(vs.explain(spread, "y", ["a", "h"]), vs.explain(frame, "y", ["a", "h"]), 0.005)
-
-
-@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
-def test_no_rows_come_back_to_the_client(client, frame, call, monkeypatch):
-    def arrived(*_):
-        raise AssertionError("a batch of rows was unpickled on the client")
-
-    monkeypatch.setattr(Batch, "__setstate__", arrived, raising=False)
-    assert call(dd.from_pandas(frame, npartitions=2)).n > 0
 
 
 def test_empty_partitions_are_passed_over(client, frame):
@@ -135,27 +130,13 @@ def test_unreachable_scheduler_is_named(cli, penguins, monkeypatch):
     assert f"No Dask scheduler answers at {address}" in run.err
 
 
-def test_killed_worker_does_not_change_the_answer(client, frame, tmp_path):
-    died = tmp_path / "died"
-
-    def die_once(piece):
-        if len(piece) and piece.index[0] == 720 and not died.exists():
-            died.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return piece
-
-    spread = dd.from_pandas(frame, npartitions=10)
-    result = vs.score(spread.map_partitions(die_once, meta=spread._meta), "y", "a")
-    assert died.exists()
-    assert_same(result, vs.score(frame, "y", "a"))
-
-
-@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+@pytest.mark.parametrize("kind", ["groups", "anova", "score", "fit given", "apportion", "twins"])
 def test_segments_on_a_cluster_are_as_in_memory_and_share_their_passes(
-    call, frame, client, monkeypatch
+    kind, frame, client, monkeypatch
 ):
     from varshare.data.cluster import spread
 
+    call = CALLS[kind]
     region = np.where(frame.index < 200, "early", np.where(frame.index % 2, "odd", "even"))
     table = frame.assign(region=region)
     table.loc[[0, 500], "region"] = "lone", None
@@ -187,3 +168,19 @@ def test_a_table_sorted_by_its_segments_is_no_series(client):
     table = pd.DataFrame({"y": x + noise + 3 * (region % 2), "x": x, "region": region})
     whole = vs.fit(dd.from_pandas(table, 3), "y", "x", by="region").overall
     assert [*whole.interval] == pytest.approx([*vs.fit(table, "y", "x", time=False).interval])
+
+
+# Last, since the new worker has to load every kernel again.
+def test_killed_worker_does_not_change_the_answer(client, frame, tmp_path):
+    died = tmp_path / "died"
+
+    def die_once(piece):
+        if len(piece) and piece.index[0] == 720 and not died.exists():
+            died.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return piece
+
+    spread = dd.from_pandas(frame, npartitions=10)
+    result = vs.score(spread.map_partitions(die_once, meta=spread._meta), "y", "a")
+    assert died.exists()
+    assert_same(result, vs.score(frame, "y", "a"))

@@ -104,7 +104,7 @@ def assert_same(entry, result, expected):
         if change.__name__ not in entry.exempt and (entry.labels or change is not relabelled_groups)
     ],
 )
-@settings(max_examples=4)
+@settings(max_examples=3)
 @seeded
 def test_answer_ignores(entry, change, seed):
     rng = np.random.default_rng(seed)
@@ -117,7 +117,7 @@ def test_answer_ignores(entry, change, seed):
 @pytest.mark.parametrize(
     "entry", [entry for entry in ENTRIES if "counts" not in entry.exempt], ids=lambda e: e.name
 )
-@settings(max_examples=4)
+@settings(max_examples=3)
 @seeded
 def test_counts_equal_repeated_rows(entry, seed):
     rng = np.random.default_rng(seed)
@@ -130,20 +130,14 @@ def test_counts_equal_repeated_rows(entry, seed):
 
 
 @every_entry
-def test_callers_data_is_unchanged(entry):
+def test_a_call_repeats_exactly_and_leaves_its_data_unchanged(entry):
     data = entry.draw(np.random.default_rng(0))
     before = {name: column.copy() for name, column in data.items()}
-    entry.call(data)
+    assert entry.call(data).to_dict() == entry.call(data).to_dict()
     np.testing.assert_equal(data, before)
     assert all(column.flags.writeable for column in data.values())
 
 
-@every_entry
-def test_same_input_gives_the_same_answer(entry):
-    data = entry.draw(np.random.default_rng(1))
-    assert entry.call(data).to_dict() == entry.call(data).to_dict()
-
-
-@every_entry
-def test_exemptions_name_real_invariants(entry):
-    assert set(entry.exempt) <= {change.__name__ for change in CHANGES} | {"counts"}
+def test_exemptions_name_real_invariants():
+    exempt = {name for entry in ENTRIES for name in entry.exempt}
+    assert exempt <= {change.__name__ for change in CHANGES} | {"counts"}

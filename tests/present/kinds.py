@@ -1,5 +1,6 @@
 """A table whose names and labels look like markup, and every kind of result made from it."""
 
+from functools import cache, partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -75,3 +76,16 @@ def kinds_without_data():
         "exact": lambda: vs.exact(x=uniform(0, 9), mean=np.sqrt, variance=1, predictions=functions),
         "simulate": lambda: vs.simulate(lambda g: g.random(), lambda x, g: x + g.random(), n=200),
     }
+
+
+FROM_DATA = kinds_from_data()
+KINDS = kinds_without_data() | {
+    name: partial(call, hostile_table(), **arguments)
+    for name, (call, arguments) in FROM_DATA.items()
+}
+KINDS["by"] = partial(vs.fit, hostile_table(), NAMES.y, NAMES.x, by=NAMES.group)
+
+
+@cache
+def result_of(kind):
+    return KINDS[kind]()

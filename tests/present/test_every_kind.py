@@ -3,7 +3,6 @@
 import json
 import shlex
 import shutil
-from functools import partial
 from html.parser import HTMLParser
 
 import matplotlib
@@ -14,15 +13,10 @@ import pytest
 from matplotlib.text import Text
 
 import varshare as vs
-from tests.present.kinds import hostile_table, kinds_from_data, kinds_without_data
+from tests.present.kinds import FROM_DATA, KINDS, hostile_table, result_of
 from varshare.present.text import printable
 from varshare.results.origin import reproduction
 
-FROM_DATA = kinds_from_data()
-KINDS = kinds_without_data() | {
-    name: partial(call, hostile_table(), **arguments)
-    for name, (call, arguments) in FROM_DATA.items()
-}
 OWN_TAGS = (
     "html head meta link title style body main h1 h2 span p div strong figure figcaption picture "
     "source img wbr table thead tbody tr th td ul li pre code footer h3 dl dt dd aside section"
@@ -55,7 +49,7 @@ def test_every_call_is_among_the_kinds():
 @pytest.mark.parametrize("kind", KINDS)
 def test_chart_keeps_its_text_plain_and_inside_the_figure(kind):
     with matplotlib.rc_context({"text.parse_math": True, "font.size": 20}):
-        figure = KINDS[kind]().plot()
+        figure = result_of(kind).plot()
         figure.draw_without_rendering()
     assert "%" in figure.get_suptitle() or "points" in figure.get_suptitle()
     marked = [text for text in figure.findobj(Text) if "$" in text.get_text()]
@@ -68,7 +62,7 @@ def test_chart_keeps_its_text_plain_and_inside_the_figure(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_report_is_self_contained_and_says_what_the_result_says(kind, tmp_path):
-    result, path = KINDS[kind](), tmp_path / "report.html"
+    result, path = result_of(kind), tmp_path / "report.html"
     result.report(path)
     page = Page(path.read_text("utf-8"))
     assert path.stat().st_size < 1_000_000
@@ -112,7 +106,7 @@ def run_python(code, **names):
 
 @pytest.mark.parametrize("kind", FROM_DATA)
 def test_python_call_reproduces_the_answer(kind):
-    result = KINDS[kind]()
+    result = result_of(kind)
     again = run_python(command_of(result), data=hostile_table(), **FROM_DATA[kind][1])
     assert again.to_dict() == result.to_dict()
 

@@ -26,7 +26,6 @@ from varshare.present.charts.description import (
     column_axis,
 )
 from varshare.present.charts.shares import shares_chart
-from varshare.present.paper import apa
 from varshare.present.paper.description import Paper
 from varshare.present.report import Section
 from varshare.results.gaps import among_complete, gaps_notes, many_lost
@@ -120,14 +119,14 @@ class Result:
 
     def _sentences(self) -> Sequence[str]:
         """The finding first, then what follows from it. Each kind of result has its own."""
-        return [f"{self._percent()} is explained{self._with_interval()}."]
+        raise NotImplementedError
 
     def _grids(self) -> Sequence[Grid]:
         return []
 
     def _paper(self) -> Paper:
         """The finding as a paper reports it. The rows, design and warnings are added for all."""
-        return Paper(finding=self._title(), estimate=apa.share("share", self.share, self.interval))
+        raise NotImplementedError
 
     def _chart(self) -> Chart:
         """Bars, unless a kind of result has more to show. `plot` passes on its keyword options."""
