@@ -155,6 +155,7 @@ def test_na_is_missing_in_a_file_but_a_label_in_a_dataframe(in_file, in_frame):
     assert in_frame(cells).values["x"] == cells
     assert in_file(cells).values["x"] == ["EU", None, "AS"]
     assert "--keep NA" in in_file(cells).notes
+    assert in_file(["1", "NA", "2"], categorical="x").notes == ""
     assert in_file(cells, keep="NA") == (({"x": cells}), {"x": "groups"}, "")
 
 

@@ -9,6 +9,7 @@ from varshare.calls.common.predictions import (
     require_scorable,
 )
 from varshare.data.batcher import Tally
+from varshare.data.merging import merged
 from varshare.errors import VarshareError
 from varshare.inference.interval import check_level
 from varshare.models.predictions.losses import loss_ratio
@@ -73,8 +74,8 @@ class Scorer:
                     f"These rows have {len(names)} outputs, but earlier ones had "
                     f"{len(self._names)}. Use one scorer for each set of outputs."
                 )
-            self._outputs = self._outputs.merge(outputs)
-        self._tally = self._tally.merge(tally)
+            self._outputs = merged(self._outputs, outputs)
+        self._tally = merged(self._tally, tally)
         return self
 
     def result(self) -> ScoreResult:

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,9 +34,6 @@ class Tally(NamedTuple):
     """Of the numbers and codes that were read, in their places."""
     gaps: Counter[str] = NO_GAPS
     """How many of the missing rows each column has a gap in."""
-
-    def merge(self, other: "Tally") -> "Tally":
-        return Tally._make(map(add, self, other))
 
 
 class Batcher:

@@ -8,6 +8,7 @@ import numpy as np
 
 from varshare.data.batch import Batch
 from varshare.data.batcher import Batcher, Tally
+from varshare.data.merging import merged
 from varshare.data.source import Chunk, Source
 from varshare.runtime.lanes import InOrder, fold_in_lanes
 from varshare.runtime.progress import Progress
@@ -20,13 +21,6 @@ class Pass(NamedTuple):
     tally: Tally
     summary: Any
     """None where no row was complete."""
-
-    def merge(self, other: "Pass") -> "Pass":
-        if self.summary is None or other.summary is None:
-            summary = other.summary if self.summary is None else self.summary
-        else:
-            summary = self.summary.merge(other.summary)
-        return Pass(self.tally.merge(other.tally), summary)
 
 
 @cache
@@ -48,7 +42,7 @@ def run_pass(source: Source, batcher: Batcher, rows: int, step: Step) -> Pass:
             if batch.rows:
                 summary = step(summary, index, batch)
             progress.update(chunk.done)
-            return Pass(tally if lane is None else lane.tally.merge(tally), summary)
+            return Pass(tally if lane is None else merged(lane.tally, tally), summary)
 
         lanes = fold_in_lanes(source.chunks(rows), advance)
-    return reduce(Pass.merge, lanes) if lanes else Pass(Tally(), None)
+    return reduce(merged, lanes, Pass(Tally(), None))

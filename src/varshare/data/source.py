@@ -1,5 +1,6 @@
 """What an estimator asks of a source, and what every source gives back."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypedDict
@@ -91,6 +92,15 @@ class Source(Protocol):
 
     def notes(self) -> Sequence[str]:
         """What a reader should know about how the rows were read. Asked after a full pass."""
+
+
+def are_paths(data: Any) -> bool:
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    return isinstance(first, str | os.PathLike)
+
+
+def is_dask(data: Any) -> bool:
+    return hasattr(data, "to_delayed") and hasattr(data, "columns")
 
 
 def as_list(given: Any) -> list[Any]:

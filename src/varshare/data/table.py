@@ -1,17 +1,17 @@
 """The table that estimators read: any source, as batches that can be read again."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, TypeVar
 
 from varshare.data.batch import Batch
 from varshare.data.batcher import Batcher, Tally
 from varshare.data.gathered import Gathered
 from varshare.data.levels import keys_of, label_text, take
 from varshare.data.memory import MemorySource
+from varshare.data.merging import add_built
 from varshare.data.passes import Pass, Step, run_pass
-from varshare.data.source import Reading, Role, Source
+from varshare.data.source import Reading, Role, Source, are_paths, is_dask
 from varshare.data.terms.recipe import AS, Recipe, TermBatcher
 from varshare.data.terms.variables import TRUTHS
 from varshare.errors import VarshareError
@@ -21,12 +21,8 @@ BATCH_CELLS = 1 << 19
 FEWEST_BATCH_ROWS, FEWEST_WIDE_ROWS = 512, 128
 
 
-class Mergeable(Protocol):
-    def merge(self, other: Self) -> Self:
-        """The summary of both sets of rows. It may reuse the memory of `self`."""
-
-
-Summary = TypeVar("Summary", bound=Mergeable)
+Summary = TypeVar("Summary")
+"""Anything that can be `merged`."""
 
 
 def open_table(
@@ -55,17 +51,15 @@ def are_names(given: Any) -> bool:
 
 def is_spread(data: Any, reading: Reading) -> bool:
     """Whether the rows are to be read on Dask."""
-    return bool(reading.get("scheduler")) or hasattr(data, "to_delayed")
+    return bool(reading.get("scheduler")) or is_dask(data)
 
 
 def open_source(data: Any, roles: Mapping[str, Role], reading: Reading) -> Source:
-    first = data[0] if isinstance(data, list | tuple) and data else data
-    in_files = isinstance(first, str | os.PathLike)
     if is_spread(data, reading):
         from varshare.data.cluster.spread import SpreadSource
 
-        return SpreadSource(data, in_files, roles, reading)
-    if in_files:
+        return SpreadSource(data, roles, reading)
+    if are_paths(data):
         from varshare.data.files.source import FileSource
 
         return FileSource(data, roles, reading)
@@ -205,12 +199,12 @@ class Table:
 
     def summarise(self, build: Callable[[Batch], Summary]) -> Summary:
         """Build a summary of each batch, and merge them. `build` runs on threads or workers."""
-        summary: Summary = self._pass(partial(_build_and_merge, build))
+        summary: Summary = self.fold(partial(add_built, build))
         return summary
 
     def summarise_if_any(self, build: Callable[[Batch], Summary]) -> Summary | None:
         """As `summarise`, but with None in place of a refusal where no row is complete."""
-        summary: Summary | None = self._pass_if_any(partial(_build_and_merge, build))
+        summary: Summary | None = self._pass_if_any(partial(_add, partial(add_built, build)))
         return summary
 
     def fold(self, step: Callable[[Summary | None, Batch], Summary]) -> Summary:
@@ -254,10 +248,6 @@ class Table:
                 "Leave out the column that is empty, or fill it in."
             )
         return "The data has no rows. Check that it is the table that you meant."
-
-
-def _build_and_merge(build: Callable[[Batch], Any], summary: Any, place: int, batch: Batch) -> Any:
-    return build(batch) if summary is None else summary.merge(build(batch))
 
 
 def _add(step: Callable[[Any, Batch], Any], summary: Any, place: int, batch: Batch) -> Any:

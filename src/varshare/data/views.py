@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -32,9 +32,9 @@ class WatchedTable(Table):
             return super()._run(step, rows)
         batcher, is_first = self.batcher, self.seen is None
         if is_first:
-            step, self.batcher = partial(_Both.add, step, self._watch), batcher.marking_segments()
+            step, self.batcher = partial(_both, step, self._watch), batcher.marking_segments()
         try:
-            tally, both = super()._run(partial(_Both.add, step, BatchSizes.add), rows)
+            tally, both = super()._run(partial(_both, step, BatchSizes.add), rows)
         finally:
             self.batcher = batcher
         summary, sizes = both or (None, BatchSizes())
@@ -44,17 +44,9 @@ class WatchedTable(Table):
         return Pass(tally, summary)
 
 
-class _Both(NamedTuple):
-    summary: Any
-    seen: Any
-
-    @staticmethod
-    def add(step: Step, watch: Step, both: "_Both | None", place: int, batch: Batch) -> "_Both":
-        summary, seen = both or (None, None)
-        return _Both(step(summary, place, batch), watch(seen, place, batch))
-
-    def merge(self, other: "_Both") -> "_Both":
-        return _Both(self.summary.merge(other.summary), self.seen.merge(other.seen))
+def _both(step: Step, watch: Step, both: list[Any] | None, place: int, batch: Batch) -> list[Any]:
+    summary, seen = both or (None, None)
+    return [step(summary, place, batch), watch(seen, place, batch)]
 
 
 class BatchSizes(dict[int, int]):

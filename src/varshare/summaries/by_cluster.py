@@ -8,12 +8,13 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats, Mask
 from varshare.data.batch import Batch, Groups
+from varshare.data.merging import merged
 from varshare.runtime.compiled import kernel
 from varshare.summaries.capacity import require_capacity
 from varshare.summaries.group_moments import GroupMoments
 from varshare.summaries.row_products import own_thread
 from varshare.summaries.strata import ClusterStrata
-from varshare.summaries.totals import LevelTotals, SparseTotals, add_by_level, merged, with_rows
+from varshare.summaries.totals import LevelTotals, SparseTotals, add_by_level, with_rows
 
 # Clusters times the square of the columns: 64 MB a thread. And each row costs that square in time.
 MOST_PRODUCTS, MOST_PRODUCT_COLUMNS = 1 << 23, 256

@@ -8,11 +8,12 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Groups
+from varshare.data.merging import merged
 from varshare.summaries.dummy_coding import DummyCoding
 from varshare.summaries.level_pairs import LevelPairs
 from varshare.summaries.row_products import row_products
 from varshare.summaries.scale import Scale
-from varshare.summaries.totals import add_by_level, merged, table_sum
+from varshare.summaries.totals import add_by_level, table_sum
 
 Effects = Callable[[Sequence[Floats], Floats], list[Floats]]
 """(each absorbed category's Σ w·v by level, each column's Σ w·v²) -> their levels' effects."""

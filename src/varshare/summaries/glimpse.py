@@ -9,10 +9,11 @@ import numpy as np
 
 from varshare.arrays import Codes
 from varshare.data.batch import Batch
+from varshare.data.merging import merged
 from varshare.data.views import BatchSizes
 from varshare.summaries.strata import ClusterStrata
 from varshare.summaries.time_cells import TIME, Moments, Order
-from varshare.summaries.totals import LevelTotals, merged
+from varshare.summaries.totals import LevelTotals
 
 HANDFUL = 10
 """Clusters. The coverage benchmark starts at 15."""

@@ -7,10 +7,11 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Batch, unit_weights
+from varshare.data.merging import merged
 from varshare.summaries.capacity import require_cluster_capacity
 from varshare.summaries.row_products import row_products
 from varshare.summaries.strata import ClusterStrata, StratumSums
-from varshare.summaries.totals import LevelTotals, merged
+from varshare.summaries.totals import LevelTotals
 
 
 @dataclass

@@ -11,8 +11,9 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.data.batch import Groups
+from varshare.data.merging import merged
 from varshare.summaries.dummy_coding import indicators
-from varshare.summaries.totals import SparseTotals, merged
+from varshare.summaries.totals import SparseTotals
 
 # Adding to a sparse table copies all of it. So rows wait until they hold this many codes, and a
 # quarter as many as the table has entries.

@@ -9,6 +9,7 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.data.batch import Batch
 from varshare.data.levels import row_codes
+from varshare.data.merging import merged
 from varshare.summaries.pair_moments import Pairs
 
 # Most traits show a third value this soon, which spares the search of a whole batch.
@@ -42,11 +43,10 @@ class Census:
         return summary
 
     def merge(self, other: "Census") -> "Census":
-        beside = other.beside if self.beside is None else self.beside
-        if self.beside is not None and other.beside is not None:
-            beside = self.beside.merge(other.beside)
         values = set(sorted(self.values | other.values)[:3])
-        return Census(values, (self.imbalance + other.imbalance) % 2**64, beside)
+        return Census(
+            values, (self.imbalance + other.imbalance) % 2**64, merged(self.beside, other.beside)
+        )
 
 
 def _few_values(columns: list[Floats]) -> set[float]:

@@ -9,7 +9,6 @@ from varshare.data.batch import Batch
 from varshare.data.levels import read_only
 from varshare.data.scan import unit_of
 from varshare.summaries.error_moments import ErrorMoments, squared_gains
-from varshare.summaries.totals import merged
 
 # These do not share the outcome's unit.
 OTHER_ROLES = ("x", "weights", "counts", "time")
@@ -35,9 +34,6 @@ class OutputErrors(NamedTuple):
                 )
             )
         return OutputErrors(moments)
-
-    def merge(self, other: "OutputErrors") -> "OutputErrors":
-        return OutputErrors(merged(self.moments, other.moments))
 
 
 class PairedErrors(NamedTuple):

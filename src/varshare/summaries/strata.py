@@ -1,6 +1,7 @@
 """Which stratum each sampling unit lies in."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,7 @@ from varshare.data.batch import Batch
 from varshare.summaries.totals import LevelTotals
 
 
-@dataclass
-class ClusterStrata:
+class ClusterStrata(NamedTuple):
     """For clusters that each lie within one stratum."""
 
     sums: LevelTotals
@@ -23,9 +23,6 @@ class ClusterStrata:
         strata = batch.strata.codes[rows]
         values = np.array([np.ones(len(strata)), strata])
         return ClusterStrata(LevelTotals(batch.cluster.codes[rows], batch.cluster.size, values))
-
-    def merge(self, other: "ClusterStrata") -> "ClusterStrata":
-        return ClusterStrata(self.sums.merge(other.sums))
 
     @property
     def codes(self) -> Codes:

@@ -1,4 +1,4 @@
-"""How summaries of batches add up, so that a record of sums needs no merging code of its own."""
+"""Totals over the rows: of any record of sums, and within the levels of a group column."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch
+from varshare.data.merging import add_built
 from varshare.runtime.compiled import summing_kernel
 
 Fold = Callable[[Callable[..., Any]], Any]
@@ -25,31 +26,8 @@ def in_memory(batch: Batch) -> Fold:
 
 def total(fold: Fold, build: Callable[[Batch], Record]) -> Record:
     """One pass over the rows: what `build` makes of each batch, `merged`."""
-    record: Record = fold(partial(_Running.add, build=build)).record
+    record: Record = fold(partial(add_built, build))
     return record
-
-
-def merged(first: Any, second: Any) -> Any:
-    """Summaries merge, numbers and arrays add, and lists and named tuples go item by item."""
-    if first is None or second is None:
-        return second if first is None else first
-    if hasattr(first, "merge"):
-        return first.merge(second)
-    if isinstance(first, list | tuple):
-        return getattr(first, "_make", list)(map(merged, first, second))
-    return first + second
-
-
-@dataclass
-class _Running:
-    record: Any
-
-    @staticmethod
-    def add(summary: "_Running | None", batch: Batch, build: Callable[[Batch], Any]) -> "_Running":
-        return _Running(merged(summary.record if summary else None, build(batch)))
-
-    def merge(self, other: "_Running") -> "_Running":
-        return _Running(merged(self.record, other.record))
 
 
 @summing_kernel

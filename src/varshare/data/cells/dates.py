@@ -20,6 +20,7 @@ from varshare.data.cells.text import (
     cast_or_none,
     first_marked,
     matching,
+    read_distinct,
     trimmed,
 )
 from varshare.errors import VarshareError, option
@@ -135,16 +136,11 @@ class DateText:
             standard = cast_or_none(text, pa.timestamp("us"))
             if standard is not None and self.layouts == LAYOUTS:
                 return arrow.numbers(standard)
-        coded = pc.dictionary_encode(text, null_encoding="encode")
-        distinct, indices = trimmed(coded.dictionary), arrow.primitives(coded.indices)
-        absent = among(distinct, self.missing)
-        seconds = self._read(arrow.text_without(distinct, absent))
-        if (wrong := np.isnan(seconds) & ~absent).any():
-            advice = f"If it is written another way, pass {option('date_format')}. "
-            raise self.cells.stray("dates, but", *first_marked(text, wrong[indices], place), advice)
+        advice = f"If it is written another way, pass {option('date_format')}. "
+        seconds = read_distinct(self.cells, text, place, self._read, "dates", advice)
         if self.layouts == TIME_LAYOUTS:
             self._require_one_clock(text, place)
-        return seconds.take(indices)
+        return seconds
 
     def _require_one_clock(self, text: Any, place: Place) -> None:
         """Race times drop the hour while it is 0, so 59:30 beside 1:02:03 is not 59 hours."""

@@ -34,6 +34,8 @@ class LabelText:
         for spelling in filter(None, self.given | self.usual):
             self._suspect_start[spelling.encode(errors="replace")[0]] = True
         self._are_numbers = self._are_flags = False
+        self._has_words = True
+        """Beside numbers alone, NA can be no label, and needs no note."""
         self._last: tuple[Any, Any] = None, None
 
     def compare(self, cells: Iterable[str]) -> None:
@@ -42,7 +44,10 @@ class LabelText:
         Without such a pair, 1 and 1.0 or TRUE and True are only the habits of different files.
         """
         seen: dict[str, str] = {}
-        for label in filter(None, map(self.label, list(dict.fromkeys(cells))[:MOST_COMPARED])):
+        distinct = list(dict.fromkeys(cells))[:MOST_COMPARED]
+        values = {cell.strip(PADDING) for cell in distinct} - self.usual
+        self._has_words = not values or not all(re.fullmatch(WHOLE, cell) for cell in values)
+        for label in filter(None, map(self.label, distinct)):
             key = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
             key = whole[1] if (whole := re.fullmatch(WHOLE, key)) else key
             if seen.setdefault(key, label) != label and (whole or len(key) >= SHORTEST_WORD):
@@ -96,7 +101,7 @@ class LabelText:
             return None
         if cell not in self.usual:
             return cell
-        if cell:
+        if cell and self._has_words:
             way_out = f"To keep it as a label, pass {option('keep', cell)}."
             after = f", {cell!r} was read as missing. {way_out}"
             self.cells.notes.add(about("In ", repr(self.cells.name), after))

@@ -8,13 +8,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from varshare.arrays import Floats
 from varshare.data import arrow
 from varshare.data.cells.dates import MONTH_NAME, MONTHS
-from varshare.data.cells.missing import missing_numbers
-from varshare.data.cells.text import Cells, Place, among, first_marked, trimmed
+from varshare.data.cells.text import Cells, Place, read_distinct
 from varshare.errors import VarshareError, option
 
 _YEAR, _GAP = "(?P<year>[12][0-9]{3})", "[-/:. ]{0,3}"
@@ -46,14 +44,11 @@ def are_periods(counts: Mapping[str, int]) -> bool:
 
 
 def period_ranks(cells: Cells, values: Any, place: Place) -> Floats:
-    text = arrow.as_text(values)
-    coded = pc.dictionary_encode(text, null_encoding="encode")
-    distinct, indices = trimmed(coded.dictionary), arrow.primitives(coded.indices)
-    absent = among(distinct, missing_numbers(cells.reading))
-    ranks = np.where(absent, np.nan, [period_rank(cell) for cell in distinct.to_pylist()])
-    if (wrong := np.isnan(ranks) & ~absent).any():
-        raise cells.stray("periods, but", *first_marked(text, wrong[indices], place))
-    return ranks.take(indices)
+    return read_distinct(cells, arrow.as_text(values), place, _ranks, "periods")
+
+
+def _ranks(text: Any) -> Floats:
+    return np.array([period_rank(cell) for cell in text.to_pylist()])
 
 
 def no_time(cells: Cells, cell: str, where: str) -> VarshareError:

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from varshare.arrays import Mask
+from varshare.arrays import Floats, Mask
 from varshare.data import arrow
+from varshare.data.cells.missing import missing_numbers
 from varshare.data.source import Kind, Reading
 from varshare.errors import VarshareError, option
 
@@ -99,6 +100,24 @@ def first_marked(text: Any, marked: Mask, place: Place) -> tuple[str, str]:
     """The first marked cell, and where it stands."""
     row = int(marked.argmax())
     return text[row].as_py(), place(row)
+
+
+def read_distinct(
+    cells: Cells,
+    text: Any,
+    place: Place,
+    read: Callable[[Any], Floats],
+    holds: str,
+    advice: str = "",
+) -> Floats:
+    """`read` gets each distinct cell once, trimmed or null. Its NaN for any other is refused."""
+    coded = pc.dictionary_encode(text, null_encoding="encode")
+    distinct, indices = trimmed(coded.dictionary), arrow.primitives(coded.indices)
+    absent = among(distinct, missing_numbers(cells.reading))
+    numbers = read(arrow.text_without(distinct, absent))
+    if (wrong := np.isnan(numbers) & ~absent).any():
+        raise cells.stray(f"{holds}, but", *first_marked(text, wrong[indices], place), advice)
+    return numbers.take(indices)
 
 
 def holds_byte(text: Any, character: str) -> bool:

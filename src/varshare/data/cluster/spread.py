@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from functools import partial
+from functools import partial, reduce
+from operator import call
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +11,9 @@ from varshare.data.batch import Batch
 from varshare.data.batcher import Batcher
 from varshare.data.cluster.frames import partitions
 from varshare.data.cluster.scheduler import compute, delayed
+from varshare.data.merging import merged
 from varshare.data.passes import Pass, Step, run_pass
-from varshare.data.source import Chunk, Field, Reading, Role, Source
+from varshare.data.source import Chunk, Field, Reading, Role, Source, are_paths, is_dask
 from varshare.errors import VarshareError
 
 FAN_IN = 8
@@ -22,19 +24,17 @@ MOST_NOTES = 12
 class SpreadSource:
     on_cluster = True
 
-    def __init__(
-        self, data: Any, in_files: bool, roles: Mapping[str, Role], reading: Reading
-    ) -> None:
+    def __init__(self, data: Any, roles: Mapping[str, Role], reading: Reading) -> None:
         self._address = reading.get("scheduler")
         self.paths: Sequence[Path] = ()
         self.fields: Sequence[Field]
-        if in_files:
+        if are_paths(data):
             from varshare.data.files.source import FileSource
 
             files = FileSource(data, roles, reading)
             self.fields, self.paths, self.typed = files.fields, files.paths, files.typed
             self._parts = [delayed(part, traverse=False) for part in files.parts()]
-        elif hasattr(data, "to_delayed") and hasattr(data, "columns"):
+        elif is_dask(data):
             self.fields, self._parts = partitions(data, roles, reading)
         else:
             raise VarshareError(
@@ -69,13 +69,11 @@ class SpreadSource:
     def reduce(self, work: Any, parts: int | None = None, finish: Any = None) -> Any:
         """Merge what `work(part, number)` makes of the first `parts`, and `finish` it there."""
         job = delayed(work, traverse=False, name=None)
-        tasks = leaves = [
-            delayed(_apply)(job, part, n) for n, part in enumerate(self._parts[:parts])
-        ]
+        tasks = leaves = [delayed(call)(job, part, n) for n, part in enumerate(self._parts[:parts])]
         while len(tasks) > 1:
             tasks = [delayed(_merge)(*tasks[i : i + FAN_IN]) for i in range(0, len(tasks), FAN_IN)]
         if finish is not None:
-            tasks = [delayed(_finish)(delayed(finish, traverse=False, name=None), tasks[0])]
+            tasks = [delayed(call)(delayed(finish, traverse=False, name=None), tasks[0])]
         return compute(tasks[0], leaves, self._address)
 
 
@@ -93,7 +91,7 @@ class _Summed(NamedTuple):
 
     def merge(self, other: "_Summed") -> "_Summed":
         notes = list(dict.fromkeys([*self.notes, *other.notes]))
-        return _Summed(self.done.merge(other.done), notes[:MOST_NOTES])
+        return _Summed(merged(self.done, other.done), notes[:MOST_NOTES])
 
 
 class _Job:
@@ -123,21 +121,10 @@ def _skip(summary: None, place: int, batch: Batch) -> None:
     """A survey wants only the labels, which the batcher collects by itself."""
 
 
-def _apply(work: Any, part: Source, number: int) -> Any:
-    return work(part, number)
-
-
-def _finish(finish: Any, merged: Any) -> Any:
-    return finish(merged)
-
-
 def _judged(verdict: Callable[[Any], Any], summed: _Summed) -> Any:
     return verdict(summed.done.summary)
 
 
-def _merge(first: Any, *others: Any) -> Any:
+def _merge(*parts: Any) -> Any:
     # Dask may use an input again after a failure, so a merge must not write into it.
-    merged = deepcopy(first)
-    for other in others:
-        merged = merged.merge(deepcopy(other))
-    return merged
+    return reduce(merged, map(deepcopy, parts))

@@ -7,12 +7,13 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Batch
+from varshare.data.merging import merged
 from varshare.models.anova.contrasts import Strata
 from varshare.models.anova.design import BASIS, Design
 from varshare.models.linear.coding import LinearForms
 from varshare.models.linear.leave_out import inflation
 from varshare.summaries.row_products import own_thread, row_products
-from varshare.summaries.totals import Fold, merged, total
+from varshare.summaries.totals import Fold, total
 
 # Rows are taken in pieces of about this many values, which stay in cache.
 PIECE_CELLS, FEWEST_PIECE_ROWS = 1 << 17, 512

@@ -11,6 +11,7 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Batch
+from varshare.data.merging import merged
 from varshare.inference.design import degrees_of_freedom
 from varshare.inference.interval import Interval
 from varshare.inference.quantiles import student
@@ -25,7 +26,6 @@ from varshare.models.smoother.estimate import Estimate
 from varshare.models.smoother.observations import Observations
 from varshare.runtime.progress import Progress
 from varshare.summaries.influence_sums import InfluenceSums
-from varshare.summaries.totals import merged
 
 # The parts are found on this many of the sample's rows, which leaves them within about 0.005.
 MOST_ROWS = 20_000

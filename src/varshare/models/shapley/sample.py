@@ -9,6 +9,7 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch
+from varshare.data.merging import merged
 from varshare.inference.design import SamplingDesign
 from varshare.inference.interval import Interval
 from varshare.inference.share import ShareVariance, adjusted_share, share_interval
@@ -23,7 +24,7 @@ from varshare.models.shapley.game import Game, orthonormal_forms
 from varshare.summaries.cross_products import Gram
 from varshare.summaries.influence_sums import InfluenceSums
 from varshare.summaries.scale import Scale
-from varshare.summaries.totals import Fold, merged
+from varshare.summaries.totals import Fold
 
 BASIS = Basis(("given", "x"))
 # Forms are evaluated on this many cells at a time, which stay in cache.
