@@ -250,3 +250,14 @@ def test_the_command_ranks_carseats_in_a_fresh_process(tmp_path):
     )
     assert set(list(answer["parts"])[:2]) == {"Price", "ShelveLoc"}
     assert answer["parts"]["ShelveLoc"]["direction"].startswith("highest for Good")
+
+
+@pytest.mark.parametrize("call", [vs.drivers, vs.explain])
+def test_a_curve_leaves_out_its_values_own_effects_but_keeps_a_step(call):
+    rng = np.random.default_rng(0)
+    size, age = rng.integers(36, size=(2, 6000))
+    y = size / 5 + 0.4 * (-1) ** size + 4 * (age >= 18) + rng.normal(size=6000) / 2
+    panels = call({"y": y, "size": size, "age": age}, "y", ["size", "age"])._chart().panels
+    curves = {panel.title: panel.layers[-1] for panel in panels}
+    assert np.diff(curves["By size"].y) == pytest.approx(np.full(35, 1 / 5), abs=0.1)
+    assert curves["By age"].y[19] - curves["By age"].y[16] == pytest.approx(4, abs=0.7)

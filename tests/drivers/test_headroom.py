@@ -115,3 +115,13 @@ def test_a_part_s_interval_allows_for_what_was_not_traced():
     result = vs.headroom(data, "y", ["a", "b", "c"], "guess")
     assert result.parts["a"].interval.low < 2 / 5 < result.parts["a"].interval.high
     assert "Some can be gained from a" in str(result)
+
+
+def test_without_x_the_other_columns_are_taken_but_no_copy_of_the_outcome():
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 2000))
+    y = a + b + noise
+    rows = {"y": y, "a": a, "b": b, "cents": 100 * y, "guess": a}
+    result = vs.headroom(rows, "y", prediction="guess")
+    assert result.interval.low < 1 / 3 < result.interval.high < 0.4
+    assert next(iter(result.parts)) == "b"
+    assert "Set aside as a copy of the outcome: cents." in result.notes

@@ -1,8 +1,6 @@
 """Each predictor's part of the true share, and which way it moves the outcome."""
 
-from collections import Counter
 from functools import partial
-from itertools import compress
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,23 +10,17 @@ from varshare.calls.common.given import given_role
 from varshare.calls.common.opener import Incomplete, design_options, open_call
 from varshare.calls.common.segments.decorator import segmented
 from varshare.calls.common.true_share import Learner, TrueShare
-from varshare.data.batch import Batch
-from varshare.data.cells.judge import is_free_text
 from varshare.data.source import Reading, Role
 from varshare.data.table import Table
 from varshare.errors import VarshareError
-from varshare.models.drivers.candidates import restate_outcome
 from varshare.models.drivers.effects import shapley_effects
 from varshare.models.drivers.players import Players
-from varshare.models.smoother.sample.columns import ROLES, ColumnReader
-from varshare.models.smoother.sample.suspects import Suspects
 from varshare.results.drivers.parts import drivers_result
 from varshare.results.drivers.result import DriversResult
 from varshare.results.explain.result import explain_result
 from varshare.runtime.seeds import seeded
 
 MOST_COLUMNS = 500
-GLANCED_CELLS = 10_000
 
 
 @segmented
@@ -76,8 +68,6 @@ def drivers(
     roles |= given_role(given, cluster, reading)
     design = design_options(weights, counts, cluster, strata, time)
     table = open_call(data, roles, reading, confidence_level, **design, incomplete=incomplete)
-    if takes_all:  # The pattern would repeat the answer only where nothing was set aside.
-        table.stated["x"] = None
     if (width := len(table.names("x"))) > MOST_COLUMNS:
         raise VarshareError(
             f"There are {width:,} predictors, and drivers takes up to {MOST_COLUMNS:,}. Name fewer "
@@ -91,7 +81,7 @@ def drivers(
             f"{table.names('x')[shared.argmax()]!r} is in more than one predictor, so its part "
             "could go to either. Keep it in one."
         )
-    learner = Learner(generator, set_aside=_set_aside if takes_all else None)
+    learner = Learner(generator, takes_all=takes_all)
     result = partial(_result, bundles, confidence_level, arguments)
     return learner.answer(table, result, confidence_level)
 
@@ -109,24 +99,3 @@ def _result(
     effects = shapley_effects(estimate, sample.batch, players)
     names = [bundles.names[bundle] for bundle in players.bundles]
     return drivers_result(table, whole, sample, estimate, players, effects, names)
-
-
-def _set_aside(table: Table, held: Batch) -> dict[str, str]:
-    """The columns that are no candidates, each with its reason."""
-    reasons = {}
-    names = [
-        name for kind in ("number", "group") for role in ROLES for name in table.names(role, kind)
-    ]
-    columns, y = ColumnReader([])(held), held.column("y")
-    for reason, marked in (
-        ("a row number", Suspects.among(columns, y, names, None, table.n).counting),
-        ("a copy of the outcome", restate_outcome(columns, y)),
-    ):
-        for name in compress(names, marked):
-            if name in table.names("x") and table.read_as()[name] != "date":
-                reasons[name] = reason
-    for place, (codes, _) in enumerate(held.groups.get("x", ())):
-        labels, known = table.labels("x", place), codes[codes >= 0][:GLANCED_CELLS]
-        if is_free_text(Counter(labels[code] for code in known.tolist())):
-            reasons[table.names("x", "group")[place]] = "free text"
-    return reasons

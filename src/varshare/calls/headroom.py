@@ -49,7 +49,8 @@ def headroom(
     `parts` says in which predictors the gap lies, and at which of their values.
 
     The predictions must be held out: made by a model that had not seen the row. For a yes/no
-    outcome they are probabilities. The other options are those of `explain`.
+    outcome they are probabilities. Without `x`, every other column is taken, as in `drivers`. The
+    other options are those of `explain`.
 
     >>> import numpy as np, varshare as vs
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 4000))
@@ -57,15 +58,16 @@ def headroom(
     >>> round(result.model, 1), round(result.share, 1), list(result.parts)
     (0.2, 0.4, ['x'])
     """
+    takes_all = x is None and data is not None
     roles = {
         "y": Role(y, "number"),
-        "x": Role(x, "either", many=True),
+        "x": Role("*" if takes_all else x, "either", many=True),
         "prediction": Role(prediction, "number", missing="refuse"),
     }
     design = design_options(weights, counts, cluster, strata, time)
     table = open_call(data, roles, reading, confidence_level, **design, incomplete=incomplete)
     result = partial(_result, confidence_level, {"incomplete": incomplete, "rng": rng})
-    return Learner(seeded(rng)).answer(table, result, confidence_level)
+    return Learner(seeded(rng), takes_all=takes_all).answer(table, result, confidence_level)
 
 
 def _result(

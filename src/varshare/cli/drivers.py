@@ -6,7 +6,7 @@ from typer import Option
 
 import varshare
 from varshare.cli.app import command
-from varshare.cli.options import DESIGN, INTERVAL, READING, Files, Outcome, Predictors
+from varshare.cli.options import DESIGN, INTERVAL, READING, Files, Outcome
 from varshare.errors import VarshareError
 from varshare.runtime.output import check_output
 
@@ -37,19 +37,19 @@ def drivers(
 def headroom(
     files: Files,
     y: Outcome,
-    x: Predictors,
     prediction: Annotated[
         str, Option("-p", "--prediction", metavar="COLUMN", help="Held-out predictions.")
     ],
+    x: SomePredictors = None,
     **options: Any,
 ) -> Any:
-    """How much a better model could gain, and where.
+    """How much a better model could gain, and where. Without -x, from all other columns.
 
     \b
     Example:
       varshare headroom results.csv -y price -x area -x district -p predicted
     """
-    return varshare.headroom(files, y, x, prediction, **options)
+    return varshare.headroom(files, y, x or None, prediction, **options)
 
 
 @command("formula", "given", *DESIGN, "rng", *INTERVAL, *READING)

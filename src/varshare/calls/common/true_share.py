@@ -4,12 +4,13 @@ import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.calls.common import refusals
+from varshare.calls.common.candidates import set_aside
 from varshare.calls.common.dependence import Analysis, Kind, under_design
 from varshare.data.batch import Batch
 from varshare.data.gathered import Gathered
@@ -47,10 +48,6 @@ WHOLE = "unsketched x"
 """The role in which a sample carries the columns that the user's model needs."""
 
 
-SetAside: TypeAlias = Callable[[Table, Batch], Mapping[str, str]]
-"""From the rows that are held, to any columns that are to take no part, each with its reason."""
-
-
 class TrueShare(NamedTuple):
     sample: Sample
     means: ConditionalMeans
@@ -64,7 +61,8 @@ class Learner(NamedTuple):
 
     rng: np.random.Generator
     model: UserModel | None = None
-    set_aside: SetAside | None = None
+    takes_all: bool = False
+    """Whether `x` is every other column, so that some are no fair candidates."""
 
     def answer(
         self, table: Table, result: Callable[[Table, TrueShare], Kind], level: float | None
@@ -75,6 +73,8 @@ class Learner(NamedTuple):
             found = self._true_share(table)
             return Analysis(result(table, found), found.means.signal_and_residual)
 
+        if self.takes_all:  # The pattern would repeat the answer only where nothing was set aside.
+            table.stated["x"] = None
         with single_threaded_blas():
             return under_design(table, analyse, level, self._pilot)
 
@@ -111,8 +111,7 @@ class Learner(NamedTuple):
         """The rows that are held, and the observations among them."""
         most, seed = min(most, MOST_ROWS), int(self.rng.integers(2**32))
         held = _held_rows(table, sketch, self.model is not None, most, seed)
-        set_aside = self.set_aside(table, held) if self.set_aside else {}
-        info = _column_info(table, sketch, set_aside)
+        info = _column_info(table, sketch, set_aside(table, held) if self.takes_all else {})
         sample = draw(held, table.n, _model_rows(held) if self.model else MOST_ROWS, info, self.rng)
         _require_variation(table, sample)
         # Of the rows that each one shares its noise with, only this part was drawn.
@@ -204,7 +203,7 @@ def _model_rows(held: Batch) -> int:
     return int(np.clip(MOST_MODEL_CELLS // max(width, 1), FEWEST_MODEL_ROWS, MOST_MODEL_ROWS))
 
 
-def _column_info(table: Table, sketch: Sketch | None, set_aside: Mapping[str, str]) -> ColumnInfo:
+def _column_info(table: Table, sketch: Sketch | None, reasons: Mapping[str, str]) -> ColumnInfo:
     kinds = [(role, kind) for kind in ("number", "group", "any") for role in ROLES]
     names, read_as = [table.names(*kind) for kind in kinds], table.read_as()
     own_numbers, place = len(names[1]), len(names[0])
@@ -215,7 +214,7 @@ def _column_info(table: Table, sketch: Sketch | None, set_aside: Mapping[str, st
     is_screened = np.zeros(len(everyone), bool)
     is_screened[place : place + SCREENED] = sketch is not None
     is_date = np.array([read_as.get(name, "").startswith("date") for name in everyone])
-    return ColumnInfo(everyone, is_given, is_date, is_screened, own_numbers, set_aside)
+    return ColumnInfo(everyone, is_given, is_date, is_screened, own_numbers, reasons)
 
 
 def _linear_shares(

@@ -15,8 +15,7 @@ def by_stratum(values: Floats, data: Observations) -> Floats:
     """Strata by rows: the parts of `values` between the clusters and within them."""
     if (cluster := data.cluster) is None:
         return values[None]
-    sizes = np.bincount(cluster, data.weight) + 1e-300
-    between = (np.bincount(cluster, data.weight * values) / sizes)[cluster]
+    between = data.cell_means(cluster, values)
     return np.array([between, values - between])
 
 

@@ -193,7 +193,7 @@ def _level_curves(
     weight, root = data.weight, np.sqrt(data.weight)
     own, sizes = _residual(others * root, target * root) / root, np.bincount(codes, weight)[codes]
     if is_relied_on:
-        yield np.bincount(codes, weight * own)[codes] / sizes
+        yield data.cell_means(codes, own)
     theirs = weight * (target - own)
     if intraclass_scores(theirs[None], codes)[0] > SURE_SCORE:
         yield (np.bincount(codes, theirs)[codes] - theirs) / (sizes - weight + 1e-9)

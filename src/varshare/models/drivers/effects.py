@@ -4,6 +4,7 @@ The value of a set S of predictors is Var(E[Y | X_S]) / Var(Y). Limits rest on t
 function of Williamson and Feng (2020).
 """
 
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -52,11 +53,14 @@ class Effects(NamedTuple):
     """The most that interactions which were not searched could add to any one part."""
     untraced: float
     effective_n: float
+    error_of_mean: float
     interactions: dict[tuple[int, int], float]
     likeness: Floats
     """Players by players: the most of one's leading curves that the other's curves explain."""
     curves: Floats
     """Players by rows: how each moves the standardised outcome, with any player that it fixes."""
+    leftover: Floats
+    """What the sum of the curves leaves of the fit."""
 
     def limits(self, shares: Floats, confidence_level: float, whole: Interval | None) -> Floats:
         """A row of (low, high) for each. A share's square root has about a constant variance."""
@@ -102,13 +106,9 @@ def project(
     fitted, axes = full.cross_fit[-1, : data.rows] - start, full.first.regression.axes
     absorbed = _largest_given(data, players)
     if absorbed is not None:
-        players = players._replace(
-            of_categories=np.where(
-                np.arange(len(players.of_categories)) == absorbed,
-                players.size,
-                players.of_categories,
-            )
-        )
+        owners = players.of_categories.copy()
+        owners[absorbed] = players.size
+        players = players._replace(of_categories=owners)
     data = replace(data, y=data.y - start)
     dictionary = Dictionary.fit(data, axes, players, fitted, relied_on)
     codes = None if absorbed is None else data.predictors.levels[absorbed]
@@ -147,7 +147,7 @@ def summarised(
         {(min(pair), max(pair)) for pair in projection.members.tolist() if GIVEN not in pair}
     )
     sets: list[Any] = [np.isin(projection.members, pair).all(axis=1) for pair in pairs]
-    likeness, fixes = projection.likeness
+    (likeness, fixes), (curves, leftover) = projection.likeness, projection.additive_curves()
     # Players that found no room get parts by their strengths, which is in doubt by all it moves.
     unheard = strengths * ~np.isin(np.arange(len(shapley)), dictionary.owners)
     shifts = (unheard * shapley.sum() - unheard.sum() * shapley) / (strengths.sum() or 1)
@@ -167,11 +167,13 @@ def summarised(
         0.0 if found.full.first.is_complete else unexplained / 2,
         abs(found.raw - shapley.sum()),
         means.effective_n,
+        math.sqrt(found.after / data.size),
         dict(zip(pairs, (projection.unique_gains(sets) / total).tolist(), strict=True))
         if pairs
         else {},
         likeness,
-        fixes.T @ projection.additive_curves(),
+        fixes.T @ curves,
+        leftover,
     )
 
 

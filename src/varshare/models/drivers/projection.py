@@ -56,6 +56,8 @@ class Projection:
         """The columns are taken within the levels of `absorbed`, a large given category."""
         self.data, self.members, self.players = data, dictionary.members, players
         self.owners = dictionary.owners[1:]
+        self.belongs = self.owners == np.arange(players)[:, None]
+        """Players by the leading columns, which are the single curves."""
         self.absorbed, self.weight = absorbed, data.weight / data.size
         self.columns = self.centred(dictionary.columns(dictionary.features))
         self.sd = np.sqrt(np.square(self.columns) @ self.weight + NEW_COLUMN)
@@ -94,18 +96,19 @@ class Projection:
         """The part of the rows' degrees of freedom that the columns leave, as in HC1 errors."""
         return max(1 - len(self.columns) / self.data.size, 0.1)
 
-    def additive_curves(self) -> Floats:
-        """Players by rows: each one's curve, in the best sum of curves for the fitted mean."""
-        owners, mains = self.owners, slice(len(self.owners))
-        gram = self.gram[mains, mains] + STEADYING / 10 * np.eye(len(owners))
+    def additive_curves(self) -> tuple[Floats, Floats]:
+        """Players by rows: each one's curve, in the best sum of curves for the fitted mean. And
+        what that sum leaves."""
+        columns, mains = self.columns[: len(self.owners)], slice(len(self.owners))
+        gram = self.gram[mains, mains] + STEADYING / 10 * np.eye(len(columns))
         coefficients = np.linalg.solve(gram, self.scores[mains, -1])
-        return (coefficients * (owners == np.arange(self.players)[:, None])) @ self.columns[mains]  # type: ignore[no-any-return]
+        return (coefficients * self.belongs) @ columns, self.fitted - coefficients @ columns
 
     @cached_property
     def likeness(self) -> tuple[Floats, Mask]:
         """Players by players: the most that the second explains of any one curve of the first, and
         whether it all but fixes the first."""
-        belongs, mains = self.owners == np.arange(self.players)[:, None], slice(len(self.owners))
+        belongs, mains = self.belongs, slice(len(self.owners))
         explained = belongs @ np.square(self.gram[mains, mains])
         explained -= belongs.sum(axis=1, keepdims=True) / self.data.size
         most = np.array([explained[:, own].max(axis=1, initial=0.0) for own in belongs])
@@ -116,7 +119,7 @@ class Projection:
     def _marginal_fits(self) -> Floats:
         """Covariances of each player's own fit to the fitted mean and, last, of that mean."""
         mains = slice(len(self.owners))
-        loadings = self.scores[mains, -1] * (self.owners == np.arange(self.players)[:, None])
+        loadings = self.scores[mains, -1] * self.belongs
         with_mean = loadings @ self.scores[mains, -1:]
         among = loadings @ self.gram[mains, mains] @ loadings.T
         return np.block([[among, with_mean], [with_mean.T, self.weight @ self.fitted**2]])

@@ -3,20 +3,23 @@
 Partial dependence would ask the fit about rows that cannot occur, as where two columns are one.
 """
 
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from varshare.arrays import Codes, Floats
+from varshare.arrays import Floats
+from varshare.models.drivers.effects import Effects
 from varshare.models.smoother.sample import calendar
+from varshare.models.smoother.sample.columns import Columns
+from varshare.models.smoother.sample.drawing import Sample
+from varshare.models.smoother.traces import Trace
 
-BINS, MOST_LEVELS = 20, 30
+MOST_LEVELS = 30
 # A curve turns if it comes back by this part of its range.
 TURN = 0.25
 # A rare level is named if it holds this part of the variance between levels.
 TELLING = 0.1
-# A cycle is named in place of the trend, or of a slower cycle, if it holds this much more.
+# A cycle is named in place of the trend, or of another cycle, if it holds this much more.
 FINER = 1.2
 
 Kind = Literal["rises", "falls", "peaks", "dips", "wavers", "levels", "gaps", "cycle"]
@@ -27,62 +30,62 @@ class Shape(NamedTuple):
     """The part of the curve's variance that this description speaks of."""
     kind: Kind
     size: float
-    highest: float = np.nan
-    lowest: float = np.nan
+    highest: float
+    lowest: float
     """The values of the column, or its codes, at which the curve is highest and lowest."""
-    cycle: str = ""
+    trace: Trace
+    """The curve along whatever the description speaks of."""
 
 
-def shape_by_level(codes: Codes, curve: Floats) -> Shape:
+def shape_of(sample: Sample, effects: Effects, player: int, columns: Columns, column: int) -> Shape:
+    """Along one of the player's columns, in the outcome's units. `columns` are the curve's rows."""
+    sd, curve = float(sample.encoder.encoding.outcome.sd[0, 0]), effects.curves[player]
+    own, weight = columns.values_of(column), sample.data.weight[: len(curve)]
+    curve = curve * np.sign(sd)
+    if column >= len(columns.numbers):
+        shape = _by_level(Trace.of(column, own, curve, weight))
+    else:
+        # Alone, the curve would ripple at an edge, or where values have effects of their own.
+        partial_residual = curve + effects.leftover * np.sign(sd)
+        trace = Trace.of(column, own, partial_residual, weight)
+        shape = _along(trace.smoothed(effects.error_of_mean))
+        for cycle, place in calendar.dials(own).items() if sample.columns.is_date[column] else ():
+            rival = _along(Trace.of(column, place(own), curve, weight)._replace(cycle=cycle))
+            shape = rival if rival.variance > FINER * shape.variance else shape
+    trace, unit = shape.trace, abs(sd)
+    at_gap = None if trace.at_gap is None else unit * trace.at_gap
+    trace = trace._replace(heights=unit * trace.heights, at_gap=at_gap)
+    return shape._replace(size=unit * shape.size, trace=trace)
+
+
+def _by_level(trace: Trace) -> Shape:
     """Rare levels are passed over, since theirs would be the extremes by chance."""
-    sizes = np.bincount(codes)
+    _, codes, heights, sizes, *_ = trace
     common = np.argsort(-sizes, kind="stable")[:MOST_LEVELS]
-    common = common[sizes[common] >= max(min(sizes[common[:2]].min(), len(codes) / 100), 1)]
-    if len(common) > 2 and sizes[0] < len(codes) / 10:  # A few gaps are no level to speak of.
-        common = common[common > 0]
-    means = np.bincount(codes, curve) / np.maximum(sizes, 1)
-    squares = sizes * (means - curve.mean()) ** 2
-    common = np.append(common, np.flatnonzero(squares > TELLING * squares.sum()))
-    ends = common[[means[common].argmax(), means[common].argmin()]]
-    return Shape(float(means[codes].var()), "levels", float(np.ptp(means[common])), *ends.tolist())
+    common = common[sizes[common] >= min(sizes[common[:2]].min(), 1 / 100)]
+    if len(common) > 2:  # A few gaps are no level to speak of.
+        common = common[(codes[common] > 0) | (sizes[common] >= 1 / 10)]
+    common = np.append(common, np.flatnonzero(sizes * heights**2 > TELLING * trace.variance))
+    top, bottom = common[heights[common].argmax()], common[heights[common].argmin()]
+    kept = (heights[bottom] <= heights) & (heights <= heights[top])
+    shown = trace._replace(values=codes[kept], heights=heights[kept], sizes=sizes[kept])
+    size = heights[top] - heights[bottom]
+    return Shape(trace.variance, "levels", size, codes[top], codes[bottom], shown)
 
 
-def shape_along(values: Floats, curve: Floats, is_date: bool) -> Shape:
-    is_gap = np.isnan(values)
-    shapes = list(_shapes(values[~is_gap], curve[~is_gap], is_date)) if not is_gap.all() else []
-    best = shapes[0] if shapes else Shape(-1.0, "gaps", 0.0)
-    for shape in shapes[1:]:
-        best = shape if shape.variance > FINER * best.variance else best
-    if 0 < (gaps := is_gap.mean()) < 1:
-        step = float(curve[is_gap].mean() - curve[~is_gap].mean())
-        if (between := gaps * (1 - gaps) * step**2) > (1 - gaps) * best.variance:
-            return Shape(between, "gaps", step)
-    return best
-
-
-def _shapes(values: Floats, curve: Floats, is_date: bool) -> Iterator[Shape]:
-    yield _trend(values, curve)
-    if is_date:
-        cycles = [calendar.weekday] * calendar.has_weekdays(values) + calendar.cycles(values)
-        for cycle in cycles:
-            along = _trend(cycle(values).astype(float), curve)
-            yield along._replace(kind="cycle", cycle=cycle.__name__)
-
-
-def _trend(values: Floats, curve: Floats) -> Shape:
-    """From the curve's means in bins of equal counts. Low and high are the outer tenths."""
-    edges = np.unique(np.quantile(values, np.arange(1, BINS) / BINS, method="lower"))
-    distinct = np.unique(values)
-    bins = (distinct if len(distinct) <= BINS else edges).searchsorted(values)
-    bins = np.unique(bins, return_inverse=True)[1]
-    sizes = np.bincount(bins)
-    means, places = (np.bincount(bins, each) / sizes for each in (curve, values))
-    kind, size = _kind(means), np.ptp(means)
+def _along(trace: Trace) -> Shape:
+    """Low and high are the outer tenths of the trace."""
+    heights, known = trace.heights, float(trace.sizes.sum())
+    if trace.at_gap is not None:
+        step = trace.at_gap - trace.mean
+        if (between := known * (1 - known) * step**2) >= trace.variance:
+            return Shape(between, "gaps", step, np.nan, np.nan, trace)
+    kind, size = "cycle" if trace.cycle else _kind(heights), np.ptp(heights)
     if kind in ("rises", "falls"):
-        tenth = max(len(means) // 10, 1)
-        size = abs(means[-tenth:].mean() - means[:tenth].mean())
-    ends = places[[means.argmax(), means.argmin()]]
-    return Shape(float(means[bins].var()), kind, float(size), *ends.tolist())
+        tenth = max(len(heights) // 10, 1)
+        size = abs(heights[-tenth:].mean() - heights[:tenth].mean())
+    highest, lowest = trace.values[[heights.argmax(), heights.argmin()]].tolist()
+    return Shape(trace.variance, kind, float(size), highest, lowest, trace)
 
 
 def _kind(curve: Floats) -> Kind:

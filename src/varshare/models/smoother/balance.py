@@ -29,6 +29,7 @@ MOST_CROSSED = 4
 
 
 class Subjects(NamedTuple):
+    data: Observations
     codes: Codes
     weight: Floats
     """Of each row, adding up to 1."""
@@ -50,7 +51,7 @@ class Subjects(NamedTuple):
             codes = _cells(crossing, base.data)
             sizes, is_category = np.bincount(codes, weight).astype(float), bool(crossing.categories)
             are_labels = is_category or crossing == first.absorbed
-            each = Subjects(codes, weight, sizes, is_category, are_labels)
+            each = Subjects(base.data, codes, weight, sizes, is_category, are_labels)
             if len(each.sizes) > 2 and LEAST_NULL < each.null < MOST_NULL:
                 found.append(((each.are_labels and each.are_many, each.null, crossing), each))
         return max(found)[1] if found else None
@@ -67,7 +68,7 @@ class Subjects(NamedTuple):
         return are_subjects(len(self.sizes), len(self.codes))
 
     def within(self, values: Floats) -> Floats:
-        return values - _cell_means(self.codes, self.weight, values)
+        return values - self.data.cell_means(self.codes, values)
 
     def mean_square(self, values: Floats) -> float:
         return float(self.weight @ values**2)
@@ -181,7 +182,7 @@ def _by_cell(crossings: list[Crossing], data: Observations, signal: Floats) -> l
     """The signal's mean in each row's cell."""
     cells = (_cells(crossing, data) for crossing in crossings)
     most = data.rows / FEWEST_IN_CELL
-    return [_cell_means(codes, data.weight, signal) for codes in cells if codes.max() < most]
+    return [data.cell_means(codes, signal) for codes in cells if codes.max() < most]
 
 
 def _sampled_by(
@@ -200,7 +201,3 @@ def _sampled_by(
 
 def _cells(crossing: Crossing, data: Observations) -> Codes:
     return Factor.fit(crossing, *data.predictors)[1]
-
-
-def _cell_means(codes: Codes, weight: Floats, values: Floats) -> Floats:
-    return (np.bincount(codes, weight * values) / np.bincount(codes, weight))[codes]

@@ -107,7 +107,7 @@ class CrossFitter:
         """By conjugate gradients, preconditioned by the columns and by each factor on its own."""
         from scipy.sparse.linalg import LinearOperator, cg
 
-        weights, y = self.data.training_weights, self.data.y
+        weights, y = np.array([*self.data.training_weights()]), self.data.y
         edges = np.cumsum([len(self.prior), *(effect.factor.size for effect in effects)])
         precision = np.concatenate(
             [1 / self.prior, *(np.full(e.factor.size, 1 / e.variance) for e in effects)]

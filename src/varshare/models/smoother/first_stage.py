@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -34,14 +33,6 @@ ABSORBED_LEVELS, DENSE_LEVELS, MOST_DENSE_LEVELS = 60, 200, 1000
 MOST_RANDOM_EFFECTS, MOST_DISCRETE = 8, 12
 
 
-class BlockReport(NamedTuple):
-    term: Term
-    df: float
-    log_odds: float
-    penalty: float
-    dispersion: float
-
-
 @dataclass(frozen=True, eq=False)
 class FirstStage:
     """Residuals are unweighted, and variances are in the outcome's standardised unit."""
@@ -65,15 +56,6 @@ class FirstStage:
     """Whether every predictor was searched, alone and in pairs and triples."""
     dimension: float
     """The number of uncorrelated predictors that those in scope are worth."""
-
-    @property
-    def blocks(self) -> list[BlockReport]:
-        return [
-            BlockReport(
-                block.term, df, self.fit.evidence(block)[0], block.penalty, block.dispersion
-            )
-            for block, df in zip(self.fit.blocks[1:], self.fit.block_df[1:].tolist(), strict=True)
-        ]
 
     @cached_property
     def remaining(self) -> float:

@@ -49,8 +49,10 @@ class Uncertainty(NamedTuple):
         effect = design_effect(full.first.generous, noise, data)
         df = max(full.df - (base.df if base else 0.0), 1.0)
         known = {block.term for block in base.first.fit.blocks} if base else set()
-        added = [each for each in full.first.blocks if each.term not in known]
-        doubtful = [each for each in added if each.log_odds < constants.DOUBTFUL_ODDS]
+        fit = full.first.fit
+        added = [block for block in fit.blocks[1:] if block.term not in known]
+        doubtful = [block for block in added if fit.evidence(block)[0] < constants.DOUBTFUL_ODDS]
+        shape_df = float(fit.block_df @ [b.term.is_shape and b in added for b in fit.blocks])
         per_row, scope = remaining / data.size, full.first.scope
         levels = full.first.regression.axes.distinct[list(scope.axes)]
         has_shapes = len(levels) + len(scope.categories) > 1 or bool((levels > 2).any())
@@ -65,7 +67,7 @@ class Uncertainty(NamedTuple):
             _sampling(found, 1.0, effect, unseen),
             full.log_odds,
             selection,
-            per_row * max(sum(each.df for each in added if each.term.is_shape), 0.0),
+            per_row * max(shape_df, 0.0),
             full.tree_cost / found.before,
             kurtosis,
             full.first.dimension,

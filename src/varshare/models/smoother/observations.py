@@ -1,5 +1,6 @@
 """The rows that are learned from, their folds, and predictions made fold by fold."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,16 +44,15 @@ class Observations:
     def fold(self) -> Codes:
         return (np.arange(self.rows) if self.cluster is None else self.cluster) % FOLDS
 
-    @cached_property
-    def training_weights(self) -> Floats:
-        """A row for each model of a cross-fit."""
-        return self.weight * (self.fold != np.arange(FOLDS + 1)[:, None])  # type: ignore[no-any-return]
+    def training_weights(self) -> Iterator[Floats]:
+        """For each model of a cross-fit."""
+        return (self.weight * (self.fold != model) for model in range(FOLDS + 1))
 
     @property
     def means(self) -> Floats:
         """The cross-fit of a model that knows nothing."""
-        means = self.training_weights @ self.y / (self.training_weights.sum(axis=1) + 1e-300)
-        return np.repeat(means[:, None], self.rows, axis=1)
+        means = [each @ self.y / (each.sum() + 1e-300) for each in self.training_weights()]
+        return np.repeat(np.array(means)[:, None], self.rows, axis=1)
 
     def first(self, count: int) -> "Observations":
         if count >= self.rows:
@@ -64,6 +64,11 @@ class Observations:
 
     def mean(self, values: Floats) -> float:
         return float(self.weight @ values) / self.size
+
+    def cell_means(self, codes: Codes, values: Floats) -> Floats:
+        """For each row, the mean of `values` in the rows that share its code."""
+        sizes = np.bincount(codes, self.weight) + 1e-300
+        return (np.bincount(codes, self.weight * values) / sizes)[codes]
 
     def out_of_fold(self, cross_fit: Floats) -> Floats:
         """Each row's prediction by the model that lacked it."""

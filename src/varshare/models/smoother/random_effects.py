@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,24 +39,35 @@ def with_variances(
 
     Also returns what the effects leave of `residual`.
     """
-    effects, weight, noise = list(effects), data.weight, np.inf
+    weight, noise, residual = data.weight, np.inf, residual.copy()
     sizes = [np.bincount(effect.codes, weight) for effect in effects]
     levels = [np.zeros(len(each)) for each in sizes]
     for _ in range(MOST_SWEEPS if effects else 0):
-        df = []
-        for place, (effect, size) in enumerate(zip(effects, sizes, strict=True)):
-            totals = np.bincount(effect.codes, weight * residual) + size * levels[place]
-            new = totals / (size + 1 / effect.variance)
-            residual, levels[place] = residual - (new - levels[place])[effect.codes], new
-            df.append(np.sum(size / (size + 1 / effect.variance)))
+        _sweep(effects, weight, sizes, levels, residual)
+        df = [np.sum(n / (n + 1 / each.variance)) for each, n in zip(effects, sizes, strict=True)]
         spare = max(data.size - sum(df), data.size / 100)
         noise, before = max(float(weight @ residual**2 / spare), 1e-12), noise
-        for place, level in enumerate(levels):
-            variance = np.clip(level @ level / df[place] / noise, 1e-9, 1e9)
-            effects[place] = effects[place]._replace(variance=float(variance))
+        variances = np.clip(np.array([each @ each for each in levels]) / df / noise, 1e-9, 1e9)
+        effects = [e._replace(variance=v) for e, v in zip(effects, variances.tolist(), strict=True)]
         if abs(noise - before) < 3e-4 * noise:
             break
     return effects, residual
+
+
+def _sweep(
+    effects: list[RandomEffect],
+    weight: Floats,
+    sizes: list[Any],
+    levels: list[Floats],
+    residual: Floats,
+) -> None:
+    """Fits each effect's `levels` anew to what the others leave, and keeps `residual` in step."""
+    for effect, size, own in zip(effects, sizes, levels, strict=True):
+        new = (np.bincount(effect.codes, weight * residual) + size * own) / (
+            size + 1 / effect.variance
+        )
+        residual -= (new - own)[effect.codes]
+        own[:] = new
 
 
 def agreement(data: Observations, residual: Floats, codes: Codes) -> float:
@@ -127,13 +138,9 @@ def backfitted(
     """The effects on what the cross-fit `start` leaves, and the cross-fit that they make of it."""
     residuals = data.y - start
     parts = [np.zeros((len(start), effect.factor.size + 1)) for effect in effects]
-    for model, (residual, weight) in enumerate(zip(residuals, data.training_weights, strict=True)):
+    for model, weight in enumerate(data.training_weights()):
         sizes = [np.bincount(effect.codes, weight) for effect in effects]
-        for place in [*range(len(effects))] * len(effects):
-            effect, size, levels = effects[place], sizes[place], parts[place][model, :-1]
-            totals = np.bincount(effect.codes, weight * residual) + size * levels
-            new = totals / (size + 1 / effect.variance)
-            residual -= (new - levels)[effect.codes]
-            levels[:] = new
+        for _ in effects:
+            _sweep(effects, weight, sizes, [each[model, :-1] for each in parts], residuals[model])
     factors = [effect.factor for effect in effects]
     return LevelEffects(list(zip(factors, parts, strict=True))), data.y - residuals

@@ -4,37 +4,21 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from varshare.arrays import Floats
 from varshare.data.cells.two_labels import YES_OR_NO
 from varshare.data.table import Table
-from varshare.models.drivers.shapes import Shape, shape_along, shape_by_level
-from varshare.models.smoother.effects import Trace, trace_of
+from varshare.models.drivers.shapes import Shape
 from varshare.models.smoother.sample import calendar
-from varshare.models.smoother.sample.columns import ROLES, Columns
+from varshare.models.smoother.sample.columns import ROLES
 from varshare.models.smoother.sample.drawing import Sample
 from varshare.present import words
 from varshare.present.charts.axes import is_zero_or_one
 
 GAP = "a missing value"
 CYCLES = {
-    "weekday": "the day of the week",
-    "time_of_week": "the day of the week",
-    "time_of_day": "the time of day",
-    "calendar_day": "the day",
-    "day_of_month": "the day of the month",
-    "days_left_in_month": "the day of the month",
-    "time_of_year": "the time of year",
-}
-# How a chart lays out each: its axis, and a date's place on it. 1970 began on a Thursday.
-WEEK = "week", lambda seconds: (calendar.calendar_day(seconds) + 3) % 7
-MONTH = "month", lambda seconds: calendar.day_of_month(seconds) + 1
-CYCLE_PLACES: dict[str, tuple[str, calendar.Cycle]] = {
-    "weekday": WEEK,
-    "time_of_week": WEEK,
-    "time_of_day": ("day", lambda seconds: calendar.time_of_day(seconds) / 3600),
-    "day_of_month": MONTH,
-    "days_left_in_month": MONTH,
-    "time_of_year": ("year", lambda seconds: calendar.time_of_year(seconds) + 1),
+    "week": "the day of the week",
+    "day": "the time of day",
+    "month": "the day of the month",
+    "year": "the time of year",
 }
 
 
@@ -67,38 +51,8 @@ def value_text(table: Table, name: str, value: float, span: float) -> str:
     return words.number(value, 2 + int(np.ceil(extra)), "," if abs(value) >= 10_000 else "")
 
 
-def shape_of(sample: Sample, columns: Columns, column: int, curve: Floats) -> Shape:
-    # A systematic sample by weight, so that low, high and common are those of the population.
-    running = sample.data.weight[: len(curve)].cumsum()
-    rows = running.searchsorted((np.arange(len(curve)) + 0.5) * (running[-1] / len(curve)))
-    own, curve = columns.values_of(column)[rows], curve[rows]
-    unit = float(np.abs(curve).max()) or 1.0
-    if column < len(columns.numbers):
-        shape = shape_along(own, curve / unit, sample.columns.is_date[column])
-    else:
-        shape = shape_by_level(own, curve / unit)
-    return shape._replace(size=unit * shape.size)
-
-
-def trace_along(
-    sample: Sample, columns: Columns, column: int, curve: Floats, shape: Shape
-) -> Trace:
-    """The curve as a chart shows it: along whatever its `direction` speaks of."""
-    own, cycle = columns.values_of(column), ""
-    if shape.cycle in CYCLE_PLACES:
-        cycle, place = CYCLE_PLACES[shape.cycle]
-        own = place(own)
-    trace = trace_of(column, own, curve, sample.data.weight[: len(own)])
-    if shape.kind != "levels":
-        return trace._replace(cycle=cycle)
-    # The direction passes over rare levels, which may lie beyond those that it names.
-    named = trace.heights[np.isin(trace.values.round(), [shape.lowest, shape.highest])]
-    common = (trace.heights >= named.min()) & (trace.heights <= named.max())
-    return trace._replace(values=trace.values[common], heights=trace.heights[common])
-
-
-def direction(table: Table, sample: Sample, column: int, shape: Shape) -> str:
-    name, size = sample.columns.names[column], amount(shape.size, table, sample)
+def direction(table: Table, sample: Sample, shape: Shape) -> str:
+    name, size = sample.columns.names[shape.trace.column], amount(shape.size, table, sample)
     if shape.kind == "levels":
         highest, lowest = (
             labels_of(table, name)[int(code)] for code in (shape.highest, shape.lowest)
@@ -113,7 +67,7 @@ def direction(table: Table, sample: Sample, column: int, shape: Shape) -> str:
     if shape.kind == "gaps":
         return f"about {size} {'higher' if shape.size > 0 else 'lower'} where {name} is missing"
     if shape.kind == "cycle":
-        return f"varies by about {size} with {CYCLES[shape.cycle]}"
+        return f"varies by about {size} with {CYCLES[shape.trace.cycle]}"
     if shape.kind in ("rises", "falls"):
         ends = "early to late" if table.read_as()[name] in ("date", "time") else "low to high"
         return f"{shape.kind} by about {size} from {ends} {name}"

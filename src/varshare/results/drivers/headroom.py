@@ -13,6 +13,7 @@ from varshare.inference.interval import Interval
 from varshare.models.drivers.effects import Effects
 from varshare.models.drivers.gap import Stretch, worst_level, worst_range
 from varshare.models.drivers.players import Players
+from varshare.models.drivers.shapes import shape_of
 from varshare.models.smoother.sample.drawing import Sample
 from varshare.models.smoother.sample.encoding import Standardiser
 from varshare.notes import serious
@@ -25,7 +26,7 @@ from varshare.present.paper import apa
 from varshare.present.paper.description import CI, Bounded, Paper, Row
 from varshare.present.paper.description import Table as PaperTable
 from varshare.results.base import Part, Result
-from varshare.results.drivers.directions import CYCLES, amount, labels_of, shape_of, value_text
+from varshare.results.drivers.directions import CYCLES, amount, labels_of, value_text
 
 METHOD = (
     "The true share, less the predictions' score on the same rows. The interval pairs each row's "
@@ -203,12 +204,11 @@ def gap_parts(
             way = "low" if stretch.miss > 0 else "high"
             where = f"about {amount(size * stretch.miss, table, sample)} too {way} {place}"
         if sample.columns.is_date[column]:
-            curve = sample.encoder.encoding.outcome.sd[0, 0] * effects.curves[player]
-            shape = shape_of(sample, columns.take(np.arange(len(curve))), column, curve)
-            if shape.cycle:
-                where = (
-                    f"off by about {amount(shape.size, table, sample)} with {CYCLES[shape.cycle]}"
-                )
+            leading = columns.take(np.arange(len(effects.leftover)))
+            shape = shape_of(sample, effects, player, leading, column)
+            if shape.kind == "cycle":
+                cycle = CYCLES[shape.trace.cycle]
+                where = f"off by about {amount(shape.size, table, sample)} with {cycle}"
         interval = Interval(*limits[player].tolist()) if confidence_level else None
         raw = float(effects.shapley[player])
         parts[name] = GapPart(share=float(shares[player]), raw=raw, interval=interval, where=where)

@@ -10,11 +10,11 @@ from varshare.data.table import Table
 from varshare.inference.interval import Interval, clip
 from varshare.models.drivers.effects import Effects, adding_up
 from varshare.models.drivers.players import Players
-from varshare.models.smoother.effects import Trace
+from varshare.models.drivers.shapes import shape_of
 from varshare.models.smoother.estimate import Estimate
 from varshare.models.smoother.sample.drawing import Sample
-from varshare.present import words
-from varshare.results.drivers.directions import direction, shape_of, trace_along
+from varshare.models.smoother.traces import Trace
+from varshare.results.drivers.directions import direction
 from varshare.results.drivers.result import Driver, DriversResult, Interaction
 from varshare.results.explain.chart import MOST_SHAPES
 from varshare.results.explain.result import ExplainResult
@@ -44,12 +44,7 @@ def drivers_result(
     names: Sequence[str],
 ) -> DriversResult:
     """`names` has one for each player."""
-    set_aside = sample.columns.set_aside
-    notes = [
-        f"Set aside as {reason}: {words.listing([n for n in set_aside if set_aside[n] == reason])}."
-        for reason in dict.fromkeys(set_aside.values())
-    ]
-    whole = replace(whole, notes=(*notes, *whole.notes), method=whole.method + METHOD)
+    whole = replace(whole, method=whole.method + METHOD)
     suspects, columns = sample.suspects, sample.columns.names
     parts, traces = _parts(table, sample, found, players, effects, names, whole)
     shared = {each.name: getattr(whole, each.name) for each in fields(whole)}
@@ -62,7 +57,7 @@ def drivers_result(
         set_aside={
             **dict.fromkeys(compress(columns, suspects.identifiers), "an identifier"),
             **dict.fromkeys(compress(columns, suspects.constant), "a constant"),
-            **set_aside,
+            **sample.columns.set_aside,
         },
     )
 
@@ -85,7 +80,6 @@ def _parts(
     level = whole.confidence_level
     limits = None if level is None else effects.limits(shares, level, whole.interval)
     columns = sample.encoder.reader(sample.batch.take(np.arange(effects.curves.shape[1])))
-    sd = sample.encoder.encoding.outcome.sd[0, 0]
     parts, traces = {}, list[Trace]()
     for player in np.argsort(-shares, kind="stable").tolist():
         interval = None if limits is None else Interval(*limits[player].tolist())
@@ -99,14 +93,13 @@ def _parts(
         elif is_clear and effects.curves[player].var() < SLIGHT * share * found.total:
             text = WITH_OTHERS if factor * effects.alone[player] < share / 2 else NO_SIMPLE_PATTERN
         elif is_clear:
-            curve = sd * effects.curves[player]
-            shape, column = max(
-                (shape_of(sample, columns, column, curve), column)
+            shapes = (
+                shape_of(sample, effects, player, columns, column)
                 for column in np.flatnonzero(players.columns(sample, player)).tolist()
             )
-            text = direction(table, sample, column, shape)
-            if len(traces) < MOST_SHAPES:
-                traces.append(trace_along(sample, columns, column, curve, shape))
+            shape = max(shapes, key=lambda each: each.variance)
+            text = direction(table, sample, shape)
+            traces.append(shape.trace)
         parts[names[player]] = Driver(
             share=share,
             raw=float(raws[player]),
@@ -116,7 +109,7 @@ def _parts(
             direction=text,
             stands_in_for=stands_in_for,
         )
-    return parts, traces
+    return parts, traces[:MOST_SHAPES]
 
 
 def _strong_interactions(

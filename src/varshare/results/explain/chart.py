@@ -8,11 +8,11 @@ import numpy as np
 
 from varshare.data.batch import Batch
 from varshare.data.table import Table
-from varshare.models.smoother.effects import Trace, partial_dependence
 from varshare.models.smoother.means import ConditionalMeans
 from varshare.models.smoother.observations import FOLDS
 from varshare.models.smoother.profile import Profile
 from varshare.models.smoother.sample.columns import ROLES, numbers_of
+from varshare.models.smoother.traces import Trace, partial_dependence
 from varshare.present import words
 from varshare.present.charts import shapes, spread
 from varshare.present.charts.axes import is_rate, outcome_axis, predictor_axis
@@ -41,6 +41,7 @@ class Drawing:
     names: Sequence[str]
     leading: Sequence[int]
     """The columns that matter, the most first."""
+    error_of_mean: float
     traces: Sequence[Trace] | None = None
     """Their shapes, where the call has found those already."""
 
@@ -120,7 +121,7 @@ def shapes_chart(table: Table, batch: Batch, drawing: Drawing) -> Chart:
     columns = means.encoder.reader(means.sketch(batch) if means.sketch else batch)
     weights = np.ones(batch.rows) if batch.case_weights is None else batch.case_weights
     traces = drawing.traces or [
-        partial_dependence(means, columns, column, weights)
+        partial_dependence(means, columns, column, weights, drawing.error_of_mean)
         for column in drawing.leading[:MOST_SHAPES]
     ]
     owners = [(role, j) for role in ROLES for j in range(len(batch.groups.get(role, ())))]

@@ -52,6 +52,9 @@ def on_columns(table: Table, sample: Sample, left_out: Collection[str]) -> list[
             Gravity.SERIOUS,
         ),
     ]
+    for reason in dict.fromkeys((reasons := sample.columns.set_aside).values()):
+        is_reason = np.array([reasons.get(name) == reason for name in names])
+        findings.append((f"Set aside as {reason}: ", is_reason, ".", Gravity.ORDINARY))
     return [
         Note(before + words.listing(list(compress(names, marked))) + after, gravity)
         for before, marked, after, gravity in findings

@@ -8,13 +8,13 @@ from typing import Any
 
 from varshare.data.table import Table
 from varshare.inference.interval import clip
-from varshare.models.smoother.effects import leading_columns
 from varshare.models.smoother.estimate import Estimate
 from varshare.models.smoother.limits import limits
 from varshare.models.smoother.means import ConditionalMeans
 from varshare.models.smoother.profile import Profile, profile
 from varshare.models.smoother.sample.columns import numbers_of
 from varshare.models.smoother.sample.drawing import Sample
+from varshare.models.smoother.traces import leading_columns
 from varshare.present import words
 from varshare.present.charts.description import Chart
 from varshare.present.paper import apa
@@ -165,7 +165,7 @@ def explain_result(
     first, numbers = int(used.argmax()), numbers_of(sample.batch)
     is_alone = used.sum() == 1 and first < len(numbers) and not has_model
     outcome = sample.encoder.encoding.outcome
-    leading = []
+    sd, leading = abs(float(outcome.sd[0, 0])), []
     if ranks and len(names) > 1 and not has_model and not found.full.is_empty:
         leading = leading_columns(means, sample, found.full)
     method = METHOD + HELD_OUT_CLUSTERS * (sample.data.cluster is not None)
@@ -178,11 +178,11 @@ def explain_result(
         at_least=at_least,
         resolved=not (doubts or found.is_blind),
         given_share=None if found.base is None else clip(1 - found.before / found.total),
-        total_sd=math.sqrt(found.total) * abs(float(outcome.sd[0, 0])),
+        total_sd=math.sqrt(found.total) * sd,
         profile=profile(found.full, outcome, (names[first], numbers[first]) if is_alone else None),
         method=method + COUNTED_CLUSTERS * table.has("cluster"),
         _left_out=frozenset(left_out),
         _relied_on=tuple(names[column] for column in leading),
-        _drawing=Drawing(means, names, leading),
+        _drawing=Drawing(means, names, leading, sd * math.sqrt(found.after / sample.data.size)),
         **provenance(call, table, said, confidence_level, **arguments),
     )

@@ -38,6 +38,18 @@ def cycles(seconds: Floats) -> list[Cycle]:
     return [cycle for cycle, is_wanted in wanted.items() if is_wanted]
 
 
+def dials(seconds: Floats) -> dict[str, Cycle]:
+    """The cycles that come round, each with a date's place in it as people count that."""
+    found = cycles(seconds)
+    places: dict[str, tuple[bool, Cycle]] = {
+        "week": (has_weekdays(seconds), lambda s: (calendar_day(s) + 3) % 7),  # From a Thursday.
+        "day": (time_of_day in found, lambda s: time_of_day(s) / 3600),
+        "month": (day_of_month in found, lambda s: day_of_month(s) + 1),
+        "year": (time_of_year in found, lambda s: time_of_year(s) + 1),
+    }
+    return {name: place for name, (comes_round, place) in places.items() if comes_round}
+
+
 def time_of_day(seconds: Floats) -> Floats:
     return seconds % DAY
 

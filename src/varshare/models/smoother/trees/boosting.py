@@ -44,7 +44,7 @@ class Binning:
         for category in scope.categories:
             codes, size = levels[category], levels[category].max() + 2
             by_model = []
-            for weight in data.training_weights:
+            for weight in data.training_weights():
                 totals, weights = (np.bincount(codes, w, size) for w in (weight * centred, weight))
                 means = totals / (weights + constants.LEAF_RIDGE)
                 by_model.append(_edges(means[codes], bins).searchsorted(means))

@@ -1,4 +1,4 @@
-"""Which columns a fit relies on, and its partial dependence on each."""
+"""Which columns a fit relies on, and how it moves with each."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,6 @@ from varshare.models.smoother.means import ConditionalMeans
 from varshare.models.smoother.observations import FOLDS
 from varshare.models.smoother.sample.columns import Columns
 from varshare.models.smoother.sample.drawing import Sample
-from varshare.summaries.ranks import equal_runs
 
 # A partial dependence is the mean over this many rows, at so many stretches or levels of a column.
 ROWS, STRETCHES, MOST_LEVELS = 120, 40, 200
@@ -20,6 +19,8 @@ MOST_SHUFFLED, SHUFFLED_ROWS, SHUFFLED_CELLS = 30, 200, 60_000
 FEWEST_CHANGED = 10
 # Below this part of the largest mean square, a shape would be a flat line beside the first.
 NOTICEABLE = 0.01
+# Fewer points cannot tell a curve from their own effects. The updates settle in fewer steps.
+FEWEST_SMOOTHED, SMOOTHING_UPDATES = 13, 30
 
 
 class Trace(NamedTuple):
@@ -29,10 +30,68 @@ class Trace(NamedTuple):
     values: Floats
     """Rising numbers, or a category's commonest codes."""
     heights: Floats
+    sizes: Floats
+    """The part of the weight that each value stands for. The rest is that of the gaps."""
     at_gap: float | None = None
     """The height where a number is missing."""
     cycle: str = ""
     """The part of the calendar that `values` are in, if they are not the column's own."""
+
+    @staticmethod
+    def of(column: int, own: Any, curve: Floats, weights: Floats) -> "Trace":
+        """From a curve that is known at each row. `own` has the rows' numbers, or their codes."""
+        weights, gaps = weights / weights.sum(), np.isnan(own)
+        curve = curve - weights @ curve
+        at_gap = float(np.average(curve[gaps], weights=weights[gaps])) if gaps.any() else None
+        own, curve, weights = own[~gaps], curve[~gaps], weights[~gaps]
+        values, place = np.unique(own, return_inverse=True)
+        if own.dtype.kind == "f" and len(values) > STRETCHES:
+            each = np.bincount(place, weights)
+            middles = (each.cumsum() - each / 2) / each.sum()
+            place = np.unique((middles * STRETCHES).astype(int), return_inverse=True)[1][place]
+            values = np.bincount(place, weights * own) / np.bincount(place, weights)
+        sizes = np.bincount(place, weights).astype(float)
+        return Trace(column, values, np.bincount(place, weights * curve) / sizes, sizes, at_gap)
+
+    @property
+    def mean(self) -> float:
+        return float(self.sizes @ self.heights / (self.sizes.sum() or 1.0))
+
+    @property
+    def variance(self) -> float:
+        return float(self.sizes @ (self.heights - self.mean) ** 2)
+
+    def smoothed(self, error: float) -> "Trace":
+        """The curve that neighbouring values share. `error` is that of a mean over all the rows.
+
+            height = line + edges + bends + the value's own effect + sampling error
+
+        Edges are a random walk, and bends its integral. Their variances and that of the own
+        effects are set by REML, so a clear step or wave stays as it is. So does a trace that is
+        mostly its values' own effects, such as a lone spike.
+        """
+        if (count := len(self.values)) < FEWEST_SMOOTHED or not (unit := np.ptp(self.heights)):
+            return self
+        place = self.values / np.abs(self.values).max()
+        place -= np.median(place)
+        # A long tail is drawn in, or it would have to bend as sharply as the middle does.
+        warped = np.arcsinh(place / (np.median(np.abs(place)) or 1.0) / 2)
+        contrasts = np.linalg.svd([np.ones(count), place, warped])[2][3:]
+        steps = np.abs(np.diff(warped, prepend=warped[0]))
+        edges, sampling = np.tri(count) * np.sqrt(steps), (error / unit) ** 2 / self.sizes + 1e-12
+        roots = contrasts @ np.array([edges, np.tri(count) * steps @ edges, np.eye(count)])
+        kernels = roots @ roots.mT
+        seen, known = contrasts @ self.heights / unit, (contrasts * sampling) @ contrasts.T
+        variances = (seen @ seen) / np.trace(kernels, axis1=1, axis2=2)
+        for _ in range(SMOOTHING_UPDATES):
+            precision = np.linalg.inv(known + np.tensordot(variances, kernels, 1))
+            scores = precision @ seen
+            variances *= kernels @ scores @ scores / (kernels * precision).sum(axis=(1, 2))
+        curve = self.heights - unit * (sampling + variances[-1]) * (scores @ contrasts)
+        shared, whole = (
+            self._replace(heights=each / unit).variance for each in (curve, self.heights)
+        )
+        return self._replace(heights=curve) if shared > whole / 2 else self
 
 
 def leading_columns(means: ConditionalMeans, sample: Sample, learned: Learned) -> list[int]:
@@ -64,9 +123,9 @@ def leading_columns(means: ConditionalMeans, sample: Sample, learned: Learned) -
 
 
 def partial_dependence(
-    means: ConditionalMeans, columns: Columns, column: int, weights: Floats
+    means: ConditionalMeans, columns: Columns, column: int, weights: Floats, error: float
 ) -> Trace:
-    """The rows of `columns` are in random order."""
+    """The rows of `columns` are in random order. `error` is as in `Trace.smoothed`."""
     own, rows = columns.values_of(column), min(ROWS, len(weights))
     is_category, gaps = column >= len(columns.numbers), np.isnan(own)
     levels, level = np.unique(own[~gaps], return_inverse=True)
@@ -109,23 +168,12 @@ def partial_dependence(
         )
         heights = np.append(0, np.cumsum(mean_fit(near, upper) - mean_fit(near, lower)))
     if gaps.any():
-        known = np.resize(np.flatnonzero(~gaps), rows)
-        as_it_is, as_gap = mean_fit(known, np.array([own[known], np.full(rows, np.nan)]))
+        filled = np.resize(np.flatnonzero(~gaps), rows)
+        as_it_is, as_gap = mean_fit(filled, np.array([own[filled], np.full(rows, np.nan)]))
         heights = np.append(heights, np.average(heights, weights=sizes) + as_gap - as_it_is)
         sizes = np.append(sizes, weights[gaps].sum())
     heights -= np.average(heights, weights=sizes)
     at_gap = float(heights[-1]) if gaps.any() else None
-    return Trace(column, values.astype(float), heights[: len(values)], at_gap)
-
-
-def trace_of(column: int, own: Any, curve: Floats, weights: Floats) -> Trace:
-    """From a curve that is known at each row. `own` has the rows' numbers, or their codes."""
-    curve, gaps = curve - np.average(curve, weights=weights), np.isnan(own)
-    at_gap = float(np.average(curve[gaps], weights=weights[gaps])) if gaps.any() else None
-    own, curve, weights = own[~gaps], curve[~gaps], weights[~gaps]
-    distinct, stretch = np.unique(own, return_inverse=True)
-    if own.dtype.kind == "f" and len(distinct) > STRETCHES:
-        stretch = equal_runs(own, STRETCHES)
-    sizes = np.bincount(stretch, weights)
-    values, heights = (np.bincount(stretch, weights * each)[sizes > 0] for each in (own, curve))
-    return Trace(column, values / sizes[sizes > 0], heights / sizes[sizes > 0], at_gap)
+    known = slice(len(values))
+    trace = Trace(column, values.astype(float), heights[known], sizes[known] / sizes.sum(), at_gap)
+    return trace if is_category else trace.smoothed(error)
