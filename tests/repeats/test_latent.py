@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize
-from scipy.special import expit
+from scipy.special import expit, ndtri
+from scipy.stats import qmc
 
 import varshare as vs
 from varshare.data.batch import Groups
-from varshare.models.mixed.laplace import LogisticModel
+from varshare.models.mixed.cells import Cells
 from varshare.models.mixed.layout import Layout
+from varshare.models.mixed.logistic import LogisticModel
 from varshare.models.mixed.terms import Slopes, random_terms
 
 LOGISTIC = np.pi**2 / 3
@@ -48,27 +50,32 @@ def figures(result):
     return [f for part in result.parts.values() for f in (part.share, *part.interval)]
 
 
-@pytest.mark.parametrize(
-    ("slope", "exact"),
-    [(None, True), ((0, True), False), ((0, True), True), ((1, True), True), ((0, False), True)],
-)
-def test_gradient_is_that_of_the_criterion(slope, exact, monkeypatch):
-    monkeypatch.setattr("varshare.models.mixed.laplace.TILT_STILL", 1e-7)
-    data = answers(trials=2)
-    factors = [Groups(data[name].to_numpy(), 40) for name in ("subject", "item")]
-    dose = data["dose"].to_numpy()
+@pytest.mark.parametrize("slope", [None, (0, True), (1, True), (0, False)])
+def test_gradient_for_crossed_factors_is_near_that_of_the_exact_likelihood(slope):
+    """The exact one averages over quasi-random effects."""
+    data = answers(subjects=4, items=3, trials=2)
+    factors = [Groups(data[name].to_numpy(), 4) for name in ("subject", "item")]
+    dose, y = data["dose"].to_numpy(), data["y"].to_numpy(float)
     slopes = [Slopes(slope[0], ["dose"], dose[None], slope[1])] if slope else []
     layout = Layout(random_terms(factors, slopes), np.array([dose**0, dose]), None, bordered=False)
-    model = LogisticModel(layout, data["y"].to_numpy(float), np.full(240, 2.0))
-    point = np.append(
-        layout.covariances.start + 0.3 * (np.arange(layout.covariances.size) > 0), [0, 1]
-    )
+    size, draws = layout.covariances.size, ndtri(qmc.Sobol(12, seed=0).random(2**15)).T
+    point = np.append(layout.covariances.start + 0.3 * (np.arange(size) > 0), [-1, 1])
+
+    def deviance(p):
+        covariance = 0.0
+        for term, cells in zip(layout.terms, layout.covariances.cells, strict=True):
+            z = np.array([dose**0 if each is None else each for each in term.columns])
+            covariance += z.T @ p[cells] @ z * (term.groups.codes[:, None] == term.groups.codes)
+        sizes, axes = np.linalg.eigh(covariance)
+        odds = (p[size:] @ layout.fixed)[:, None] + axes * np.sqrt(abs(sizes)) @ axes.T @ draws
+        return -2 * np.log(np.exp(y @ odds - 2 * np.logaddexp(0, odds).sum(axis=0)).mean())
+
     steps = 1e-3 * np.eye(len(point))[0 if layout.absorbs else 1 :]
-    up, down = (
-        [model.approximation(point + k * s, 8 * exact).criterion for s in steps] for k in (1, -1)
-    )
-    found = model.approximation(point, 8 * exact).gradient[-len(steps) :]
-    assert found == pytest.approx(np.subtract(up, down) / 2e-3, abs=2e-3)
+    exact = [(deviance(point + step) - deviance(point - step)) / 2e-3 for step in steps]
+    model = LogisticModel(Cells(layout, y, np.full(12, 2.0)))
+    laplace, found = (model.gradient(point, each).values[-len(steps) :] for each in (0, 2))
+    assert abs(found - exact).max() < abs(laplace - exact).max()
+    assert found[:-2] == pytest.approx(exact[:-2], abs=0.03)
 
 
 def test_pairs_of_answers_give_the_true_latent_share():
@@ -106,11 +113,12 @@ def test_slopes_with_few_answers_reach_the_peak_of_the_exact_likelihood():
         )
 
 
-def test_small_nested_levels_come_near_the_peak_of_the_exact_likelihood():
-    """Laplace's approximation alone is about 0.15 lower."""
+@pytest.mark.parametrize(("mean", "inner"), [(0, 3), (-3, 2)])
+def test_small_nested_levels_reach_the_peak_of_the_exact_likelihood(mean, inner):
+    """Laplace's approximation is far from it."""
     rng = np.random.default_rng(0)
-    odds = 1.3 * (rng.normal(size=(600, 1, 1)) + rng.normal(size=(600, 3, 1)))
-    y = odds + rng.logistic(size=(600, 3, 2)) > 0
+    odds = mean + 1.5 * (rng.normal(size=(600, 1, 1)) + rng.normal(size=(600, inner, 1)))
+    y = odds + rng.logistic(size=(600, inner, 2)) > 0
     patterns, counts = np.unique(y, axis=0, return_counts=True)
 
     def deviance(signs, p):
@@ -119,16 +127,19 @@ def test_small_nested_levels_come_near_the_peak_of_the_exact_likelihood():
         return -counts @ np.log(inner.prod(axis=1) @ MASSES)
 
     rows = np.arange(y.size)
-    result = vs.components({"y": y.ravel(), "a": rows // 6, "b": rows // 2}, "y", ["a", "b"])
-    assert result.share == pytest.approx(grid_peak(patterns, deviance, [1, 1, 0]), abs=0.01)
+    result = vs.components(
+        {"y": y.ravel(), "a": rows // (2 * inner), "b": rows // 2}, "y", ["a", "b"]
+    )
+    assert result.share == pytest.approx(grid_peak(patterns, deviance, [1, 1, 0]), abs=0.005)
 
 
-def test_many_small_nested_levels_get_no_tight_interval_below_the_truth():
-    rng, pupil = np.random.default_rng(1), np.arange(20_000) // 2
-    odds = 3**0.5 * (rng.normal(size=10_000)[pupil] + rng.normal(size=5000)[pupil // 2])
-    y = odds + rng.logistic(size=20_000) > 0
-    low, high = vs.components(y=y, x={"pupil": pupil, "family": pupil // 2}).interval
-    assert low < 6 / (6 + np.pi**2 / 3) < high
+def test_many_small_nested_levels_of_a_rare_answer_get_tight_intervals_about_the_truth():
+    rng, pupil = np.random.default_rng(1), np.arange(12_000) // 2
+    odds = 3**0.5 * (rng.normal(size=6000)[pupil] + rng.normal(size=3000)[pupil // 2])
+    y = odds - 3 + rng.logistic(size=12_000) > 0
+    parts = vs.components(y=y, x={"pupil": pupil, "family": pupil // 2}).parts
+    for low, high in (parts["pupil"].interval, parts["family"].interval):
+        assert low < 3 / (6 + LOGISTIC) < high < low + 0.12
 
 
 def test_slopes_that_sort_every_answer_are_named_as_separation():
@@ -174,6 +185,16 @@ def test_trials_proportions_and_counted_rows_agree():
     counted = pd.concat([data.assign(y=1, n=data["y"]), data.assign(y=0, n=7 - data["y"])])
     found = figures(vs.components(counted, "y", ["subject", "item"], counts="n"))
     assert found == pytest.approx(expected, abs=1e-5)
+
+
+def test_millions_of_trials_give_the_shares_of_their_log_odds():
+    data = answers(trials=10**7, subjects=12, items=8)
+    data["cell"] = np.arange(96) // 2
+    data["y"] = data["y"].to_numpy()[data["cell"] * 2]
+    data["odds"] = np.log(data["y"] / (data["n"] - data["y"]))
+    latent = vs.components(data, "y", ["subject", "cell"], trials="n").parts
+    linear = vs.components(data[::2], "odds", "subject").parts
+    assert latent["cell"].variance == pytest.approx(linear["residual"].variance, rel=1e-3)
 
 
 def test_each_row_of_trials_may_be_a_level():

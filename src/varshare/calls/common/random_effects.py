@@ -230,7 +230,7 @@ def _latent_fit(
         ) from None
     how = "adaptive quadrature" if by_quadrature else "Laplace's approximation"
     if by_quadrature and len(names) > 1:
-        how = "Laplace's approximation, corrected by adaptive quadrature over each factor"
+        how = "expectation propagation, with adaptive quadrature over each level"
     return MixedFit(
         fits, design, "latent", LATENT_METHOD.format(how), outcome.successes / outcome.trials
     )

@@ -10,29 +10,28 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.linalg import eigh
 
 from varshare.arrays import Codes, Floats
-from varshare.models.mixed.blocks import BlockTerms
 from varshare.models.mixed.covariances import Chart
-from varshare.models.mixed.fixed_point import Unsettled
-from varshare.models.mixed.laplace import LOGISTIC_VARIANCE, Approximation, LogisticModel
+from varshare.models.mixed.logistic import LOGISTIC_VARIANCE, Gradient, LogisticModel, Unsettled
 from varshare.models.mixed.search import climb, inside, solve_free, within_bounds
 
+# Levels with this many answers fix β by themselves, so it does not grow with the variances.
+MANY_ANSWERS = 100
 # The last steps, whose changes of gradient correct the working model's information.
 REMEMBERED = 12
 # The Hessian comes from changes of the gradient over this many standard errors.
 NUDGE = 0.03
+# Those differences cannot show a smaller part of the working model's curvature.
+FLATTEST = 0.01
 # No step cuts the logistic noise's share to less than this part of itself.
 LEAST_NOISE_STEP = 0.3
 # A search whose noise falls below the first share is on its way to none. Below the second,
 # Laplace's approximation has false peaks, and a level's effects are far from normal given its rows.
 NO_NOISE, LITTLE_NOISE = 1e-3, 0.1
-# What the modes' tolerance leaves uncertain in the criterion, and in a promised fall.
-ROUGHNESS, IDLE_GAIN = 1e-6, 1e-5
-# The quadratures of the criterion and of its gradient differ, by as much for each row, and for
-# this many more.
-SOME_ROWS = 10_000
+# A fall this small is a step of 0.007 standard errors. It is the last, as the gradient is rough.
+ROUGHNESS = 1e-4
 MOST_EVALUATIONS = 80
 
 
@@ -46,14 +45,13 @@ class Slope(NamedTuple):
     """The likelihood at some γ and β."""
 
     parameters: Floats
-    found: Approximation
-    fixed: BlockTerms
+    found: Gradient
     chart: Chart
     working: Floats
     """The Hessian of the weighted linear model, in the chart."""
 
     def newton(self, hessian: Floats) -> tuple[Floats, Floats]:
-        return _newton(self.chart, self.found.gradient, hessian)
+        return _newton(self.chart, self.found.values, hessian)
 
 
 class _Point(NamedTuple):
@@ -68,9 +66,11 @@ class MarginalLikelihood:
         fixed = np.zeros(len(model.layout.fixed))
         self.summed = np.append(self.covariances.start, fixed)
         """1 for each variance."""
-        self.powers = np.append(np.ones(self.covariances.size), fixed + 0.5)
+        scales = model.cells.trials.sum() < MANY_ANSWERS * max(model.layout.levels)
+        self.powers = np.append(np.ones(self.covariances.size), fixed + 0.5 * scales)
         self.visited: deque[tuple[Floats, Floats]] = deque(maxlen=REMEMBERED + 1)
-        """Standardised parameters, and the gradient there."""
+        """The standardised parameters that were the best so far, and the gradient there."""
+        self.least = 0.0
 
     def peak(self, start: Floats) -> Floats:
         standard = start / (LOGISTIC_VARIANCE + self.summed @ start) ** self.powers
@@ -84,45 +84,47 @@ class MarginalLikelihood:
         return bool(self.summed @ parameters > LOGISTIC_VARIANCE * (1 / LITTLE_NOISE - 1))
 
     def slope(self, parameters: Floats) -> Slope:
-        found, fixed, working = self._evaluated(parameters)
-        chart = self._chart(parameters, found.gradient)
-        return Slope(parameters, found, fixed, chart, chart.matrix(working))
+        found = self.model.gradient(parameters, self.fineness)
+        chart = self._chart(parameters, found.values)
+        return Slope(parameters, found, chart, chart.matrix(found.information))
 
     def observed(self, slope: Slope) -> Floats:
-        """The Hessian in the chart. At a bound it need not be positive: the working one serves."""
+        """The Hessian in the chart. At a bound it need not be positive, and its size serves."""
         nudges, chart = NUDGE / np.sqrt(slope.working.diagonal()), slope.chart
-        base, gradient = slope.parameters, slope.found.gradient
+        base = slope.parameters
         if chart.basis is not None:  # A covariance needs room to move without crossing the bound.
             base = base + chart.back(3 * nudges * chart.is_variance * (chart.origin[0] < nudges))
-            gradient = self.model.approximation(base, self.fineness).gradient
-        moved = base + chart.back(np.diag(nudges))
-        gradients = np.array([self.model.approximation(p, self.fineness).gradient for p in moved])
-        hessian: Floats = chart.slope(gradients - gradient) / nudges[:, None]
-        hessian = (hessian + hessian.T) / 2
-        positive = np.isfinite(solve_free(hessian[None], nudges[None], np.ones(1, bool))).all()
-        return hessian if positive else slope.working
+        moved = [base, *(base + chart.back(np.diag(nudges)))]
+        gradients = np.array([self.model.gradient(p, self.fineness).values for p in moved])
+        hessian = chart.slope(gradients[1:] - gradients[0]) / nudges[:, None]
+        sizes, axes = eigh((hessian + hessian.T) / 2, slope.working)
+        axes = slope.working @ axes
+        return np.asarray(axes * np.maximum(abs(sizes), FLATTEST) @ axes.T)
 
     def at(self, outcomes: Codes, parameters: Floats) -> tuple[_Point, Floats, Floats]:
         standard, nothing = parameters[0].copy(), np.full(1, np.nan)
         natural, noise = self._natural(standard), 1 - self.summed @ standard
         try:
-            found, _, working = self._evaluated(natural)
+            found = self.model.gradient(natural, self.fineness)
         except Unsettled:
             return _Point(nothing.copy()), parameters * np.nan, nothing
         jacobian = np.diag((LOGISTIC_VARIANCE / noise) ** self.powers)
         jacobian += np.outer(self.powers * natural, self.summed) / noise
-        self.visited.append((standard, gradient := found.gradient @ jacobian))
-        chart, hessian = (
-            self._chart(standard, gradient),
-            self._updated(jacobian.T @ working @ jacobian),
-        )
-        step, gain = _newton(chart, gradient, chart.matrix(hessian))
+        gradient, working = found.values @ jacobian, jacobian.T @ found.information @ jacobian
+        # Only the gradient is known, so the criterion comes by the trapezoidal rule.
+        place, slope = self.visited[-1] if self.visited else (standard, gradient)
+        criterion = self.least + (slope + gradient) @ (standard - place) / 2
+        if criterion <= self.least + ROUGHNESS:
+            self.least = criterion
+            self.visited.append((standard, gradient))
+        chart = self._chart(standard, gradient)
+        step, gain = _newton(chart, gradient, chart.matrix(self._updated(working)))
         step /= max(self.summed @ step[0] / (noise * (1 - LEAST_NOISE_STEP)), 1.0)
-        return _Point(np.array([found.criterion])), step, gain if noise > NO_NOISE else nothing
+        gain = gain * (gain > ROUGHNESS) if noise > NO_NOISE else nothing
+        return _Point(np.array([criterion])), step, gain
 
     def noise(self, parameters: Floats) -> tuple[Floats, Floats]:
-        roughness = ROUGHNESS * (self.model.layout.rows + SOME_ROWS if self.fineness else 1)
-        return np.full(1, roughness), np.full(1, IDLE_GAIN)
+        return np.full(1, ROUGHNESS), np.zeros(1)
 
     def project(self, parameters: Floats) -> Floats:
         size = self.covariances.size
@@ -135,11 +137,6 @@ class MarginalLikelihood:
             standard * (LOGISTIC_VARIANCE / (1 - self.summed @ standard)) ** self.powers
         )
         return natural
-
-    def _evaluated(self, parameters: Floats) -> tuple[Approximation, BlockTerms, Floats]:
-        found = self.model.approximation(parameters, self.fineness)
-        fixed = self.model.fixed_terms(found.modes)
-        return found, fixed, block_diag(found.terms.expected[0], 2 * fixed.products[0])
 
     def _updated(self, hessian: Floats) -> Floats:
         """By the rule of Broyden, Fletcher, Goldfarb and Shanno, with Powell's damping."""
