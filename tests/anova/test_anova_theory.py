@@ -200,6 +200,32 @@ def test_wide_table_gives_the_answer_of_the_long_one(incomplete, cli, tmp_path):
     assert alone["share"] == pytest.approx(vs.anova(long, "y", "measure", "id").share)
 
 
+def test_wide_table_takes_a_pattern_and_a_name_for_its_factor(cli, tmp_path):
+    long = trial().rename(columns={"t": "week"})
+    wide = long.pivot(index=["id", "g"], columns="week", values="y").add_prefix("week")
+    wide.assign(**{"why?": wide.week0}).to_csv(path := tmp_path / "wide.csv")
+    expected = vs.anova(long, "y", ["g", "week"], "id").parts["g:week"].f
+    found = json.loads(
+        cli("anova", path, "-y", "week*", "-x", "g", "--within", "week", "--json").out
+    )
+    assert found["parts"]["g:week"]["f"] == pytest.approx(expected)
+    assert "measure varies within" in cli("anova", path, "-y", "week?").out
+    assert vs.anova(path, "why?", "g").within == ()
+    with pytest.raises(vs.VarshareError, match="within='time'"):
+        vs.anova(path, "week*", ["g", "time"])
+    with pytest.raises(vs.VarshareError, match="pass that in x"):
+        vs.anova(long, "y", "g", "id", within="week")
+
+
+def test_no_term_explains_more_than_all_do():
+    a, b, sign = np.indices((2, 4, 2)).reshape(3, -1)
+    # b and a:b have no squares at all, so their estimates lie below 0.
+    found = vs.anova(y=3 * a + (-1) ** sign, x={"a": a, "b": b})
+    assert found.raw < found.parts["a"].raw
+    assert found.share == found.parts["a"].share == pytest.approx(1 - found.unexplained)
+    assert found.interval.low <= found.share <= found.interval.high
+
+
 def test_segments_are_their_own_analyses():
     rows = trial()
     found = vs.anova(rows, "y", "t", "id", by="g")

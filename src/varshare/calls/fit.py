@@ -23,7 +23,6 @@ from varshare.models.linear.basis import Basis
 from varshare.models.linear.fitted_rows import signal_and_residual
 from varshare.models.linear.least_squares import Solution
 from varshare.models.linear.regression import Wanted
-from varshare.results.fit.equation import Equation
 from varshare.results.fit.result import FitResult, fit_result
 
 
@@ -106,7 +105,6 @@ def _of_solution(
     leave_out = confidence_level is not None and not table.has("given")
     wanted = Wanted([solution.basis.degree], confidence_level, leave_out)
     (found,) = checked_regressions(table, solution, wanted)
-    equation = Equation.of(table, found, intercept)
-    result = fit_result(table, found, equation, intercept, confidence_level)
+    result = fit_result(table, found, intercept, confidence_level)
     again = partial(_of_solution, solution, intercept, confidence_level)
     return Analysis(result, partial(signal_and_residual, found.solution), again=again)

@@ -19,7 +19,6 @@ from varshare.models.linear.fitted_rows import signal_and_residual
 from varshare.models.linear.least_squares import Solution
 from varshare.models.linear.regression import Wanted
 from varshare.results.base import provenance
-from varshare.results.fit.equation import Equation
 from varshare.results.fit.result import fit_result
 from varshare.results.ladder import LadderResult
 
@@ -78,11 +77,7 @@ def _of_solution(
 ) -> Analysis[LadderResult]:
     wanted = Wanted(range(1, solution.basis.degree + 1), confidence_level, leave_out=True)
     found = checked_regressions(table, solution, wanted)
-    equations = [Equation.of(table, each, intercept=True) for each in found]
-    fits = tuple(
-        fit_result(table, each, equation, True, confidence_level)
-        for each, equation in zip(found, equations, strict=True)
-    )
+    fits = tuple(fit_result(table, each, True, confidence_level) for each in found)
     best = fits[best_degree(found, table.n) - 1]
     known = provenance("ladder", table, [], confidence_level, max_degree=asked)
     notes = list(best.notes)
@@ -100,7 +95,6 @@ def _of_solution(
         fits=fits,
         method=METHOD,
         _saturated=found[-1].solution.rank >= table.n,
-        _equations=equations,
         **known,
     )
     fitted = partial(signal_and_residual, found[best.degree - 1].solution)

@@ -15,12 +15,16 @@ def anova(
     files: Files,
     y: Annotated[
         list[str],
-        Option("-y", metavar="COLUMN", help="The outcome, or each repeated measure of a row."),
+        Option("-y", metavar="COLUMN", help="The outcome, or a row's repeated measures: 'week*'."),
     ],
     x: Annotated[list[str] | None, Option("-x", metavar="COLUMN", help="A factor.")] = None,
     subject: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="Who was measured, for repeated measures."),
+    ] = None,
+    within: Annotated[
+        str | None,
+        Option(metavar="NAME", help="What to call the factor that several -y make up."),
     ] = None,
     terms: Annotated[
         list[str] | None,
@@ -38,8 +42,9 @@ def anova(
     Example:
       varshare anova penguins.csv -y body_mass_g -x species -x sex
     """
-    options |= {"subject": subject, "terms": terms, "ss_type": ss_type, "incomplete": incomplete}
+    options |= {"subject": subject, "within": within}
+    options |= {"terms": terms, "ss_type": ss_type, "incomplete": incomplete}
     outcome = y[0] if isinstance(y, list) and len(y) == 1 else y
-    if isinstance(outcome, str):
+    if isinstance(outcome, str) and not {"*", "?"} & set(outcome):
         require_columns({"y": outcome, "x": x}, ["x"])
     return varshare.anova(files, outcome, x or None, **options)

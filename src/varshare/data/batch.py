@@ -105,6 +105,14 @@ class Batch:
         return _product(self.case_weights, self.weights)
 
     @property
+    def weighing(self) -> tuple[Floats, Floats, Floats]:
+        """The counts, the case weights and the squared weights, with ones for those absent."""
+        counts = unit_weights(self.rows) if self.counts is None else self.counts
+        if self.case_weights is None or self.squared_weights is None:
+            return counts, counts, counts
+        return counts, self.case_weights, self.squared_weights
+
+    @property
     def n(self) -> int:
         """Rows, with their repeats."""
         return self.rows if self.counts is None else int(self.counts.sum())

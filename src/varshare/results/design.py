@@ -25,7 +25,12 @@ WANDERING = (
     " The outcome drifts like a random walk, and unrelated walks often seem related: try their "
     "differences."
 )
+ALONG = "The rows depend on each other along"
 STRATIFIED = " The variance was taken within strata."
+UNWEIGHTED = (
+    "Strata narrow the interval, but do not weight the rows. If some were sampled more heavily "
+    f"than others, pass {option('weights')} too."
+)
 BLOCKED = " The clusters were {blocks} blocks of time, whose length followed its memory."
 WIDENED = (
     " The rows were serially dependent, so each interval was widened to hold that from {blocks} "
@@ -39,7 +44,8 @@ TOO_FEW_BLOCKS = (
 
 def with_design_notes(result: Kind, table: Table, seen: Glimpse) -> Kind:
     if table.has("strata"):
-        result = replace(result, method=result.method + STRATIFIED)
+        notes = [aside(UNWEIGHTED)] * (not table.has("weights"))
+        result = replace(result, method=result.method + STRATIFIED, notes=(*result.notes, *notes))
     if result.interval is None:
         return result
     if lone := seen.lone_units:
@@ -62,7 +68,7 @@ def with_design_notes(result: Kind, table: Table, seen: Glimpse) -> Kind:
 def of_series(first: Kind, blocked: Kind | None, memory: Memory, table: Table) -> Kind:
     """For rows whose order was named. `first` takes them, or their clusters, as independent."""
     time, blocks = words.listing(table.names("time")), f"{memory.blocks:,}"
-    said = f"The rows depend on each other along {time}"
+    said = f"{ALONG} {time}"
     if memory.effective_n < (first.n or 0):
         said += f", and are worth about {_roughly(memory.effective_n)} independent ones"
     if blocked is None or (blocked.interval is None and first.interval is not None):
@@ -87,6 +93,13 @@ def of_both_readings(
         ways = f"Pass {option('time', date)} for a series, or else {INDEPENDENT}."
     if table.has("time"):
         ways = f"If they come in runs from one subject, name those with {option('cluster')}."
+    caveats = first._caveats  # noqa: SLF001
+    if caveats and caveats[-1].startswith(ALONG):
+        *kept, along_time = caveats
+        notes = tuple(note for note in first.notes if note != along_time)
+        first = replace(first, notes=notes, _caveats=tuple(kept))
+        also = f"They are also serially dependent {cause}, which widens the interval. {ways}"
+        return _with_caveat(_widened(first, blocked, memory), f"{along_time} {also}")
     return _with_caveat(
         _widened(first, blocked, memory),
         f"The residuals are serially dependent {cause}, so these {first.n:,} rows are worth about "

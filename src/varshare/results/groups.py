@@ -56,15 +56,16 @@ class GroupsResult(Result):
         return {"p_value": None, "classical_interval": None, "notes": (*self.notes, note)}
 
     def _sentences(self) -> Sequence[str]:
-        (y,), x = self._names("y"), self._names("x")
-        left = words.number(self.total_sd * math.sqrt(self.unexplained))
+        y, x, read_as = self._outcome(), self._names("x"), self.columns.get(self._names("y")[0])
+        size = words.duration if read_as in words.IN_SECONDS else words.number
+        left = size(self.total_sd * math.sqrt(self.unexplained))
         sentences = [
             f"{words.explains(x)} {self._percent()} of the variance in {y}{self._with_interval()}."
         ]
         if self.share > 0:
             sentences.append(
                 f"Knowing {words.listing(x)} leaves {words.percent(self.unexplained)} of the "
-                f"variance: the typical miss falls from {words.number(self.total_sd)} to {left}."
+                f"variance: the typical miss falls from {size(self.total_sd)} to {left}."
             )
         if self.interval is not None and self.interval.low == 0:
             sentences.append(
@@ -87,7 +88,7 @@ class GroupsResult(Result):
         return sentences
 
     def _paper(self) -> Paper:
-        whole = f"the variance in {self._names('y')[0]}"
+        whole = f"the variance in {self._outcome()}"
         test = apa.f_test(None if self.p_value is None else self.f, *self._degrees, self.p_value)
         groups = apa.count(self.n_groups, "group")
         plain = apa.share(apa.ETA_SQUARED, self.eta_squared)

@@ -1,7 +1,7 @@
 """The answer of `ladder`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,10 @@ class LadderResult(Result):
     fits: Sequence[FitResult]
     """One for each degree, from 1 up."""
     _saturated: bool
-    _equations: Sequence[Equation] = field(compare=False)
+
+    @property
+    def _equations(self) -> list[Equation]:
+        return [fit._equation for fit in self.fits]  # noqa: SLF001
 
     @property
     def best(self) -> FitResult:

@@ -54,9 +54,7 @@ class LevelUnits(LevelTotals):
     @staticmethod
     def of(levels: Groups, batch: Batch) -> "LevelUnits":
         if batch.cluster is None:
-            return LevelUnits(
-                *levels, np.array([np.ones(batch.rows) if batch.counts is None else batch.counts])
-            )
+            return LevelUnits(*levels, np.array(batch.weighing[:1]))
         marks = np.ones((3, batch.rows))
         marks[1] = batch.cluster.codes * SCATTER >> 52  # Twelve bits, so that the sums are exact.
         np.square(marks[1], out=marks[2])

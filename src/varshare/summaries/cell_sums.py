@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varshare.arrays import Codes, Floats
-from varshare.data.batch import Batch, unit_weights
+from varshare.data.batch import Batch
 from varshare.runtime.compiled import summing_kernel
 
 Fitted = Callable[[Batch], tuple[Floats, Floats]]
@@ -30,13 +30,10 @@ class CellSums(NamedTuple):
     def of(signal: Floats, residual: Floats, batch: Batch) -> "CellSums":
         """The batch's clusters are the cells."""
         assert batch.cluster is not None
-        (codes, cells), ones = batch.cluster, unit_weights(batch.rows)
-        fits = len(signal)
+        (codes, cells), fits, weights = batch.cluster, len(signal), batch.weighing
         sums = CellSums(
             np.zeros(cells), np.zeros((fits, cells, ONE + 1)), np.zeros((fits, 2, ONE + 1))
         )
-        weighing = (batch.counts, batch.case_weights, batch.squared_weights)
-        weights = tuple(ones if each is None else each for each in weighing)
         for s, e, totals, powers in zip(signal, residual, *sums[1:], strict=True):
             sums.rows[:] = 0.0
             _add(

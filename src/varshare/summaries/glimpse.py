@@ -97,8 +97,9 @@ class Glimpse:
             present = np.flatnonzero(np.bincount(batch.cluster.codes))
             seen.clusters.update(present[: HANDFUL + 1].tolist())
         if batch.strata is not None:
-            counts = np.ones(batch.rows) if batch.counts is None else batch.counts.copy()
-            units = ClusterStrata.of(batch) or LevelTotals(*batch.strata, counts[None])
+            units = ClusterStrata.of(batch) or LevelTotals(
+                *batch.strata, np.array(batch.weighing[:1])
+            )
             seen.strata = merged(seen.strata, units)
         if batch.has("time"):
             seen.moments = Moments.add(TIME, seen.moments, batch)

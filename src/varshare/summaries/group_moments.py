@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from varshare.arrays import Codes, Floats
-from varshare.data.batch import Batch, Groups, unit_weights
+from varshare.data.batch import Batch, Groups
 from varshare.runtime.compiled import kernel
 from varshare.runtime.intrinsics import add_four, prefetch
 from varshare.summaries.powers import recentre
@@ -66,10 +66,7 @@ def _add_rows(
 
 
 def _weighing(batch: Batch) -> Weighing:
-    if batch.case_weights is None or batch.squared_weights is None:
-        return None
-    counts = unit_weights(batch.rows) if batch.counts is None else batch.counts
-    return counts, batch.case_weights, batch.squared_weights
+    return None if batch.case_weights is None else batch.weighing
 
 
 def _empty_sums(size: int, weighing: Weighing) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varshare.arrays import Floats
-from varshare.data.batch import Batch, unit_weights
+from varshare.data.batch import Batch
 from varshare.runtime.compiled import summing_kernel
 
 
@@ -57,10 +57,7 @@ def residual_moments(
     batch: Batch,
 ) -> tuple[LeverageSums, ResidualMoments]:
     """The first three are outcomes by rows. σ² = multiplier·e·inflation, for 1 / (1 − h)."""
-    counts = unit_weights(batch.rows) if batch.counts is None else batch.counts
-    weights, squared = batch.case_weights, batch.squared_weights
-    if weights is None or squared is None:
-        weights = squared = counts
+    counts, weights, squared = batch.weighing
     sums = np.empty((len(ResidualMoments._fields), len(signal)))
     root = np.sqrt(inflation)
     rows = _sum(

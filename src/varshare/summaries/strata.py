@@ -44,10 +44,7 @@ class StratumSums:
     def of(v: Floats, batch: Batch, rows: slice, covariances: bool) -> "StratumSums":
         """Without `covariances`, only the first row of v v′ and its diagonal."""
         assert batch.strata is not None
-        counts, weights, squared = (
-            v[0] if w is None else w[rows]
-            for w in (batch.counts, batch.case_weights, batch.squared_weights)
-        )
+        counts, weights, squared = (each[rows] for each in batch.weighing)
         products = (v[:, None] * v if covariances else np.array([v, v * v])) * squared
         values = np.vstack([counts, v * weights, *products])
         return StratumSums(LevelTotals(batch.strata.codes[rows], batch.strata.size, values), len(v))

@@ -9,6 +9,8 @@ from varshare.calls.anova.within import with_subjects
 from varshare.calls.common.formula.decorator import with_formula
 from varshare.calls.common.opener import Incomplete, open_call
 from varshare.calls.common.segments.decorator import segmented
+from varshare.data.header import read_header
+from varshare.data.names import Names, unknown_column
 from varshare.data.source import Reading, Role, as_list
 from varshare.data.table import are_names
 from varshare.data.terms.expression import Term
@@ -27,6 +29,7 @@ def anova(
     x: Any = None,
     subject: Any = None,
     *,
+    within: str | None = None,
     given: Any = None,
     terms: Any = None,
     ss_type: int = 3,
@@ -44,7 +47,8 @@ def anova(
     share = (SS − what noise alone would add to it) / total SS, from 0 to 1, for a term's sum of
     squares SS. In R, `afex::aov_ez` and effectsize give the same F, p, η² and ω².
 
-    Several columns in `y` are repeated measures of a row, and the levels of the factor 'measure'.
+    Several columns in `y`, or a pattern such as 'week*', are repeated measures of a row. They are
+    the levels of a factor that `within` names, by default 'measure'.
     `subject` names who was measured, in a table with a row for each measurement. The factors that
     vary within subjects are found from the rows, and their p-values have the Greenhouse–Geisser
     correction. A subject with a missing cell is kept, unless `incomplete="drop"`. `given` are
@@ -68,7 +72,8 @@ def anova(
             f"{option('incomplete')} is {incomplete!r}. Choose 'keep' to use the subjects with a "
             "missing cell, or 'drop' to leave them out."
         )
-    if (wide := _names_several(data, y)) and counts is not None:
+    data, wide = _checked_layout(data, y, x, within, reading)
+    if wide and counts is not None:
         raise VarshareError(
             f"{option('counts')} does not go with several columns in y. Repeat the rows instead."
         )
@@ -87,6 +92,7 @@ def anova(
         cell = Term.of([factor for each in x for factor in as_term(each).factors])
         roles["cell"], crossings = Role([cell], "group", many=True), {}
     table = open_call(data, roles, reading, confidence_level, counts=counts, crossings=crossings)
+    table.stated |= {} if within is None else {"within": within}
     request = Request(table, requested_terms(table, terms), int(ss_type), confidence_level)
     keep = incomplete == "keep"
     analysis = between_subjects(request) if is_between else with_subjects(request, keep)
@@ -96,6 +102,29 @@ def anova(
     return anova_result(table, analysis, origin)
 
 
-def _names_several(data: Any, y: Any) -> bool:
+def _checked_layout(data: Any, y: Any, x: Any, within: Any, reading: Reading) -> tuple[Any, bool]:
+    """The data to open, and whether each row has several measurements."""
     # An outcome's own labels, such as yes and no, would repeat.
-    return data is not None and are_names(y) and 1 < len(as_list(y)) == len(set(as_list(y)))
+    named = as_list(y) if data is not None and are_names(y) else []
+    wide = 1 < len(named) == len(set(named))
+    if wide or any(sign in str(name) for name in named[:1] for sign in "*?"):
+        factors = [name for name in as_list(x) if type(name) is str] if are_names(x) else []
+        data, header = read_header(data, reading, [*map(str, named), *factors])
+        columns = Names(header or [])
+        wide = wide or len(columns.matches(named[0], True)) > 1
+        for name in (
+            name for name in factors if wide and header and not columns.matches(name, True)
+        ):
+            raise VarshareError(
+                f"{unknown_column(name, header)} To call the factor that the columns of y make up "
+                f"by that name, pass {option('within', name)} instead."
+            )
+    if within is not None and not (
+        wide and isinstance(within, str) and within and ":" not in within
+    ):
+        raise VarshareError(
+            f"{option('within')} takes one name without a colon, for the factor that several "
+            "columns of y make up. If a column says which measurement each row is, pass that in x, "
+            f"with {option('subject')}."
+        )
+    return data, wide

@@ -92,7 +92,7 @@ def _of_piece(
 ) -> ResidualSums:
     columns, members = forms.at(values, BASIS.categories(batch), rows), strata.members
     residuals = values[-members.shape[1] :, rows] - np.dot(coefficients.values[1:].T, columns[1:])
-    counts = np.ones(columns.shape[1]) if batch.counts is None else batch.counts[rows]
+    counts = batch.weighing[0][rows]
     inflated = inflation(np.einsum("ij,ij->j", columns, columns))
     studentised = residuals * np.sqrt(inflated)
     variances = np.dot(members, studentised * studentised)

@@ -46,7 +46,7 @@ class Bridges(NamedTuple):
 
     @staticmethod
     def of(rows: FittedRows) -> "Bridges":
-        weights = 1.0 if rows.batch.case_weights is None else rows.batch.case_weights
+        weights = rows.batch.weighing[1]
         beyond, is_seen = rows.leverage - rows.mean_leverage, rows.inflation > 0
         lending = weights * beyond * is_seen
         noise = rows.residual * rows.multiplier * (lending * rows.inflation)

@@ -79,8 +79,7 @@ class WithinSums(NamedTuple):
             by_subject = {"cluster": [rows.categories[base.subjects[0]]]}
             batch = replace(batch, groups=batch.groups | by_subject)
         added = np.einsum("kr,kr->r", q, q) * (1.0 if batch.weights is None else batch.weights)
-        w = np.ones(batch.rows) if batch.case_weights is None else batch.case_weights
-        squared = w if batch.squared_weights is None else batch.squared_weights
+        _, w, squared = batch.weighing
         noise, absorbed = e * e * rows.inflation, 0.0
         if base.is_part:
             s = np.einsum("k,kr->r", solution.effects[solution.is_own, 0], q)

@@ -140,11 +140,14 @@ def anova_result(table: Table, analysis: Analysis, origin: Provenance) -> AnovaR
         origin["n"] = table.n - repeats.rows_lost
         origin["n_dropped"] = table.n_dropped + repeats.rows_lost
     method = METHOD.format("I" * design.ss_type) + REPEATED * (len(strata) > 1)
+    # No term explains more than all do. Chance can say so, where the others' estimates are below 0.
+    share = max([clip(found.whole), *(part.share or 0.0 for part in parts.values())])
+    interval = None if found.whole_limits is None else _interval(found.whole_limits.tolist())
     result = AnovaResult(
-        share=clip(found.whole),
+        share=share,
         raw=found.whole,
-        unexplained=clip(1 - found.whole - found.given),
-        interval=None if found.whole_limits is None else _interval(found.whole_limits.tolist()),
+        unexplained=clip(1 - share - found.given),
+        interval=interval and interval.holding(share),
         given_share=clip(found.given) if given else None,
         parts=parts,
         covariates=covariates,

@@ -24,7 +24,7 @@ def means_panel(table: Table, rows: Batch, factors: Sequence[int], y: Axis) -> P
     if len(factors) > 1 and len((second := _in_order(table, rows, factors[1]))[1]) <= MOST_LINES:
         line, legend = second[0], [f"{names[1]}: {label}" for label in second[1]]
     cell, size = line * len(labels) + along, len(legend) * len(labels)
-    counts = np.ones(rows.rows) if rows.counts is None else rows.counts
+    counts = rows.weighing[0]
     sizes = np.bincount(cell, counts, size)
     means = np.bincount(cell, rows.column("y") * (counts / sizes[cell]), size).astype(float)
     layers = []

@@ -12,7 +12,7 @@ def is_wide(table: Table) -> bool:
 
 
 def factor_names(table: Table) -> list[str]:
-    name = MEASURE
+    name = table.stated.get("within", MEASURE)
     while name in table.names("x") + table.names("given"):
         name += "_"
     return table.names("x") + [name] * is_wide(table)

@@ -33,7 +33,7 @@ USES = {
     "partial η²": "to compare with papers, or plan power, for the same design",
     "generalised η²": "to compare studies, whether between or within subjects",
     "ω²": "in place of η² for a small sample, since it takes chance off",
-    "partial ω²": "to take chance off, with the other terms set aside",
+    "partial ω²": "as ω², with other terms set aside but not differences between subjects",
 }
 
 
@@ -42,7 +42,7 @@ class AnovaResult(Result):
     """`share` is that of all the factors' terms together, beyond that of any covariates."""
 
     raw: float
-    """`share` before clipping."""
+    """`share` before it is kept from the largest term's share up to 1."""
     given_share: float | None
     """That of the covariates, before the factors."""
     parts: Mapping[str, Effect]
@@ -68,8 +68,8 @@ class AnovaResult(Result):
     def _shown(self) -> dict[str, Effect]:
         """The covariates last. Of very many terms, the largest."""
         rows = [*self._known().items(), *self.covariates.items()]
-        largest = sorted(rows, key=lambda row: -(row[1].share or 0.0))[:MOST_ROWS]
-        return {name: part for name, part in rows if part.df and name in dict(largest)}
+        largest = dict(sorted(rows, key=lambda row: -(row[1].share or 0.0))[:MOST_ROWS])
+        return {name: part for name, part in rows if part.df and name in largest}
 
     def _whole(self) -> str:
         total = "total " * (self.given_share is not None)
@@ -85,9 +85,11 @@ class AnovaResult(Result):
 
     def _sentences(self) -> Sequence[str]:
         factors, known = factor_names(self._table), self._known()
+        crossed = [name for name in known if self._kinds[name] == INTERACTION]
+        including = f", with their interaction{'s' * (len(crossed) > 1)}" * bool(crossed)
         sentences = [
             f"{words.explains(factors)} {self._percent()} of {self._whole()}"
-            f"{self._with_interval()}{self._beyond()}."
+            f"{self._with_interval()}{including}{self._beyond()}."
         ]
         name = max(known, key=lambda name: known[name].share or 0.0, default="")
         part = known.get(name, self)
@@ -96,16 +98,14 @@ class AnovaResult(Result):
                 f"The largest term is {name}, at {self._estimate(part.share, part.interval)}."
             )
         interactions = [
-            f"{name} ({words.p_value(part.p_value)})"
-            for name, part in known.items()
-            if self._kinds[name] == INTERACTION
-            and part.p_value is not None
-            and part.p_value < SIGNIFICANT
+            f"{name} ({words.p_value(p)})"
+            for name in crossed
+            if (p := known[name].p_value) is not None and p < SIGNIFICANT
         ]
         if interactions:
             sentences.append(
-                f"There are signs of interaction in {words.listing(interactions)}, so a factor's "
-                "own term gives only its average effect."
+                f"The factors interact in {words.listing(interactions)}, so a factor's own term "
+                "gives only its average effect."
             )
         if self.n_subjects is not None:
             sentences.append(self._design())
@@ -235,7 +235,11 @@ class AnovaResult(Result):
             )
         assert part.corrected_df is not None
         test = apa.f_test(part.f, *part.corrected_df, part.p_value)
-        return apa.sentence(f"For the {self._kinds[name]} {name}", *test, *sizes)
+        return apa.sentence(
+            f"For the {self._kinds[name] if len(self.parts) > 1 else 'effect of'} {name}",
+            *test,
+            *sizes,
+        )
 
 
 def _degrees(part: Effect) -> str:
@@ -243,7 +247,7 @@ def _degrees(part: Effect) -> str:
 
 
 def _p_value(p: float | None) -> str:
-    return words.UNDEFINED if p is None else words.p_value(p).lstrip("p =")
+    return words.UNDEFINED if p is None else words.p_value(p).removeprefix("p ").removeprefix("= ")
 
 
 def _size(part: Effect, field: str) -> str:

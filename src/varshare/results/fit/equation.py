@@ -17,6 +17,7 @@ from varshare.results.fit.coefficients import Coefficients, coefficients_of
 CURVE_POINTS = 200
 # An intercept this small beside the outcome is rounding, and is not written in the equation.
 ROUNDING = 1e-14
+TREND = "a straight trend in "
 SHAPES = {1: "straight line", 2: "quadratic", 3: "cubic", 4: "quartic", 5: "quintic"}
 
 
@@ -64,9 +65,9 @@ class Equation(NamedTuple):
         share, given = fit.r_squared, None
         if fit.within is not None and table.has("given"):
             share, left = fit.within.added_squares / total, fit.within.base_squares
-            curve = Curve.of(fit.within.base.solution)
+            curve, read_as = Curve.of(fit.within.base.solution), table.read_as()
             given = GivenFit(
-                [term for term, _ in table.terms("given")],
+                [TREND * (read_as.get(term) == "date") + term for term, _ in table.terms("given")],
                 curve,
                 max(1 - left / total, 0.0),
                 left * unit * unit,

@@ -240,9 +240,8 @@ def _method(table: Table, fit: Regression) -> str:
     return method + ERRORS.format(kind=kind) * (fit.errors is not None)
 
 
-def fit_result(
-    table: Table, fit: Regression, equation: Equation, intercept: bool, level: float | None
-) -> FitResult:
+def fit_result(table: Table, fit: Regression, intercept: bool, level: float | None) -> FitResult:
+    equation = Equation.of(table, fit, intercept)
     findings = fit.diagnostics._asdict() if fit.diagnostics else {}
     notes = fit_notes(table, fit, equation.terms.redundant)
     is_classical = intercept and not any(map(table.has, ("weights", "cluster", "strata")))
