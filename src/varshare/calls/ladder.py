@@ -78,7 +78,7 @@ def _of_solution(
     wanted = Wanted(range(1, solution.basis.degree + 1), confidence_level, leave_out=True)
     found = checked_regressions(table, solution, wanted)
     fits = tuple(fit_result(table, each, True, confidence_level) for each in found)
-    best = fits[best_degree(found, table.n) - 1]
+    best = fits[best_degree(found, table.n, table.has("block")) - 1]
     known = provenance("ladder", table, [], confidence_level, max_degree=asked)
     notes = list(best.notes)
     if best.adjusted is not None and any(fit.leave_one_out is None for fit in fits):

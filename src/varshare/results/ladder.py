@@ -14,8 +14,9 @@ from varshare.present.paper.description import CI, Bounded, Paper, Row, Table
 from varshare.present.steps import share_text
 from varshare.results.base import Result
 from varshare.results.fit.equation import Equation, shape_name
-from varshare.results.fit.notes import TESTED
+from varshare.results.fit.notes import LEFT_OUT
 from varshare.results.fit.result import FitResult
+from varshare.results.group_codes import ALONG_NUMBERS
 from varshare.results.notes import topic
 
 # Curves run this far past the data, as a part of its range, so that a wild one shows its swing.
@@ -44,9 +45,13 @@ class LadderResult(Result):
         return self.fits[self.best_degree - 1]
 
     def _covering(self, other: Any) -> dict[str, Any]:
-        best = self.fits[other.best_degree - 1 if other else 0]
+        best = self.fits[min(self.best_degree, other.best_degree) - 1 if other else 0]
         of_fits = {note for fit in self.fits for note in fit.notes}
-        kept = (note for note in self.notes if note not in of_fits and topic(note) not in TESTED)
+        kept = (
+            note
+            for note in self.notes
+            if note not in of_fits and topic(note) not in (ALONG_NUMBERS, LEFT_OUT)
+        )
         figures = {name: getattr(best, name) for name in ("share", "unexplained", "interval")}
         return figures | {"best_degree": best.degree, "notes": (*best.notes, *kept)}
 

@@ -75,6 +75,8 @@ def checked_solution(table: Table, basis: Basis) -> Solution:
 
 def checked_regressions(table: Table, solution: Solution, wanted: Wanted) -> list[Regression]:
     wanted = wanted._replace(base=_base(table, solution), fills_clusters=_fills_clusters(table))
+    # Blocks that nobody asked for are often too few to test on.
+    wanted = wanted._replace(checks=not table.has("block") or bool(table.names("time")))
     if solution.rank <= solution.basis.intercept:
         raise _constant_predictors(table)
     table.narrow_batches(len(solution.whitening) + 2)

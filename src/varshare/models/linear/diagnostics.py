@@ -32,8 +32,9 @@ NOTHING_NEW = 1e-9
 @dataclass(frozen=True)
 class Check:
     statistic: float | None
-    """An F ratio. None, as is the p-value, where the rows do not allow the test."""
+    """An F ratio. None where the rows do not allow the test."""
     p_value: float | None
+    """None then too, and for a series that was not named as one."""
     flagged: bool
     """Whether the pattern is both real and large enough to notice."""
 

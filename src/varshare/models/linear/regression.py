@@ -56,6 +56,8 @@ class Wanted(NamedTuple):
     leave_out: bool
     base: Base | None = None
     """Where the share within it is wanted."""
+    checks: bool = True
+    """Whether to look for what R² hides, along with an interval."""
     fills_clusters: bool = False
     """Whether a category is known to be the clusters, so that they cannot be left out."""
 
@@ -171,11 +173,12 @@ def _second_passes(solutions: list[Solution], wanted: Wanted, batch: Batch) -> l
 def _second_pass(rows: FittedRows, wanted: Wanted) -> _SecondPass:
     probes = furthest = losses = products = None
     base, is_given = wanted.base, any(rows.solution.basis.given)
-    if wanted.confidence_level is not None and rows.solution.basis.intercept:
+    has_interval, intercept = wanted.confidence_level is not None, rows.solution.basis.intercept
+    if has_interval and intercept and wanted.checks:
         furthest = furthest_row(rows)
         # The probes would have to be absorbed too, and would tell more of the levels than of x.
         probes = None if is_given and rows.solution.absorption else ProbeSums.of(rows)
-    elif wanted.confidence_level is not None:
+    elif has_interval and not intercept:
         squares = [rows.residual**2 * rows.inflation, (rows.residual + rows.signal) ** 2]
         losses = InfluenceSums.of(squares, rows.batch)
     if by_cluster := wanted.leave_out and rows.design.clustered and not wanted.fills_clusters:

@@ -15,8 +15,7 @@ from varshare.summaries.extreme_row import ExtremeRow
 # Of what is left. A slighter bend would shorten the typical miss by less than 1%.
 WORTH_A_CURVE = 0.02
 LEFT_OUT = "left out"
-TESTED = (ALONG_NUMBERS, LEFT_OUT)
-"""The topics of the notes that depend on the sampling design."""
+"""The topic of the notes on why there is no leave-one-out value."""
 
 
 def fit_notes(table: Table, fit: Regression, redundant: Sequence[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """The answer of `fit`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from varshare.arrays import Floats
 from varshare.data.table import Table
 from varshare.inference.design import SamplingDesign
 from varshare.inference.interval import Interval
-from varshare.models.linear.diagnostics import Check, Finding
+from varshare.models.linear.diagnostics import Check
 from varshare.models.linear.regression import Regression
 from varshare.present import words
 from varshare.present.answer import Grid
@@ -22,9 +22,10 @@ from varshare.results.base import Result, provenance
 from varshare.results.fit.chart import curve_chart, curved_along, fit_chart
 from varshare.results.fit.equation import Equation
 from varshare.results.fit.new_rows import new_rows
-from varshare.results.fit.notes import TESTED, fit_notes
+from varshare.results.fit.notes import LEFT_OUT, fit_notes
 from varshare.results.fit.tables import coefficient_grids, fit_paper
 from varshare.results.fit.working import working
+from varshare.results.group_codes import ALONG_NUMBERS
 from varshare.results.notes import topic
 from varshare.results.r_squared import NOT_POINTS, correlation_sentence
 
@@ -45,6 +46,8 @@ ERRORS = " Standard errors are {kind}."
 APPROXIMATE = " Several large categories were absorbed, so the leverages are approximate."
 UNITS = {"block": "stretch of the series"}
 ERROR_KINDS = {"row": "robust", "cluster": "clustered", "block": "series-robust"}
+# With fewer, two standard errors fall well short of an interval.
+FEW_DEGREES = 10
 CLOCKS = {"date": "with dates in seconds since 1970", "time": "with times in seconds"}
 
 
@@ -116,11 +119,13 @@ class FitResult(Result):
         }
         if self._unit == "cluster":
             return changes
-        notes = [note for note in self.notes if topic(note) not in TESTED]
-        notes += [note for note in getattr(other, "notes", ()) if topic(note) in TESTED]
+        # Any two walks seem to bend, and to change their spread.
+        dropped = (LEFT_OUT,) if (degrees or 0) > 1 else (LEFT_OUT, ALONG_NUMBERS)
+        notes = [note for note in self.notes if topic(note) not in dropped]
+        notes += [note for note in getattr(other, "notes", ()) if topic(note) == LEFT_OUT]
         return changes | {
             "leave_one_out": other.leave_one_out if other else None,
-            "checks": other.checks if other else dict.fromkeys(self.checks, Finding().check),
+            "checks": {name: replace(check, p_value=None) for name, check in self.checks.items()},
             "notes": tuple(notes),
             "_unit": "block",
         }
@@ -188,7 +193,9 @@ class FitResult(Result):
 
     @property
     def _error_name(self) -> str:
-        return f"{ERROR_KINDS[self._unit]} standard error"
+        degrees = self.standard_error_df or FEW_DEGREES
+        few = f" ({degrees} df)" * (self._unit != "row" and degrees < FEW_DEGREES)
+        return f"{ERROR_KINDS[self._unit]} standard error{few}"
 
     def _within_sentences(self) -> list[str]:
         if self.within_share is None:
