@@ -394,3 +394,8 @@ def test_a_thinned_series_is_still_judged_on_all_its_rows(rng, monkeypatch, shar
     assert any("learned from a sample" in note for note in result.notes)
     assert result.interval.low <= share <= result.interval.high
     assert result.share == pytest.approx(line.share, abs=0.005)
+
+
+def test_a_short_memory_along_a_date_is_seldom_missed(rng):
+    found = [vs.fit(series(rng, 300, 0.5, 0), "y", "day").notes for _ in range(200)]
+    assert np.mean([any("along day" in note for note in notes) for notes in found]) >= 0.96

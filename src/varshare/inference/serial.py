@@ -113,36 +113,41 @@ def centred_within(values: Floats, codes: Codes) -> Floats:
 def _is_rough(values: Floats, outcome: Floats, ticking: Mask, level: float) -> bool:
     """Whether neighbours are still alike once a smooth curve is gone.
 
-    Each piece gives one lag-1 correlation, so a jump in the relation sways only its own.
+    Each piece gives one lag-1 correlation, so a jump in the relation sways only those that hold it.
     """
     rows = np.arange(len(values))
     since = rows - np.maximum.accumulate(rows * np.append(True, ~ticking))
-    pieces = rows[since % PIECE_ROWS == PIECE_ROWS - 1, None] + np.arange(1 - PIECE_ROWS, 1)
+    pieces = rows[since >= PIECE_ROWS - 1, None] + np.arange(1 - PIECE_ROWS, 1)
     pieces = pieces[np.ptp(outcome[pieces], axis=1) > 0]
-    residualiser, mean, variance, smooth = _piece_moments()
+    residualiser, mean, variance, overlap, smooth = _piece_moments()
     left = values[pieces] / np.abs(values).max() @ residualiser
     squares = np.vecdot(left, left)
     correlations = np.vecdot(left[:, 1:], left[:, :-1])[squares > 1e-20] / squares[squares > 1e-20]
     if not len(correlations) or np.median(correlations) > smooth:
         return False
     excess = float(correlations.mean()) - mean
-    needed = _critical(level) * math.sqrt(variance / len(correlations))
+    # They are worth no fewer than those that do not overlap.
+    apart = np.count_nonzero(since[pieces[squares > 1e-20, -1]] % PIECE_ROWS == PIECE_ROWS - 1)
+    needed = _critical(level) * math.sqrt(variance / max(len(correlations) / overlap, apart))
     return excess > max(needed, LEAST_CORRELATION)
 
 
 @cache
-def _piece_moments() -> tuple[Floats, float, float, float]:
+def _piece_moments() -> tuple[Floats, float, float, float, float]:
     """The matrix that takes out a piece's polynomial, and of the correlation that is left: its
-    mean and variance in white noise (Durbin and Watson), and where it is more curve than walk."""
+    mean and variance in white noise (Durbin and Watson), the overlapping pieces that are worth one,
+    and where it is more curve than walk."""
     powers = np.linalg.qr(np.vander(np.arange(PIECE_ROWS), PIECE_TERMS + 1, increasing=True))[0]
     residualiser = np.eye(PIECE_ROWS) - powers[:, :-1] @ powers[:, :-1].T
     neighbours = (np.eye(PIECE_ROWS, k=1) + np.eye(PIECE_ROWS, k=-1)) / 2
     form, df = residualiser @ neighbours @ residualiser, PIECE_ROWS - PIECE_TERMS
     mean = np.trace(form) / df
     variance = 2 * (np.sum(form**2) - df * mean**2) / (df * (df + 2))
+    centred, lags = form - mean * residualiser, range(1 - PIECE_ROWS, PIECE_ROWS)
+    overlap = sum(np.trace(centred, lag) ** 2 for lag in lags) / np.sum(centred**2)
     walk = np.tri(PIECE_ROWS) @ np.tri(PIECE_ROWS).T
     of_walk, of_curve = (
         np.sum(form * walk) / np.sum(residualiser * walk),
         powers[:, -1] @ form @ powers[:, -1],
     )
-    return residualiser, float(mean), float(variance), float(of_walk + of_curve) / 2
+    return residualiser, float(mean), float(variance), float(overlap), float(of_walk + of_curve) / 2
