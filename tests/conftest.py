@@ -1,8 +1,11 @@
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -61,6 +64,11 @@ def penguins():
     return ROOT / "examples" / "penguins.csv"
 
 
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
 class Run(NamedTuple):
     status: int
     out: str
@@ -76,5 +84,18 @@ def cli(capsys):
         with pytest.raises(SystemExit) as stopped:
             main([str(argument) for argument in arguments])
         return Run(stopped.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def fresh_cli(tmp_path):
+    """Run the command in a process of its own, in the test's folder. It must succeed."""
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "varshare", *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
+        assert done.returncode == 0, done.stderr
+        return Run(0, done.stdout, done.stderr)
 
     return run

@@ -85,15 +85,14 @@ def test_refusal_on_a_worker_names_the_partition_and_row(client, frame):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_command_reads_a_set_of_files_on_the_cluster(client, frame, tmp_path, suffix):
+def test_command_reads_a_set_of_files_on_the_cluster(client, frame, tmp_path, suffix, fresh_cli):
     for start in range(0, 900, 300):
         getattr(frame[start : start + 300], f"to_{suffix}")(
             tmp_path / f"{start}.{suffix}", index=False
         )
     # In this process, the fixture's default client would stand in for the one that is named.
-    command = [sys.executable, "-m", "varshare", "groups", tmp_path / f"*.{suffix}", "--json"]
-    options = ["-y", "y", "-x", "g", "--scheduler", client.scheduler.address]
-    share = json.loads(subprocess.check_output([*command, *options]))["share"]
+    options = ["-y", "y", "-x", "g", "--json", "--scheduler", client.scheduler.address]
+    share = json.loads(fresh_cli("groups", f"*.{suffix}", *options).out)["share"]
     assert share == pytest.approx(vs.groups(frame, "y", "g").share, abs=1e-10)
 
 

@@ -9,11 +9,6 @@ from varshare.calls.common import true_share
 from varshare.models.drivers import effects
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize(("levels", "clusters"), [(100, 40), (50, 150), (300, 600)])
 def test_a_large_category_gets_none_of_the_clusters_own_variance(rng, levels, clusters):
     rows, found = 4 * max(clusters, 100), []

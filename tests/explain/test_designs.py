@@ -15,11 +15,6 @@ from sklearn.tree import DecisionTreeRegressor
 import varshare as vs
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def test_given_takes_the_further_share_of_the_total(rng):
     z, x, noise = rng.normal(size=(3, 3000))
     result = vs.explain({"y": z * z + z * x + noise, "x": x, "z": z}, "y", "x", given="z")

@@ -44,9 +44,7 @@ def test_compare_prints_both_scores(cli, tmp_path):
 
 def test_refusal_is_one_line_with_status_2(penguins):
     arguments = ["groups", penguins, "-y", "body_mas\x1b[2J", "-x", "species"]
-    run = subprocess.run(
-        [sys.executable, "-m", "varshare", *arguments], capture_output=True, text=True
-    )
+    run = command(*arguments, capture_output=True, text=True)
     assert (run.returncode, run.stdout, run.stderr.count("\n")) == (2, "", 1)
     assert "\x1b" not in run.stderr
     assert "body_mass_g" in run.stderr

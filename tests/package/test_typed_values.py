@@ -1,8 +1,6 @@
 """Values typed on the command line give the answer of the same values in Python."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -17,10 +15,9 @@ def answer(cli, *words):
     return json.loads(run.out)
 
 
-def test_homework_needs_no_file(tmp_path):
-    command = [sys.executable, "-m", "varshare", "fit", "-x", "1,3,5,7,9", "-y", "3,3,6,5,8"]
-    printed = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
-    assert b"explains 80% of the variance in y" in printed
+def test_homework_needs_no_file(fresh_cli):
+    run = fresh_cli("fit", "-x", "1,3,5,7,9", "-y", "3,3,6,5,8")
+    assert "explains 80% of the variance in y" in run.out
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import pickle
 import re
 import shutil
 import subprocess
-import sys
 from html.parser import HTMLParser
 
 import numpy as np
@@ -203,13 +202,12 @@ def test_the_command_prints_what_the_method_gives(cli, penguins, form):
     assert run.out == getattr(result, f"to_{form}")() + "\n"
 
 
-def test_other_notes_go_to_standard_error_in_a_fresh_process():
+def test_other_notes_go_to_standard_error_in_a_fresh_process(fresh_cli):
     arguments = ["fit", "-x", "a=1,2,3,4,5", "-x", "b=2,4,6,8,10", "-y", "3,3,6,5,8"]
-    command = [sys.executable, "-m", "varshare", *arguments, "--format", "APA"]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
-    assert "R² = .80, F(1, 3) = 12.00" in done.stdout
-    assert "collinear" in done.stderr
-    assert "collinear" not in done.stdout
+    run = fresh_cli(*arguments, "--format", "APA")
+    assert "R² = .80, F(1, 3) = 12.00" in run.out
+    assert "collinear" in run.err
+    assert "collinear" not in run.out
 
 
 @pytest.mark.parametrize(

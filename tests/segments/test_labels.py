@@ -3,8 +3,6 @@
 import csv
 import json
 import shlex
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -129,12 +127,10 @@ def test_the_report_gives_a_command_that_repeats_it(cli, penguins):
     assert "rows used where species is Gentoo" in str(result["Gentoo"])
 
 
-def test_drivers_by_region_from_a_workbook_to_a_page(sales, tmp_path):
+def test_drivers_by_region_from_a_workbook_to_a_page(sales, tmp_path, fresh_cli):
     sales[["region", "y", "x", "kind"]].to_excel(tmp_path / "sales.xlsx", index=False)
-    command = "-m varshare drivers sales.xlsx -y y --by region --report sales.html --json"
-    run = subprocess.run([sys.executable, *command.split()], cwd=tmp_path, capture_output=True)
-    assert run.returncode == 0, run.stderr
-    answer = json.loads(run.stdout)
+    command = "drivers sales.xlsx -y y --by region --report sales.html --json"
+    answer = json.loads(fresh_cli(*command.split()).out)
     assert set(answer["overall"]["parts"]) == {"x", "kind"}
     assert any("leave out region" in note for note in answer["notes"])
     assert answer["part_differences"]["x"]["p_value"] < 0.001

@@ -12,11 +12,11 @@ OBJECTS_PER_SWEEP = 500_000
 # In the order that the help lists them.
 COMMAND_MODULES = (
     "shares",
+    "drivers",
     "anova",
     "lines",
     "predictions",
     "repeats",
-    "drivers",
     "plan",
     "columns",
 )
