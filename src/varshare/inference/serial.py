@@ -127,7 +127,7 @@ def _is_rough(values: Floats, outcome: Floats, ticking: Mask, level: float) -> b
         return False
     excess = float(correlations.mean()) - mean
     # They are worth no fewer than those that do not overlap.
-    apart = np.count_nonzero(since[pieces[squares > 1e-20, -1]] % PIECE_ROWS == PIECE_ROWS - 1)
+    apart = float(np.sum(since[pieces[squares > 1e-20, -1]] % PIECE_ROWS == PIECE_ROWS - 1))
     needed = _critical(level) * math.sqrt(variance / max(len(correlations) / overlap, apart))
     return excess > max(needed, LEAST_CORRELATION)
 
