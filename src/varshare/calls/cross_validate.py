@@ -32,7 +32,6 @@ from varshare.runtime.seeds import seeded
 from varshare.summaries.cell_sums import Fitted
 from varshare.summaries.error_moments import ErrorMoments
 from varshare.summaries.prediction_errors import OutputErrors
-from varshare.summaries.scale import is_constant
 
 METHOD = (
     "One minus the ratio of the squared out-of-fold errors, pooled over {splits}, to the "
@@ -161,9 +160,7 @@ def _fitted(moments: list[ErrorMoments], by_row: Floats, batch: Batch) -> tuple[
 
 
 def _require_outcome(table: Table, batch: Batch) -> None:
-    refusals.require_rows(table, 3)
-    if is_constant(outcome := batch.column("y")):
-        raise refusals.constant_outcome(table.names("y")[0], outcome[0], table.n)
+    refusals.require_variance(table, batch.column("y"), table.n)
     if batch.cluster is not None:
         refusals.require_clusters(table, batch.cluster.compact()[0].size)
 

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from varshare.arrays import Floats
+from varshare.calls.common import refusals
 from varshare.calls.common.factors import names_in, with_colons
 from varshare.calls.common.opener import open_call
 from varshare.calls.common.random_effects import (
@@ -14,7 +15,6 @@ from varshare.calls.common.random_effects import (
     checked_fit,
     dominant_rows_notes,
     outcome_of,
-    require_variance,
 )
 from varshare.calls.common.segments.decorator import segmented
 from varshare.calls.common.yes_no import Binomial
@@ -147,7 +147,7 @@ def _ratings_per_subject(table: Table, ratings: Ratings) -> Floats:
     if not len(ratings.values):
         raise VarshareError("Every rating is missing. Check that these are the right columns.")
     sizes = np.bincount(ratings.subject.codes, ratings.counts).astype(np.float64)
-    require_variance(table, ratings.values, int(sizes.sum()))
+    refusals.require_variance(table, ratings.values, int(sizes.sum()))
     name = ":".join(table.names("subject")) or "subject"
     if len(sizes) == 1:
         raise VarshareError(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from varshare.arrays import Codes, Mask
+from varshare.arrays import Codes, Floats, Mask
 from varshare.data.hashing import Words, assign_codes, find_text, look_up, text_keys
 from varshare.data.scan import scan_integers
 from varshare.data.source import Raw
@@ -239,6 +239,15 @@ def crossed_codes(columns: Sequence[Codes], levels: Sequence[Levels]) -> Codes:
     for column, pairs in zip(columns[1:], levels, strict=True):
         codes = pairs.encode(pair_keys(codes, column))
     return codes
+
+
+def varies_within(codes: Codes, values: Floats | Codes) -> Mask:
+    """For each code up to the highest, whether its rows have more than one value."""
+    size = codes.max(initial=-1) + 1
+    some, varies = np.empty(size, values.dtype), np.zeros(size, bool)
+    some[codes] = values
+    varies[codes[values != some[codes]]] = True
+    return varies
 
 
 def row_codes(columns: Any) -> Codes:

@@ -14,7 +14,7 @@ from varshare.calls.anova.model import (
 )
 from varshare.calls.common import refusals
 from varshare.data.batch import Batch
-from varshare.data.levels import row_codes
+from varshare.data.levels import row_codes, varies_within
 from varshare.data.table import Table
 from varshare.data.views import with_incomplete_rows
 from varshare.errors import VarshareError, option
@@ -27,7 +27,6 @@ from varshare.models.anova.units import CellMeans, Subjects
 from varshare.present import words
 from varshare.results.anova.assembly import Analysis, Repeats
 from varshare.results.anova.layout import in_long_form, is_wide
-from varshare.summaries.scale import is_constant
 from varshare.summaries.totals import in_memory
 
 # With more cells than this to a row, the factors within subjects are not crossed in any real sense.
@@ -97,7 +96,7 @@ def _within(request: Request, subjects: Subjects) -> list[int]:
     given += batch.columns("given")
     names = table.names("given", "group") + table.names("given", "number")
     for name, column in zip(names, given, strict=True):
-        if (varies := subjects.vary_in(column)).any():
+        if (varies := varies_within(subjects.codes, column)).any():
             raise VarshareError(
                 f"The covariate {name!r} varies within {_some(table, subjects, varies)}, but each "
                 "subject must have one value. Pass its first value or its mean. To keep it as it "
@@ -105,7 +104,7 @@ def _within(request: Request, subjects: Subjects) -> list[int]:
             )
     repeated = np.count_nonzero(np.bincount(subjects.codes) > 1)
     for j, factor in enumerate(batch.groups["x"]):
-        varies = subjects.vary_in(factor.codes)
+        varies = varies_within(subjects.codes, factor.codes)
         if 0 < 2 * np.count_nonzero(varies) < repeated:
             raise VarshareError(
                 f"{request.factors([j])} varies within {_some(table, subjects, varies)}, but not "
@@ -136,8 +135,7 @@ def _rows_used(batch: Batch) -> int:
 
 def _cell_means(request: Request, subjects: Subjects, within: list[int]) -> CellMeans:
     batch = subjects.batch
-    if is_constant(values := batch.column("y")):
-        raise refusals.constant_outcome(request.table.names("y")[0], values[0], batch.n)
+    refusals.require_variance(request.table, batch.column("y"), batch.n)
     factors = [batch.groups["x"][j].compact()[0] for j in within]
     sizes = {j: factor.size for j, factor in zip(within, factors, strict=True)}
     if (cells := math.prod(sizes.values())) > MOST_COLUMNS:

@@ -31,9 +31,8 @@ from varshare.models.mixed.terms import RedundantSlopes, Slopes, random_terms
 from varshare.present import words
 from varshare.results.notes import few_rows_note
 from varshare.runtime.threads import single_threaded_blas
-from varshare.summaries.scale import is_constant
 
-FEWEST_ROWS, MOST_FACTORS = 3, 20
+MOST_FACTORS = 20
 # With several factors, rounding grows with the rows in a level: up to here it costs no share its
 # third decimal. Dividing all counts down to PLENTY moves a share by about 1 / PLENTY.
 MOST_ROWS_PER_LEVEL, PLENTY = 1e9, 1e5
@@ -65,7 +64,9 @@ def outcome_of(
     """The outcome on the scale that it is divided on, and any note on that."""
     name, outcome = table.names("y")[0], None
     if trials is None:
-        require_variance(table, values, len(values) if counts is None else int(counts.sum()))
+        refusals.require_variance(
+            table, values, len(values) if counts is None else int(counts.sum())
+        )
         outcome = yes_no_outcome(scale, name, values, counts)
     else:
         outcome = binomial_outcome(scale, [name, *table.names("trials")], values, trials, counts)
@@ -80,14 +81,6 @@ def outcome_of(
                 return values, [f"{cause} These shares are on the observed scale."]
             raise VarshareError(f"{cause} It explains all of {name!r} in these rows.")
     return outcome, []
-
-
-def require_variance(table: Table, values: Floats, n: int) -> None:
-    """`n` counts the values with their repeats."""
-    if n > 1 and is_constant(values):
-        raise refusals.constant_outcome(table.names("y")[0], values[0], table.n)
-    if n < FEWEST_ROWS:
-        refusals.require_rows(table, FEWEST_ROWS)
 
 
 def dominant_rows_notes(

@@ -1,8 +1,12 @@
 """Refusals that several calls share."""
 
+from varshare.arrays import Floats
 from varshare.data.table import Table
 from varshare.errors import VarshareError
 from varshare.present import words
+from varshare.summaries.scale import is_constant
+
+FEWEST_ROWS = 3
 
 
 def constant_outcome(name: str, value: float, n: int) -> VarshareError:
@@ -10,6 +14,14 @@ def constant_outcome(name: str, value: float, n: int) -> VarshareError:
         f"{name!r} is {value:.15g} on all {words.count(n, 'row')}, so there is no variance to "
         "explain. Check that it is the outcome that you meant."
     )
+
+
+def require_variance(table: Table, values: Floats, n: int) -> None:
+    """For all the outcome's values, in memory. `n` counts them with their repeats."""
+    if n > 1 and is_constant(values):
+        raise constant_outcome(table.names("y")[0], values[0], table.n)
+    if n < FEWEST_ROWS:
+        require_rows(table, FEWEST_ROWS)
 
 
 def require_rows(table: Table, fewest: int) -> None:

@@ -39,7 +39,7 @@ from varshare.summaries.totals import Fold, in_memory
 MOST_ROWS, MOST_CELLS, FEWEST_HELD = 500_000, 8_000_000, 3_000
 # A user's model is fitted five times, and may get a column for every level.
 MOST_MODEL_ROWS, MOST_MODEL_CELLS, FEWEST_MODEL_ROWS = 100_000, 20_000_000, 16_000
-FEWEST_ROWS, GLANCE_ROWS = 3, 64
+GLANCE_ROWS = 64
 # The search needs a series to count as this many independent rows.
 LEAST_SERIES = 10
 # A series is learned from as many rows as it is worth, and from at least these. So is its pilot.
@@ -178,10 +178,8 @@ def _held_rows(table: Table, sketch: Sketch | None, has_model: bool, most: int, 
         held = table.sample(most, seed)
     else:
         held = table.fold(partial(_gather_sketched, sketch, has_model, most, seed)).joined()
-    y = held.column("y")
-    if held.n == table.n > 1 and is_constant(y):
-        raise refusals.constant_outcome(table.names("y")[0], y[0], table.n)
-    refusals.require_rows(table, FEWEST_ROWS)
+    if held.n == table.n:
+        refusals.require_variance(table, held.column("y"), table.n)
     if held.cluster is not None:
         refusals.require_clusters(table, held.cluster.compact()[0].size)
     return held

@@ -8,6 +8,7 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.data.batch import Groups
 from varshare.errors import VarshareError, option
+from varshare.inference.tails import is_two_valued
 
 OBSERVED = "observed"
 # Geneticists say liability, and others latent, for the same thing.
@@ -52,11 +53,10 @@ def separated(name: str) -> VarshareError:
 
 def yes_no_outcome(scale: Any, name: str, values: Floats, counts: Floats | None) -> Binomial | None:
     """None on the observed scale. The larger of two values is yes."""
-    yes = values == values.max()
-    if not on_latent_scale(scale, name, bool((yes | (values == values.min())).all())):
+    if not on_latent_scale(scale, name, bool(is_two_valued(values))):
         return None
     trials = np.ones(len(values)) if counts is None else counts
-    return Binomial(yes * trials, trials)
+    return Binomial((values == values.max()) * trials, trials)
 
 
 def binomial_outcome(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varshare.arrays import Codes, Floats, Mask
+from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch, Groups
 from varshare.data.levels import read_only, row_codes
 from varshare.summaries.group_moments import COUNT, Q1, Q2, Q3, Q4, GroupMoments
@@ -69,12 +69,6 @@ class Subjects(NamedTuple):
         member = np.empty(subjects.size, np.int64)
         member[subjects.codes] = np.arange(batch.rows)
         return Subjects(batch, subjects.codes, member)
-
-    def vary_in(self, column: Floats | Codes) -> Mask:
-        """Whether each subject has more than one value."""
-        varies = np.zeros(len(self.member), bool)
-        varies[self.codes[column != column[self.member][self.codes]]] = True
-        return varies
 
     def cell_means(self, within: list[Groups]) -> "CellMeans":
         cells, place = math.prod(factor.size for factor in within), self.codes

@@ -8,7 +8,8 @@ from scipy.special import fdtrc
 
 from varshare.arrays import Floats
 from varshare.data.batch import Groups
-from varshare.models.mixed.ratings import cells, determines
+from varshare.data.levels import varies_within
+from varshare.models.mixed.ratings import cells
 
 # Fewer rows to a cell say little about the cells, and leave no doubt that the factors are crossed.
 FEWEST_ROWS_PER_CELL = 2
@@ -21,7 +22,7 @@ def replicated_cells(factors: Sequence[Groups], pair: tuple[int, int]) -> Groups
     met = cells(first, second)[0]
     if not first.size + second.size <= met.size <= len(met.codes) / FEWEST_ROWS_PER_CELL:
         return None
-    same = (f.size == met.size and determines(met, f.codes) for f in factors)
+    same = (f.size == met.size and not varies_within(met.codes, f.codes).any() for f in factors)
     return None if any(same) else met
 
 

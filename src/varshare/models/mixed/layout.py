@@ -16,9 +16,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from varshare.arrays import Codes, Floats
+from varshare.data.levels import varies_within
 from varshare.models.mixed.covariances import Covariances
 from varshare.models.mixed.patterns import Patterns
-from varshare.models.mixed.ratings import determines
 from varshare.models.mixed.terms import Term
 from varshare.summaries.dummy_coding import indicators
 
@@ -156,7 +156,7 @@ class Layout:
         """Rows by the levels of the factor that all others are nested in. None if some cross."""
         codes, size = outer = self.terms[-1].groups
         inner = (term.groups for term in self.terms if term.groups is not outer)
-        nested = all(determines(groups, codes) for groups in inner)
+        nested = not any(varies_within(groups.codes, codes).any() for groups in inner)
         return indicators([codes], size, self.rows) if nested else None
 
     @cached_property

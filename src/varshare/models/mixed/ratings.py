@@ -50,13 +50,6 @@ def totals_by(codes: Codes, values: Floats | None) -> Floats:
     return np.bincount(codes, values).astype(np.float64, copy=False)
 
 
-def determines(groups: Groups, codes: Codes) -> bool:
-    """Whether all the rows of a level have one code."""
-    theirs = np.empty(groups.size, np.int64)
-    theirs[groups.codes] = codes
-    return bool((theirs[groups.codes] == codes).all())
-
-
 def cells(subject: Groups, rater: Groups) -> tuple[Groups, Codes]:
     """One level for each subject and rater that met, and the subject of each."""
     codes: Codes = subject.codes * rater.size + rater.codes

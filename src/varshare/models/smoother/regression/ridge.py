@@ -16,6 +16,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from varshare.arrays import Codes, Floats
+from varshare.inference.tails import is_two_valued
 from varshare.models.smoother.predictors import Crossing
 from varshare.models.smoother.regression.axes import Coordinates
 from varshare.models.smoother.regression.bases import CONSTANT, Basis
@@ -53,7 +54,7 @@ class TrainingRows:
 
     @cached_property
     def is_yes_no(self) -> bool:
-        return bool(((self.y == self.y.min()) | (self.y == self.y.max())).all())
+        return bool(is_two_valued(self.y))
 
     @cached_property
     def _is_weighted(self) -> bool:

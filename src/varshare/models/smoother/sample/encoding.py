@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from varshare.arrays import Codes, Floats
+from varshare.data.levels import varies_within
 from varshare.models.smoother.predictors import Predictors
 from varshare.models.smoother.sample.columns import Columns
-from varshare.models.smoother.sample.suspects import recurring
 
 # Standard deviations. Only a row outside the sample can lie further out.
 FURTHEST = 1e30
@@ -88,7 +88,7 @@ class Encoding:
         categorical = [c for c in np.argsort(-strengths) if np.count_nonzero(sizes[c]) > 1]
         levels = []
         for c in categorical:
-            kept = sizes[c] > 0 if cluster is None else recurring(features.codes[c], cluster)
+            kept = sizes[c] > 0 if cluster is None else varies_within(features.codes[c], cluster)
             level = np.minimum(np.lexsort([means[c], -sizes[c], ~kept]).argsort(), kept.sum())
             levels.append(np.append(np.where(sizes[c] > 0, level, -1), -1))
             key += 1e-5 * (means[c] + np.sqrt(sizes[c] / len(y)))[features.codes[c]]

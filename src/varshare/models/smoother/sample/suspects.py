@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varshare.arrays import Codes, Floats, Mask
+from varshare.data.levels import varies_within
 from varshare.models.smoother.sample.columns import Columns
 
 IDENTIFIER_NAME = re.compile(
@@ -76,15 +77,8 @@ def is_nested(codes: Codes, clusters: Codes) -> bool:
     return _repeated(codes, clusters) < FEWEST_REPEATED <= between_rows
 
 
-def recurring(codes: Codes, units: Codes) -> Mask:
-    """Which levels occur in more than one unit."""
-    some_unit = np.empty(codes.max() + 1, np.int64)
-    some_unit[codes] = units
-    return np.bincount(codes, units != some_unit[codes]) > 0
-
-
 def _repeated(codes: Codes, units: Codes) -> float:
-    return float(recurring(codes, units)[codes].mean())
+    return float(varies_within(codes, units)[codes].mean())
 
 
 def _are_distinct(values: Floats) -> bool:
