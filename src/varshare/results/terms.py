@@ -131,7 +131,7 @@ GLOSSARY = (
         "for that.",
     ),
     Entry(
-        "signs of interaction",
+        "factors interact|their interaction",
         "Interaction (a:b)",
         "The effect of one factor depends on the level of another.",
     ),
