@@ -110,6 +110,18 @@ def test_a_panel_of_few_series_gets_one_caveat():
     assert all(cause in caveat for cause in ("along date", "from row to row"))
 
 
+@pytest.mark.parametrize("name", ["score", "compare"])
+def test_scores_of_a_series_are_those_of_its_blocks_as_clusters(rng, name):
+    day = np.repeat(np.arange(60), 40)
+    x, z, noise = rng.normal(size=(3, 60))[:, day] + rng.normal(size=(3, 2400))
+    rows, weights = {"y": x + noise, "x": x, "z": z}, rng.uniform(1, 2, 2400)
+    result = CALLS[name](rows, time=day, weights=weights)
+    assert "60 blocks" in result.method
+    assert (result.share, *result.interval) == figures(
+        CALLS[name](rows, cluster=day, weights=weights)
+    )
+
+
 def test_tests_on_unrelated_walks_find_nothing(rng):
     walks = [series(rng, 300, 1, 0) for _ in range(40)]
     fits = [CALLS["fit"](rows) for rows in walks]
@@ -134,9 +146,11 @@ def test_runs_do_not_hide_a_memory_that_is_shorter_than_a_cell(rng):
     assert alarm(vs.score(rows, "y", "x"))
 
 
-@pytest.mark.parametrize(("name", "passes"), [("score", 3), ("groups", 3), ("fit", 4)])
+@pytest.mark.parametrize(
+    ("name", "passes"), [("score", 2), ("compare", 2), ("groups", 3), ("fit", 4)]
+)
 @pytest.mark.parametrize("by", [None, "half"])
-def test_a_series_is_read_twice_more_and_no_oftener_by_segments(
+def test_a_series_is_read_once_or_twice_more_and_no_oftener_by_segments(
     rng, name, passes, by, tmp_path, monkeypatch
 ):
     rows = series(rng, 2000, 0.9) | {"half": np.arange(2000) % 2}

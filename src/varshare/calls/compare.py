@@ -14,12 +14,12 @@ from varshare.calls.common.segments.decorator import segmented
 from varshare.data.source import Reading
 from varshare.data.table import Table
 from varshare.errors import VarshareError
-from varshare.inference.design import SamplingDesign
 from varshare.inference.ratio import difference_interval
 from varshare.models.predictions.losses import gain_ratio, signals_and_errors
 from varshare.results.base import provenance
 from varshare.results.score.predictions import Predictions
 from varshare.results.score.result import CompareResult, score_result
+from varshare.summaries.cell_sums import CellSums
 from varshare.summaries.prediction_errors import PairedErrors
 
 METHOD = (
@@ -63,23 +63,21 @@ def compare(
 
 
 def _analyse(
-    constant: float | None, level: float | None, table: Table, errors: PairedErrors | None = None
+    constant: float | None,
+    level: float | None,
+    table: Table,
+    blocks: CellSums | None = None,
+    errors: PairedErrors | None = None,
 ) -> Analysis[CompareResult]:
     errors = errors or table.summarise(partial(PairedErrors.of, baseline=constant))
     known = provenance("compare", table, [], level, baseline=constant)
+    fitted = partial(signals_and_errors, [errors.a], constant, "ab")
+    ratios, gains = checked_ratios(table, errors[:2], fitted, level, blocks)
     first, second = (
-        score_result(
-            Predictions.of(table, role, constant),
-            moments,
-            checked_ratios(table, moments, role, constant, level),
-            **known,
-        )
-        for role, moments in (("a", [errors.a]), ("b", [errors.b]))
+        score_result(Predictions.of(table, role, constant), [moments], [ratio], **known)
+        for role, moments, ratio in zip("ab", errors[:2], ratios, strict=True)
     )
-    interval = None
-    if level is not None:
-        gain = gain_ratio(table.fold, SamplingDesign.of(table), errors, constant)
-        interval = difference_interval(gain, level)
+    interval = None if level is None else difference_interval(gain_ratio(errors, gains), level)
     known["notes"] = tuple(dict.fromkeys(first.notes + second.notes))
     result = CompareResult(
         share=second.unexplained - first.unexplained,
@@ -90,6 +88,5 @@ def _analyse(
         method=METHOD,
         **known,
     )
-    fitted = partial(signals_and_errors, [errors.a], constant, "ab")
     again = partial(_analyse, constant, level, errors=errors)
     return Analysis(result, fitted, again=again)

@@ -30,7 +30,6 @@ from varshare.results.score.predictions import Predictions
 from varshare.results.score.result import ScoreResult, score_result
 from varshare.runtime.seeds import seeded
 from varshare.summaries.cell_sums import Fitted
-from varshare.summaries.error_moments import ErrorMoments
 from varshare.summaries.prediction_errors import OutputErrors
 
 METHOD = (
@@ -122,7 +121,8 @@ class _Validation:
 
         scored = _with_predictions(table, batch, held_out)
         (moments,) = scored.summarise(partial(OutputErrors.of, role="prediction", baseline=None))
-        (ratio,) = checked_ratios(scored, moments, "prediction", None, level)
+        fitted = partial(signals_and_errors, moments, None, ["prediction"])
+        (ratio,), _ = checked_ratios(scored, moments, fitted, level)
         subject = f"On rows that it has not seen, {name}"
         predictions = Predictions.of(scored, "prediction", None)._replace(subject=subject)
         notes = (
@@ -140,7 +140,7 @@ class _Validation:
         by_row[held_out.tested] = held_out.predictions
         method = METHOD.format(splits=splits) + BY_PROBABILITIES * self.learner.classifies
         result = replace(result, method=method)
-        return Analysis(result, partial(_fitted, moments, by_row))
+        return Analysis(result, partial(_by_row, fitted, by_row))
 
     def _predict(self, table: Table, batch: Batch, fold: Codes | None) -> tuple[OutOfFold, float]:
         inputs = InputCoding(self.learner, table.fields, table.labels, batch).inputs(batch)
@@ -154,9 +154,10 @@ class _Validation:
         return held_out, held_out.optimism(inputs, batch.column("y"), batch.units["y"])
 
 
-def _fitted(moments: list[ErrorMoments], by_row: Floats, batch: Batch) -> tuple[Floats, Floats]:
-    batch = batch.with_column("prediction", by_row[batch.column("row").astype(np.int64)])
-    return signals_and_errors(moments, None, ["prediction"], batch)
+def _by_row(fitted: Fitted, predictions: Floats, batch: Batch) -> tuple[Floats, Floats]:
+    return fitted(
+        batch.with_column("prediction", predictions[batch.column("row").astype(np.int64)])
+    )
 
 
 def _require_outcome(table: Table, batch: Batch) -> None:

@@ -24,6 +24,7 @@ from varshare.models.linear.fitted_rows import signal_and_residual
 from varshare.models.linear.least_squares import Solution
 from varshare.models.linear.regression import Wanted
 from varshare.results.fit.result import FitResult, fit_result
+from varshare.summaries.cell_sums import CellSums
 
 
 @with_formula(for_fit)
@@ -100,7 +101,7 @@ def _analyse(
 
 
 def _of_solution(
-    solution: Solution, intercept: bool, confidence_level: float | None, table: Table
+    solution: Solution, intercept: bool, confidence_level: float | None, table: Table, *_: CellSums
 ) -> Analysis[FitResult]:
     leave_out = confidence_level is not None and not table.has("given")
     wanted = Wanted([solution.basis.degree], confidence_level, leave_out)

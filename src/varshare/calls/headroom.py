@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from varshare.calls.common.opener import Incomplete, design_options, open_call
-from varshare.calls.common.predictions import checked_ratios
+from varshare.calls.common.predictions import require_scorable
 from varshare.calls.common.segments.decorator import segmented
 from varshare.calls.common.true_share import Learner, TrueShare
 from varshare.data.source import Reading, Role
@@ -14,6 +14,7 @@ from varshare.data.table import Table
 from varshare.inference.interval import Interval, clip
 from varshare.models.drivers.gap import are_too_good, beyond, gap_effects, gap_interval
 from varshare.models.drivers.players import Players
+from varshare.models.predictions.losses import loss_ratio
 from varshare.models.predictions.scores import output_score
 from varshare.results.base import provenance
 from varshare.results.drivers.headroom import METHOD, HeadroomResult, gap_parts, on_the_other_label
@@ -74,9 +75,8 @@ def _result(
     level: float | None, arguments: dict[str, Any], table: Table, found: TrueShare
 ) -> HeadroomResult:
     (moments,) = table.summarise(partial(OutputErrors.of, role="prediction", baseline=None))
-    score = output_score(
-        moments[0], checked_ratios(table, moments, "prediction", None, None)[0], None
-    )
+    require_scorable(moments, table.names("y"), table.n)
+    score = output_score(moments[0], loss_ratio(moments[0]), None)
     sample = found.sample
     whole = explain_result(table, *found, level, arguments, ranks=False)
     predictions = sample.encoder.encoding.y(sample.batch.column("prediction"))

@@ -21,6 +21,7 @@ from varshare.models.linear.regression import Wanted
 from varshare.results.base import provenance
 from varshare.results.fit.result import fit_result
 from varshare.results.ladder import LadderResult
+from varshare.summaries.cell_sums import CellSums
 
 DEFAULT_DEGREE = 5
 METHOD = (
@@ -73,7 +74,11 @@ def _analyse(
 
 
 def _of_solution(
-    solution: Solution, asked: int | None, confidence_level: float | None, table: Table
+    solution: Solution,
+    asked: int | None,
+    confidence_level: float | None,
+    table: Table,
+    *_: CellSums,
 ) -> Analysis[LadderResult]:
     wanted = Wanted(range(1, solution.basis.degree + 1), confidence_level, leave_out=True)
     found = checked_regressions(table, solution, wanted)

@@ -17,6 +17,7 @@ from varshare.models.predictions.losses import signals_and_errors
 from varshare.results.base import provenance
 from varshare.results.score.predictions import Predictions
 from varshare.results.score.result import ScoreResult, score_result
+from varshare.summaries.cell_sums import CellSums
 from varshare.summaries.prediction_errors import OutputErrors
 
 
@@ -64,17 +65,18 @@ def _analyse(
     multioutput: Any,
     level: float | None,
     table: Table,
+    blocks: CellSums | None = None,
     errors: OutputErrors | None = None,
 ) -> Analysis[ScoreResult]:
     role = "prediction"
     (moments,) = errors = errors or table.summarise(
         partial(OutputErrors.of, role=role, baseline=constant)
     )
-    ratios = checked_ratios(table, moments, role, constant, level)
+    fitted = partial(signals_and_errors, moments, constant, [role])
+    ratios, _ = checked_ratios(table, moments, fitted, level, blocks)
     averaging = multioutput if len(moments) > 1 else None
     known = provenance("score", table, [], level, baseline=constant, multioutput=averaging)
     predictions = Predictions.of(table, role, constant)
     result = score_result(predictions, moments, ratios, multioutput, **known)
-    fitted = partial(signals_and_errors, moments, constant, [role])
     again = partial(_analyse, constant, multioutput, level, errors=errors)
     return Analysis(result, fitted, again=again)

@@ -1,7 +1,6 @@
 """What leaving a whole cluster out needs, beyond the totals in `InfluenceSums`."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,17 +8,11 @@ import numpy as np
 from varshare.arrays import Codes, Floats, Mask
 from varshare.data.batch import Batch, Groups
 from varshare.data.merging import merged
-from varshare.runtime.compiled import kernel
 from varshare.summaries.capacity import require_capacity
 from varshare.summaries.group_moments import GroupMoments
-from varshare.summaries.row_products import own_thread
 from varshare.summaries.strata import ClusterStrata
-from varshare.summaries.totals import LevelTotals, SparseTotals, add_by_level, with_rows
+from varshare.summaries.totals import LevelTotals, SparseTotals, add_by_level
 
-# Clusters times the square of the columns: 64 MB a thread. And each row costs that square in time.
-MOST_PRODUCTS, MOST_PRODUCT_COLUMNS = 1 << 23, 256
-# From this many rows on, a run of one cluster is worth a matrix product of its own.
-LONG_RUN = 256
 # 2⁶⁴ over the golden ratio, which sends neighbouring codes far apart.
 SCATTER = np.int64(-0x61C8864680B583EB)
 
@@ -67,49 +60,6 @@ class LevelUnits(LevelTotals):
         if not marks:
             return rows == 1  # type: ignore[no-any-return]
         return (rows > 0) & (marks[0] / rows.clip(1) * marks[0] == marks[1])  # type: ignore[no-any-return]
-
-
-@kernel
-def _add_products(table: Floats, codes: Codes, values: Floats) -> None:
-    width = values.shape[1]
-    for i in range(len(codes)):
-        sums, row = table[codes[i]], values[i]
-        for j in range(width):
-            for k in range(j + 1):
-                sums[j * width + k] += row[j] * row[k]
-
-
-class ClusterProducts(LevelTotals):
-    """Σ w·v v′ within each cluster: laid flat. Only its lower triangle is sure to be there."""
-
-    @staticmethod
-    def fits(columns: int, levels: int, batch: Batch) -> bool:
-        """Along with the columns' totals in each of so many levels."""
-        assert batch.cluster is not None
-        size = batch.cluster.size * columns * (columns + levels)
-        return columns <= MOST_PRODUCT_COLUMNS and size <= MOST_PRODUCTS
-
-    @staticmethod
-    def of(values: Floats, batch: Batch) -> "ClusterProducts":
-        assert batch.cluster is not None
-        weights = batch.case_weights
-        return ClusterProducts(*batch.cluster, values if weights is None else values * weights**0.5)
-
-    @staticmethod
-    def width(quantities: int) -> int:
-        return quantities * quantities
-
-    @staticmethod
-    def add(table: Floats, codes: Codes, size: int, values: Floats) -> Floats:
-        table, starts = with_rows(table, size), np.flatnonzero(codes[1:] != codes[:-1]) + 1
-        if LONG_RUN * len(starts) >= len(codes):
-            _add_products(table, codes, np.ascontiguousarray(values.T))
-            return table
-        with own_thread(values):
-            for start, end in pairwise([0, *starts.tolist(), len(codes)]):
-                run = values[:, start:end]
-                table[codes[start]] += np.dot(run, run.T).ravel()
-        return table
 
 
 class CellParents(NamedTuple):

@@ -47,6 +47,11 @@ class CellSums(NamedTuple):
             )
         return sums
 
+    def in_blocks(self, starts: Codes) -> "CellSums":
+        """With the cells joined, from each of these on."""
+        rows, totals = np.add.reduceat(self.rows, starts), np.add.reduceat(self.totals, starts, 1)
+        return CellSums(rows, totals, self.powers)
+
     def centred(self) -> tuple[Floats, Floats, Floats]:
         """For the cells that have any: the rows, and by quantity and fit, Σ w·(v − v̄) in each cell
         and Σ w²·(v − v̄)² over all. That is 0 where the quantity is constant or only rounding."""
@@ -57,6 +62,10 @@ class CellSums(NamedTuple):
         squares *= squares > 1e-12 * seconds
         squares[: NOISE + 1] *= whole[NOISE] > ROUNDING**2 * whole[SIGNAL]
         return self.rows[self.rows > 0], totals - means[:, :, None] * totals[ONE], squares
+
+    @property
+    def squared_weight(self) -> float:
+        return float(self.powers[0, 0, ONE])
 
     @property
     def weights(self) -> Floats:

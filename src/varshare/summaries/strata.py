@@ -1,12 +1,12 @@
 """Which stratum each sampling unit lies in."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.data.batch import Batch
+from varshare.summaries.level_products import LevelProducts
 from varshare.summaries.totals import LevelTotals
 
 
@@ -32,28 +32,26 @@ class ClusterStrata(NamedTuple):
         return codes
 
 
-@dataclass
-class StratumSums:
+class StratumSums(NamedTuple):
     """For rows that are drawn one by one within their strata."""
 
-    sums: LevelTotals
-    """Of the count, of w·v and of w²·v v′ laid flat, within each stratum."""
-    quantities: int
+    totals: LevelTotals
+    """Of the count and of w·v, within each stratum."""
+    products: LevelTotals
+    """Of w²·v v′, or else of its first row and its diagonal."""
 
     @staticmethod
     def of(v: Floats, batch: Batch, rows: slice, covariances: bool) -> "StratumSums":
-        """Without `covariances`, only the first row of v v′ and its diagonal."""
         assert batch.strata is not None
-        counts, weights, squared = (each[rows] for each in batch.weighing)
-        products = (v[:, None] * v if covariances else np.array([v, v * v])) * squared
-        values = np.vstack([counts, v * weights, *products])
-        return StratumSums(LevelTotals(batch.strata.codes[rows], batch.strata.size, values), len(v))
-
-    def merge(self, other: "StratumSums") -> "StratumSums":
-        return StratumSums(self.sums.merge(other.sums), self.quantities)
+        (counts, weights, squared), (codes, size) = (w[rows] for w in batch.weighing), batch.strata
+        totals = LevelTotals(codes[rows], size, np.vstack([counts, v * weights]))
+        if covariances:
+            return StratumSums(totals, LevelProducts(codes[rows], size, v * np.sqrt(squared)))
+        return StratumSums(totals, LevelTotals(codes[rows], size, np.vstack([v, v * v]) * squared))
 
     def by_stratum(self) -> tuple[Floats, Floats, Floats]:
         """The rows, the totals and the products, each with a stratum along its first axis."""
-        table, width = self.sums.table, self.quantities
-        products = table[:, 1 + width :].reshape(len(table), -1, width)
-        return table[:, 0], table[:, 1 : 1 + width], products
+        table, products = self.totals.table, self.products
+        if isinstance(products, LevelProducts):
+            return table[:, 0], table[:, 1:], products.matrices
+        return table[:, 0], table[:, 1:], products.table.reshape(len(table), 2, -1)

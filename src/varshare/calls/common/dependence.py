@@ -47,8 +47,9 @@ MOST_PAIRS = 1 << 18
 class Analysis(NamedTuple, Generic[Kind]):
     result: Kind
     fitted: Fitted
-    again: "Callable[[Table], Analysis[Kind]] | None" = None
-    """The same analysis of these rows under another design, without the passes that it can keep."""
+    again: "Callable[[Table, CellSums], Analysis[Kind]] | None" = None
+    """The same analysis of these rows in blocks, without the passes that it can spare. It is given
+    the sums of `fitted` in each block."""
 
 
 def under_design(
@@ -185,8 +186,10 @@ class _Series(Generic[Kind]):
         if memory is None:
             return None
         blocks = Blocks(order, cuts_for(memory.blocks, cells.cuts, rows))
+        known = sums.in_blocks(np.append(0, cells.cuts.searchsorted(blocks.cuts) + 1))
+        again = self.first.again or (lambda table, _: self.analyse(table))
         blocked = self._in_blocks(
-            self.first.again or self.analyse, blocks, rows.sum() / memory.effective_n
+            lambda table: again(table, known), blocks, rows.sum() / memory.effective_n
         )
         return blocked.result if blocked else None, memory._replace(blocks=len(blocks.cuts) + 1)
 

@@ -12,7 +12,9 @@ from varshare.data.table import Table
 from varshare.errors import VarshareError
 from varshare.inference.design import SamplingDesign
 from varshare.inference.ratio import LossRatio
-from varshare.models.predictions.losses import loss_ratios
+from varshare.inference.variance import MeanEstimates
+from varshare.models.predictions.losses import loss_ratios, mean_losses
+from varshare.summaries.cell_sums import CellSums, Fitted
 from varshare.summaries.error_moments import ErrorMoments
 
 # Beyond this ratio of SSE to SST, the squares of both no longer fit in a float.
@@ -55,17 +57,20 @@ def open_predictions(
 def checked_ratios(
     table: Table,
     moments: Sequence[ErrorMoments],
-    role: str,
-    baseline: float | None,
+    fitted: Fitted,
     level: float | None,
-) -> list[LossRatio]:
-    require_scorable(moments, table.names("y"), table.n)
+    blocks: CellSums | None = None,
+) -> tuple[list[LossRatio], MeanEstimates | None]:
+    """For each output, or for each of two rivals. Then any means of the rivals' difference."""
+    paired, means = table.has("b"), None
+    require_scorable(moments, table.names("y") * (1 + paired), table.n)
     # Only an interval depends on the design.
-    design = SamplingDesign() if level is None else SamplingDesign.of(table)
-    ratios = loss_ratios(table.fold, design, moments, role, baseline)
+    if level is not None and not SamplingDesign.of(table).independent_rows:
+        means = mean_losses(table.fold, fitted, moments, paired, blocks)
+    ratios = loss_ratios(moments, means)
     if level is not None:
         refusals.require_clusters(table, ratios[0].effective_n)
-    return ratios
+    return ratios, means[-1] if means and paired else None
 
 
 def require_scorable(moments: Sequence[ErrorMoments], names: Sequence[str], n: int) -> None:

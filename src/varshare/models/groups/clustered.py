@@ -30,10 +30,9 @@ class _Sets:
     def about(self, centre: Floats) -> Floats:
         return self.squares + self.weight * (self.mean - centre) ** 2
 
-    def variance_across(self, owner: Codes) -> tuple[Floats, Floats]:
+    def variance_across(self, owner: Codes, whole: "_Sets") -> tuple[Floats, Floats]:
         """For each owner: half the mean squared gap between rows of different sets, and the part
-        of all its pairs that those are."""
-        whole = self.joined(owner)
+        of all its pairs that those are. `whole` is the sets, `joined`."""
         across = 1 - np.bincount(owner, self.weight**2) / whole.weight**2
         gaps = whole.weight * whole.squares - np.bincount(owner, self.weight * self.squares)
         across[across < 1e-9] = 0.0
@@ -53,10 +52,11 @@ def leave_clusters_out(
     cells = _Sets(*(values[used] for values in moments))
     group, cluster = (_renumbered(codes[used]) for codes in summary.parents)
     groups, clusters, weight = cells.joined(group), cells.joined(cluster), cells.weight.sum()
-    variances, across = cells.variance_across(group)
+    variances, across = cells.variance_across(group, groups)
     if not across.any():
         return None
-    total = float(clusters.variance_across(np.zeros(len(clusters.weight), np.int64))[0][0])
+    alike = np.zeros(len(clusters.weight), np.int64)
+    total = float(clusters.variance_across(alike, clusters.joined(alike))[0][0])
 
     spans = np.where(across > 0, np.bincount(group), 1)
     size = np.ceil(np.log2(spans)).astype(np.int64)

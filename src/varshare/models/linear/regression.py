@@ -15,11 +15,11 @@ from varshare.inference.interval import Interval
 from varshare.inference.ratio import LossRatio, score_interval
 from varshare.inference.variance import estimate_means
 from varshare.models.linear.balanced_signal import counted_part, subject_squares
+from varshare.models.linear.cluster_press import ClusterProducts
 from varshare.models.linear.curve import Curve, polished
 from varshare.models.linear.diagnostics import Diagnostics, diagnose
 from varshare.models.linear.fitted_rows import FittedRows
 from varshare.models.linear.least_squares import SOUND, Solution
-from varshare.models.linear.leave_out import cluster_press
 from varshare.models.linear.probes import ProbeSums, furthest_row
 from varshare.models.linear.share import LinearShares, ResidualSums, linear_shares
 from varshare.models.linear.standard_errors import ScoreSums, StandardErrors, standard_errors
@@ -31,11 +31,10 @@ from varshare.models.linear.within import (
     adjusted_under_design,
     within_fit,
 )
-from varshare.summaries.by_cluster import ClusterProducts
 from varshare.summaries.extreme_row import ExtremeRow
 from varshare.summaries.influence_sums import InfluenceSums
 from varshare.summaries.row_products import row_products
-from varshare.summaries.totals import Fold, LevelTotals, total, with_rows
+from varshare.summaries.totals import Fold, total
 
 # Up to this many cells, the last few digits are worth further passes. In a larger table they lie
 # far below the noise.
@@ -102,8 +101,7 @@ class _SecondPass(NamedTuple):
     furthest: ExtremeRow | None
     losses: InfluenceSums | None
     """Of the squared residual and the squared gap to the mean, for a fit through the origin."""
-    cluster_products: list[LevelTotals] | None
-    """As `cluster_press` takes them."""
+    cluster_products: ClusterProducts | None
     batches_too_large: int
     """For `cluster_products`."""
     scores: ScoreSums | None
@@ -182,7 +180,7 @@ def _second_pass(rows: FittedRows, wanted: Wanted) -> _SecondPass:
         squares = [rows.residual**2 * rows.inflation, (rows.residual + rows.signal) ** 2]
         losses = InfluenceSums.of(squares, rows.batch)
     if by_cluster := wanted.leave_out and rows.design.clustered and not wanted.fills_clusters:
-        products = _cluster_products(rows)
+        products = ClusterProducts.of(rows)
     too_large = int(by_cluster and products is None)
     return _SecondPass(
         ResidualSums.of(rows, under_design=not (is_given or wanted.fills_clusters)),
@@ -195,20 +193,6 @@ def _second_pass(rows: FittedRows, wanted: Wanted) -> _SecondPass:
         base and WithinSums.of(base, rows),
         subject_squares(base, rows) if base and is_given else None,
     )
-
-
-def _cluster_products(rows: FittedRows) -> list[LevelTotals] | None:
-    batch, levels, columns = rows.batch, len(rows.solution.gram.weights), len(rows.orthonormal) + 1
-    if rows.solution.absorption or not ClusterProducts.fits(columns, levels, batch):
-        return None
-    assert batch.cluster is not None
-    values = np.vstack([rows.values[0], rows.orthonormal, rows.residual])
-    cells = batch.cluster.codes if rows.level is None else batch.cluster.codes * levels + rows.level
-    weighed = values if batch.case_weights is None else values * batch.case_weights
-    return [
-        ClusterProducts.of(values[1:], batch),
-        LevelTotals(cells, batch.cluster.size * levels, weighed),
-    ]
 
 
 def _regression(
@@ -302,10 +286,5 @@ def _press(second: _SecondPass, solution: Solution) -> float | None:
     if second.batches_too_large:
         return None
     if second.cluster_products is not None:
-        (products, cells), weights = (
-            (each.table for each in second.cluster_products),
-            solution.gram.weights,
-        )
-        cells = with_rows(cells, size := len(products) * len(weights))[:size]
-        return cluster_press(products, cells.reshape(len(products), len(weights), -1), weights)
+        return second.cluster_products.press(solution.gram.weights)
     return None if second.sums.leverages.interpolated_rows else float(second.sums.moments.press[0])

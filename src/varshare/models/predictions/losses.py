@@ -8,10 +8,11 @@ import numpy as np
 
 from varshare.arrays import Floats
 from varshare.data.batch import Batch
-from varshare.inference.design import SamplingDesign, effective_n
+from varshare.inference.design import effective_n
 from varshare.inference.ratio import LossRatio, UnseenRows
 from varshare.inference.tails import unseen_signal, unseen_square, yes_no_jump
-from varshare.inference.variance import MeanEstimates, estimate_means
+from varshare.inference.variance import MeanEstimates, estimate_means, means_of_units
+from varshare.summaries.cell_sums import NOISE, ONE, PRODUCT, SIGNAL, CellSums, Fitted
 from varshare.summaries.error_moments import ErrorMoments, Fourths
 from varshare.summaries.influence_sums import InfluenceSums
 from varshare.summaries.prediction_errors import PairedErrors, baselines
@@ -19,6 +20,8 @@ from varshare.summaries.totals import Fold, total
 
 # It keeps a row's own ratio finite, where the outcome has no part in its error.
 LEAST_IN_OUTCOME = 1e-6
+# Beyond this ratio of the losses, the reference is too small a difference of the sums in blocks.
+FARTHEST_IN_BLOCKS = 1e6
 
 
 def loss_ratio(moments: ErrorMoments) -> LossRatio:
@@ -42,29 +45,21 @@ def _unseen_rows(moments: ErrorMoments, f: Fourths, n: float) -> UnseenRows:
 
 
 def loss_ratios(
-    fold: Fold,
-    design: SamplingDesign,
-    moments: Sequence[ErrorMoments],
-    role: str,
-    baseline: float | None,
+    moments: Sequence[ErrorMoments], means: Sequence[MeanEstimates] | None
 ) -> list[LossRatio]:
-    """For each output, under any design. Only independent rows need no second pass."""
+    """For each prediction. Only independent rows need no `mean_losses`."""
     ratios = list(map(loss_ratio, moments))
-    if design.independent_rows:
+    if means is None:
         return ratios
-    means = _mean_losses(fold, moments, baseline, role, None)
     return list(map(LossRatio.with_tails_of, map(LossRatio.from_means, means), ratios))
 
 
-def gain_ratio(
-    fold: Fold, design: SamplingDesign, errors: PairedErrors, baseline: float | None
-) -> LossRatio:
+def gain_ratio(errors: PairedErrors, means: MeanEstimates | None) -> LossRatio:
     """(b's SSE − a's) / SST, with the paired difference in place of e²."""
     a, b, squared_gains = errors
     better = loss_ratio(a if a.error <= b.error else b)
-    if not design.independent_rows:
-        gain = LossRatio.from_means(_mean_losses(fold, [a], baseline, "b", "a")[0])
-        return gain._replace(jump=better.jump, unseen=better.unseen)
+    if means is not None:
+        return LossRatio.from_means(means)._replace(jump=better.jump, unseen=better.unseen)
     first, second = a.centred()[1], b.centred()[1]
     ratio = (b.error - a.error) / a.total
     spread = squared_gains - ratio * (2 * (second.eedd - first.eedd) - ratio * first.dddd)
@@ -94,28 +89,30 @@ def signals_and_errors(
     return signals, errors
 
 
-def _mean_losses(
-    fold: Fold, moments: Sequence[ErrorMoments], baseline: float | None, role: str, less: str | None
-) -> list[MeanEstimates]:
-    return list(map(estimate_means, total(fold, partial(_losses, moments, baseline, role, less))))
-
-
-def _losses(
+def mean_losses(
+    fold: Fold,
+    fitted: Fitted,
     moments: Sequence[ErrorMoments],
-    baseline: float | None,
-    role: str,
-    less: str | None,
-    batch: Batch,
-) -> list[InfluenceSums]:
-    """For each output: the loss under `role` less that under `less`, and the reference loss."""
-    signals, errors = signals_and_errors(moments, baseline, [role, *filter(None, [less])], batch)
-    losses = []
-    for place, summary in enumerate(moments):
-        both = np.array([errors[place], signals[place]])
-        both[1] += both[0]
-        both *= both
-        if less is not None:
-            both[0] -= errors[-1] ** 2
-        both *= summary.squares.weight / summary.total
-        losses.append(InfluenceSums.of(both, batch))
-    return losses
+    paired: bool,
+    blocks: CellSums | None,
+) -> list[MeanEstimates]:
+    """The loss and the reference loss under the design: of each prediction that `fitted` has, and
+    then of the difference if two are `paired`. The sums in `blocks` of time can spare a pass."""
+    factors = np.array([[each.squares.weight / each.total] for each in moments])
+    are_near = all(each.error < FARTHEST_IN_BLOCKS * each.total for each in moments)
+    if blocks is None or len(blocks.totals) < len(moments) or not are_near:
+        return list(map(estimate_means, total(fold, partial(_losses, fitted, factors, paired))))
+    t = blocks.totals.transpose(2, 0, 1)
+    pairs = _pairs(t[NOISE] * factors, (t[NOISE] + 2 * t[PRODUCT] + t[SIGNAL]) * factors, paired)
+    return [means_of_units(np.array([t[ONE, 0], *each]), blocks.squared_weight) for each in pairs]
+
+
+def _losses(fitted: Fitted, factors: Floats, paired: bool, batch: Batch) -> list[InfluenceSums]:
+    signals, errors = fitted(batch)
+    pairs = _pairs(errors**2 * factors, (signals + errors) ** 2 * factors, paired)
+    return [InfluenceSums.of(each, batch) for each in pairs]
+
+
+def _pairs(losses: Floats, references: Floats, paired: bool) -> list[tuple[Floats, Floats]]:
+    pairs = list(zip(losses, references, strict=True))
+    return [*pairs, (losses[1] - losses[0], references[0])] if paired else pairs
