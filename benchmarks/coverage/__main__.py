@@ -2,6 +2,7 @@
 
 import argparse
 import pkgutil
+import re
 import zlib
 from collections import defaultdict
 from importlib import import_module
@@ -14,6 +15,7 @@ everything = [m.name for m in pkgutil.iter_modules(coverage.__path__) if not m.n
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("modules", nargs="*", default=everything)
 parser.add_argument("--each", action="store_true", help="print every setting too")
+parser.add_argument("--only", default="", help="a pattern that the calls must match")
 parser.add_argument("--scale", type=float, default=1.0, help="multiply the repeats")
 parser.add_argument("--seed", type=int, default=0)
 arguments = parser.parse_args()
@@ -21,6 +23,8 @@ arguments = parser.parse_args()
 by_call = defaultdict(list)
 for module in arguments.modules:
     for setting in import_module(f"benchmarks.coverage.{module}").settings():
+        if not re.search(arguments.only, setting.call):
+            continue
         rng = np.random.default_rng([arguments.seed, zlib.crc32(setting.name.encode())])
         found = (setting.interval(rng) for _ in range(round(setting.repeats * arguments.scale)))
         low, high = np.array([(each.low, each.high) for each in found if each is not None]).T

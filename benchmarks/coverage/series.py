@@ -42,11 +42,9 @@ def serial(rng, call, rows, correlation, share, named):
 
 
 def noisy_walks(rng, call, rows, noise, share):
-    """Measured with error, a walk can look like a few shifts of the mean. Each has a spread near 1.
-
-    A score's truth is that of walks begun afresh, in which the predictor has its expected spread.
-    """
-    walks = autoregressive(rng, 3, rows, 1) * np.sqrt(6 / rows)
+    """Measured with error, a walk can look like a few shifts of the mean."""
+    walks = autoregressive(rng, 3, rows, 1) * np.sqrt(6 / rows)  # A spread of about 1.
+    walks -= walks.mean(axis=1, keepdims=True)
     return interval(call, *(walks + noise * rng.normal(size=(3, rows))) / np.hypot(1, noise), share)
 
 
@@ -75,7 +73,8 @@ def settings():
         for rows in (300, 3000) if call in ("fit", "groups", "apportion", "explain") else ():
             sample = partial(serial, call=call, rows=rows, correlation=1, share=0.0, named=named)
             yield Setting(label, f"random walks, {rows} rows", 0.0, sample, repeats)
-    for call, rows, noise in product(CALLS[:5], (300, 3000), (1, 3)):
+    for call, rows, noise in product(CALLS[:5], (300, 3000), (0.3, 1, 3)):
+        # A walk has no variance, but a score of 1/2 lies midway between two that are alike.
         share = 0.5 if call in ("score", "compare") else 0.0
         sample = partial(noisy_walks, call=call, rows=rows, noise=noise, share=share)
         name = f"{rows} rows, errors of {noise} times their spread"

@@ -52,10 +52,10 @@ class SealedTable(Table):
     def __init__(self, table: Table) -> None:
         vars(self).update(vars(table))
 
-    def labels(self, role: str, column: int = 0) -> list[str]:
+    def labels(self, role: str, column: int = 0, only: Sequence[int] | None = None) -> list[str]:
         if isinstance(self.source, _NoRows):
             raise RowsNotKept
-        return super().labels(role, column)
+        return super().labels(role, column, only)
 
     def _pass_if_any(self, step: Step, rows: int | None = None) -> Any:
         if isinstance(self.source, _NoRows):

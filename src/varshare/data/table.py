@@ -125,8 +125,11 @@ class Table:
         fields = (f for f in self.fields if f.role == role and kind in (None, f.kind))
         return [name for field in fields for name in field.names]
 
-    def labels(self, role: str, column: int = 0) -> list[str]:
-        """The label of each code of one of the role's group columns, once a pass has seen them."""
+    def labels(self, role: str, column: int = 0, only: Sequence[int] | None = None) -> list[str]:
+        """The label of each code of one of the role's group columns, once a pass has seen them.
+
+        `only` picks some codes of a column that was read.
+        """
         if role in self.recipe:
             variables, codings = self.recipe[role]
             coding = [coding for coding in codings if coding.is_group][column]
@@ -142,7 +145,7 @@ class Table:
             labels = self.batcher.levels[positions[column]].labels()
         elif hasattr(labels, "to_pylist"):
             labels = labels.to_pylist()
-        return [label_text(label) for label in labels]
+        return list(map(label_text, labels if only is None else map(labels.__getitem__, only)))
 
     def read_as_keys(self, role: str) -> None:
         """For one column with a new label every few rows, whose table of codes would keep growing.

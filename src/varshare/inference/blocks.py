@@ -23,7 +23,7 @@ LENGTHENING = 1.5
 FEWEST_BLOCKS, FEWEST_IF_BOTH_DRIFT = 6, 4
 # A fit takes the slowest drift out of a random walk, which leaves residuals that seem to allow
 # up to the first of these many blocks. The walk itself seldom allows the second.
-DRIFT_BLOCKS, WALK_BLOCKS = 12, 8
+DRIFT_BLOCKS, WALK_BLOCKS = 10, 5
 # Neighbours in a walk are correlated more than this, unless its errors of measurement are large.
 SMOOTH = 0.75
 # A drifting spread, or a drifting predictor, would otherwise leave no degrees of freedom.
@@ -60,27 +60,30 @@ def memory_of(sums: CellSums, has_trend: bool) -> Memory | None:
     of_squares = cuts(NOISE, FAR_LEVEL) + ([] if has_trend else cuts(SIGNAL, FAR_LEVEL))
     if not (linear := errors + cuts(PRODUCT, FAR_LEVEL)) and not of_squares:
         return None
-    both_drift = any(cut.blocks < DRIFT_BLOCKS for cut in errors) and drifts(FIT, DRIFT_BLOCKS)
+    is_smooth = any(map(_is_smooth, series[ERROR]))
+    is_slow = any(cut.blocks < DRIFT_BLOCKS for cut in errors)
+    both_drift = is_slow and drifts(FIT, MOST_BLOCKS if is_smooth else DRIFT_BLOCKS)
     fewest = FEWEST_IF_BOTH_DRIFT if both_drift else FEWEST_BLOCKS
     counts = [max(cut.blocks, fewest) for cut in linear]
     counts += [max(cut.blocks, FEWEST_FOR_SQUARES) for cut in of_squares]
     blocks = min(round(min(counts)), len(rows), MOST_BLOCKS)
-    may_wander = both_drift and drifts(OUTCOME, WALK_BLOCKS)
-    if wanders := may_wander and any(map(_may_be_spurious, series[FIT], series[ERROR])):
+    may_be_unrelated = is_smooth or not all(map(_explains_steps, series[FIT], series[ERROR]))
+    if wanders := both_drift and may_be_unrelated and drifts(OUTCOME, WALK_BLOCKS):
         blocks = 2  # No blocks of a walk are independent. Two leave the least to lean on.
     effect = max((cut.design_effect for cut in errors), default=1.0)
     return Memory(blocks, max(float(rows.sum()) / effect, 2.0), wanders)
 
 
-def _may_be_spurious(signal: Floats, residual: Floats) -> bool:
-    """Of two that drift: unless the noise is rough, and the signal also explains the steps."""
-    if residual[1:] @ residual[:-1] > SMOOTH * (residual @ residual):
-        return True
+def _is_smooth(values: Floats) -> bool:
+    return bool(values[1:] @ values[:-1] > SMOOTH * (values @ values))
+
+
+def _explains_steps(signal: Floats, residual: Floats) -> bool:
+    """Whether the signal clearly explains the outcome's steps, as no unrelated walk does."""
     products = np.diff(signal) * np.diff(signal + residual)
     # Errors of measurement enter two steps each, which raises this variance by up to a half.
-    return bool(
-        products.sum() <= student(1 - FAR_LEVEL, np.inf) * np.sqrt(1.5 * products @ products)
-    )
+    spread = np.sqrt(1.5 * products @ products)
+    return bool(products.sum() > student(1 - FAR_LEVEL, np.inf) * spread)
 
 
 class _Cut(NamedTuple):

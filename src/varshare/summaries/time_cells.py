@@ -137,5 +137,6 @@ def _distinct(keys: Codes) -> Codes:
 
 
 def _keys(roles: Sequence[str], batch: Batch) -> Codes:
-    group, (block, blocks) = (batch.groups[role][0] for role in roles)
-    return group.codes * blocks + block
+    """After a first pass, every batch knows all the groups. Those of one block lie together."""
+    group, block = (batch.groups[role][0] for role in roles)
+    return block.codes * group.size + group.codes

@@ -187,11 +187,11 @@ def _named(table: Table, batch: Batch, rows: Codes) -> list[str]:
     if not table.has("subject"):
         return [str(row + 1) for row in batch.groups["row"][0].codes[rows].tolist()]
     columns = (
-        np.array(table.labels("subject", j), object)[codes[rows]]
+        table.labels("subject", j, codes[rows].tolist())
         for j, (codes, _) in enumerate(batch.groups["subject"])
     )
     labels = set(map(":".join, zip(*columns, strict=True)))
-    return sorted(labels, key=lambda label: (len(label), label))
+    return sorted(sorted(labels), key=len)
 
 
 def _absent(table: Table, subjects: Subjects) -> list[str]:

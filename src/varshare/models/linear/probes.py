@@ -1,6 +1,7 @@
 """The columns that the diagnostics try on a fit's residuals, and their sums. One outcome."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -45,11 +46,12 @@ class ProbeSums(NamedTuple):
         weighed = probes if batch.case_weights is None else probes * batch.case_weights
         levels = zip(rows.levels, rows.solution.gram.effects, strict=False)
         own = rows.own_leverage[lever := int(rows.own_leverage.argmax())]
+        units = batch if rows.design.clustered else replace(batch, groups={})  # Strata add little.
         return ProbeSums(
             row_products(weighed, probes),
             row_products(rows.orthonormal, weighed[TESTED]),
             [LevelTotals(codes, len(table), weighed[TESTED]) for codes, table in levels],
-            InfluenceSums.in_place(scores, batch),
+            InfluenceSums.in_place(scores, units),
             ExtremeRow.of(batch, lever, own, 1 - rows.leverage[lever] + own),
         )
 
