@@ -122,6 +122,28 @@ def test_scores_of_a_series_are_those_of_its_blocks_as_clusters(rng, name):
     )
 
 
+def test_very_many_groups_in_blocks_are_as_in_clusters(rng, monkeypatch):
+    monkeypatch.setattr("varshare.calls.common.dependence.MOST_PAIRS", 0)
+    day, group = np.repeat(np.arange(60), 40), rng.integers(300, size=2400)
+    y = np.cos(group) + rng.normal(size=60)[day] + rng.normal(size=2400)
+    result = vs.groups(y=y, x=group, time=day)
+    assert (result.share, *result.interval) == figures(vs.groups(y=y, x=group, cluster=day))
+
+
+def test_leaving_out_long_stretches_is_fitting_without_them(rng):
+    stretch, level = np.repeat(np.arange(5), 400), rng.integers(4, size=2000)
+    (x, noise), weights = rng.normal(size=(2, 2000)) + stretch, rng.uniform(1, 3, 2000)
+    y, columns = x + level + noise, np.column_stack([x, np.eye(4)[level]])
+    errors, root = y.copy(), np.sqrt(weights)
+    for out in stretch == np.arange(5)[:, None]:
+        errors[out] -= (
+            columns[out] @ np.linalg.lstsq((columns * root[:, None])[~out], (y * root)[~out])[0]
+        )
+    expected = 1 - weights @ errors**2 / (weights @ (y - np.average(y, weights=weights)) ** 2)
+    found = vs.fit(y=y, x={"x": x, "level": level.astype(str)}, weights=weights, cluster=stretch)
+    assert found.leave_one_out == pytest.approx(expected, rel=1e-9)
+
+
 def test_tests_on_unrelated_walks_find_nothing(rng):
     walks = [series(rng, 300, 1, 0) for _ in range(40)]
     fits = [CALLS["fit"](rows) for rows in walks]
