@@ -1,5 +1,7 @@
 """The sentences of `drivers` speak in the table's own labels and units."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,3 +63,17 @@ def test_whole_numbers_get_no_ticks_between_them():
 def test_an_infinite_predictor_is_not_said_to_cost_its_row(loans):
     with pytest.raises(vs.VarshareError, match=r"must be finite.*as a gap"):
         vs.drivers(loans.assign(age=[np.inf, *loans.age[1:]]), "debt", "age")
+
+
+@pytest.mark.parametrize("kind", ["whole numbers", "mostly zeros", "rare flag"])
+def test_low_and_high_are_the_outer_tenths_of_the_rows(kind, rng):
+    z, other, noise = rng.normal(size=(3, 1000))
+    x = {
+        "whole numbers": np.round(6 * z),
+        "mostly zeros": np.maximum(np.round(8 * z + 5), 0),
+        "rare flag": 20.0 * (z > 1.8),
+    }[kind]
+    rise = 20 if kind == "rare flag" else np.sort(x)[-100:].mean() - np.sort(x)[:100].mean()
+    result = vs.drivers(y=x + 5 * other + noise, x={"x": x, "other": other})
+    said = re.fullmatch(r"rises by about (\d+) from low to high x", result.parts["x"].direction)
+    assert int(said[1]) == pytest.approx(rise, abs=1)

@@ -74,18 +74,23 @@ def _by_level(trace: Trace) -> Shape:
 
 
 def _along(trace: Trace) -> Shape:
-    """Low and high are the outer tenths of the trace."""
     heights, known = trace.heights, float(trace.sizes.sum())
     if trace.at_gap is not None:
         step = trace.at_gap - trace.mean
         if (between := known * (1 - known) * step**2) >= trace.variance:
             return Shape(between, "gaps", step, np.nan, np.nan, trace)
-    kind, size = "cycle" if trace.cycle else _kind(heights), np.ptp(heights)
+    kind, size = "cycle" if trace.cycle else _kind(heights), float(np.ptp(heights))
     if kind in ("rises", "falls"):
-        tenth = max(len(heights) // 10, 1)
-        size = abs(heights[-tenth:].mean() - heights[:tenth].mean())
+        size = abs(_low_end(heights[::-1], trace.sizes[::-1]) - _low_end(heights, trace.sizes))
     highest, lowest = trace.values[[heights.argmax(), heights.argmin()]].tolist()
-    return Shape(trace.variance, kind, float(size), highest, lowest, trace)
+    return Shape(trace.variance, kind, size, highest, lowest, trace)
+
+
+def _low_end(heights: Floats, sizes: Floats) -> float:
+    """The mean height in the first tenth of the rows. The last value, a flag's other, has none."""
+    kept = slice(max(len(sizes) - 1, 1))
+    within = np.clip(sizes.sum() / 10 - (sizes.cumsum() - sizes), 0, sizes)
+    return float(np.average(heights[kept], weights=within[kept]))
 
 
 def _kind(curve: Floats) -> Kind:
