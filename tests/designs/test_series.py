@@ -123,7 +123,7 @@ def test_scores_of_a_series_are_those_of_its_blocks_as_clusters(rng, name):
 
 
 def test_very_many_groups_in_blocks_are_as_in_clusters(rng, monkeypatch):
-    monkeypatch.setattr("varshare.calls.common.dependence.MOST_PAIRS", 0)
+    monkeypatch.setattr("varshare.summaries.cell_moments.MOST_PAIRS", 0)
     day, group = np.repeat(np.arange(60), 40), rng.integers(300, size=2400)
     y = np.cos(group) + rng.normal(size=60)[day] + rng.normal(size=2400)
     result = vs.groups(y=y, x=group, time=day)

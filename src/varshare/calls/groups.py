@@ -2,8 +2,9 @@
 
 import math
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, NoReturn, Unpack
 
+from varshare.arrays import Codes
 from varshare.calls.common import refusals
 from varshare.calls.common.dependence import Analysis, under_design
 from varshare.calls.common.opener import design_options, open_call
@@ -14,18 +15,19 @@ from varshare.errors import VarshareError
 from varshare.inference.design import SamplingDesign
 from varshare.inference.interval import clip
 from varshare.inference.noncentral import steiger_interval
-from varshare.inference.share import ShareVariance, share_interval
+from varshare.inference.share import share_interval
 from varshare.inference.tails import few_rows_carry
 from varshare.models.groups.anova import anova
 from varshare.models.groups.clustered import leave_clusters_out
 from varshare.models.groups.fitted import GroupMeans
-from varshare.models.groups.leave_out import GroupsEstimate, leave_rows_out, variance_of
+from varshare.models.groups.leave_out import leave_rows_out, variance_of
 from varshare.models.groups.pooling import Pooled, pool
 from varshare.present import words
 from varshare.results.base import provenance
 from varshare.results.groups import CLUSTERED, METHOD, GroupsResult, groups_notes
 from varshare.results.notes import few_rows_note
-from varshare.summaries.by_cluster import CellMoments
+from varshare.summaries.cell_moments import CellMoments, cells_in_blocks
+from varshare.summaries.cell_sums import CellSums
 from varshare.summaries.group_moments import GroupMoments
 
 
@@ -65,21 +67,39 @@ def groups(
     """
     roles = {"y": Role(y, "number"), "x": Role(x, "group", many=True)}
     design = design_options(weights, counts, cluster, strata, time)
-    crossings = {"group": ["x"], "cell": ["group", "cluster"]}
+    crossings = {"group": ["x"]} | ({} if cluster is None else {"cell": ["group", "cluster"]})
     table = open_call(data, roles, reading, confidence_level, **design, crossings=crossings)
     table.widen_batches()
     return under_design(table, partial(_analyse, confidence_level), confidence_level)
 
 
 def _analyse(confidence_level: float | None, table: Table) -> Analysis[GroupsResult]:
-    design = SamplingDesign.of(table)
-    cells = table.fold(CellMoments.add) if design.clustered else None
-    moments = cells.groups if cells else table.fold(partial(GroupMoments.add, y="y", by="group"))
-    pooled = pool(moments)
+    if not table.has("cluster"):
+        moments = table.fold(partial(GroupMoments.add, y="y", by="group"))
+        return _of_moments(confidence_level, table, moments, None)
+    cells = table.fold(CellMoments.add)
+    (parents,) = table.crossed_pairs("cell")
+    return _of_moments(confidence_level, table, cells.groups, (cells, parents))
+
+
+def _in_blocks(
+    confidence_level: float | None, moments: GroupMoments, table: Table, blocks: CellSums
+) -> Analysis[GroupsResult]:
+    cells = cells_in_blocks(table.fold, moments, len(blocks.rows))
+    return _of_moments(confidence_level, table, moments, cells)
+
+
+def _of_moments(
+    confidence_level: float | None,
+    table: Table,
+    moments: GroupMoments,
+    cells: tuple[CellMoments, Codes] | None,
+) -> Analysis[GroupsResult]:
+    design, pooled = SamplingDesign.of(table), pool(moments)
     _require_comparison(table, moments, pooled)
-    estimate, variance = (
-        _clustered(table, cells, pooled) if cells else (leave_rows_out(pooled), None)
-    )
+    estimate, variance = leave_rows_out(pooled), None
+    if cells is not None:
+        estimate, variance = leave_clusters_out(*cells, pooled) or _refuse_nested(table)
 
     classical, notes = anova(pooled), groups_notes(table, pooled, estimate)
     f = classical.f if pooled.within and not design.clustered else None
@@ -111,7 +131,7 @@ def _analyse(confidence_level: float | None, table: Table) -> Analysis[GroupsRes
         method=METHOD + CLUSTERED * design.clustered,
         **provenance("groups", table, notes, confidence_level),
     )
-    return Analysis(result, means.at)
+    return Analysis(result, means.at, partial(_in_blocks, confidence_level, moments))
 
 
 def _require_comparison(table: Table, moments: GroupMoments, pooled: Pooled) -> None:
@@ -121,13 +141,9 @@ def _require_comparison(table: Table, moments: GroupMoments, pooled: Pooled) -> 
     refusals.require_groups(table, pooled.groups, has_repeats=pooled.singletons < pooled.groups)
 
 
-def _clustered(
-    table: Table, cells: CellMoments, pooled: Pooled
-) -> tuple[GroupsEstimate, ShareVariance]:
-    if (found := leave_clusters_out(cells, pooled)) is None:
-        raise VarshareError(
-            f"Each group of {words.quoted(table.names('x'))} lies within one cluster of "
-            f"{words.quoted(table.names('cluster'))}, so a group's effect cannot be told from its "
-            "cluster's. Use components for the share of the clusters themselves."
-        )
-    return found
+def _refuse_nested(table: Table) -> NoReturn:
+    raise VarshareError(
+        f"Each group of {words.quoted(table.names('x'))} lies within one cluster of "
+        f"{words.quoted(table.names('cluster'))}, so a group's effect cannot be told from its "
+        "cluster's. Use components for the share of the clusters themselves."
+    )

@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
+from varshare.arrays import Codes
 from varshare.data.batch import Batch
 from varshare.data.batcher import Batcher, Tally
 from varshare.data.gathered import Gathered
@@ -87,8 +90,6 @@ class Table:
         """Which rows these are, if not all: 'region is North'."""
         self.stated: dict[str, Any] = {}
         """The options that name no column, as a page should repeat them."""
-        self.cluster_crossings: Mapping[str, Sequence[str]] = {}
-        """The crossings that a call needs wherever its rows are put in clusters."""
         self.design_effect = 1.0
         """For a series in blocks: how many of its rows are worth one independent row."""
         self.recipe = Recipe()
@@ -146,6 +147,10 @@ class Table:
         elif hasattr(labels, "to_pylist"):
             labels = labels.to_pylist()
         return list(map(label_text, labels if only is None else map(labels.__getitem__, only)))
+
+    def crossed_pairs(self, role: str) -> list[Codes]:
+        """For each step of a crossing, the two codes that each of its own stands for, as rows."""
+        return [np.array(each.keys()).view(np.int64) for each in self.batcher.crossed_levels[role]]
 
     def read_as_keys(self, role: str) -> None:
         """For one column with a new label every few rows, whose table of codes would keep growing.

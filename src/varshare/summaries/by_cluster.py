@@ -1,16 +1,10 @@
 """What leaving a whole cluster out needs, beyond the totals in `InfluenceSums`."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
 import numpy as np
 
 from varshare.arrays import Codes, Floats, Mask
 from varshare.data.batch import Batch, Groups
-from varshare.data.merging import merged
 from varshare.summaries.capacity import require_capacity
-from varshare.summaries.group_moments import GroupMoments
-from varshare.summaries.strata import ClusterStrata
 from varshare.summaries.totals import LevelTotals, SparseTotals, add_by_level
 
 # 2⁶⁴ over the golden ratio, which sends neighbouring codes far apart.
@@ -60,47 +54,3 @@ class LevelUnits(LevelTotals):
         if not marks:
             return rows == 1  # type: ignore[no-any-return]
         return (rows > 0) & (marks[0] / rows.clip(1) * marks[0] == marks[1])  # type: ignore[no-any-return]
-
-
-class CellParents(NamedTuple):
-    group: Codes
-    cluster: Codes
-
-
-@dataclass
-class CellMoments:
-    """The moments of `y` in each `group`, and in each `cell`: a group's rows in one cluster."""
-
-    groups: GroupMoments
-    cells: GroupMoments
-    parents: CellParents
-    strata: ClusterStrata | None
-
-    @staticmethod
-    def add(summary: "CellMoments | None", batch: Batch) -> "CellMoments":
-        assert batch.cluster is not None
-        codes, size = batch.groups["cell"][0]
-        parents = _widened(summary.parents if summary else NO_CELLS, size)
-        parents.group[codes] = batch.groups["group"][0].codes
-        parents.cluster[codes] = batch.cluster.codes
-        return CellMoments(
-            GroupMoments.add(summary.groups if summary else None, batch, "y", "group"),
-            GroupMoments.add(summary.cells if summary else None, batch, "y", "cell"),
-            parents,
-            merged(summary.strata if summary else None, ClusterStrata.of(batch)),
-        )
-
-    def merge(self, other: "CellMoments") -> "CellMoments":
-        size = max(len(self.parents.group), len(other.parents.group))
-        # A cell that one side has not met has the code 0 there.
-        parents = map(np.maximum, _widened(self.parents, size), _widened(other.parents, size))
-        groups, cells = self.groups.merge(other.groups), self.cells.merge(other.cells)
-        return CellMoments(groups, cells, CellParents(*parents), merged(self.strata, other.strata))
-
-
-NO_CELLS = CellParents(np.zeros(0, np.int64), np.zeros(0, np.int64))
-
-
-def _widened(parents: CellParents, size: int) -> CellParents:
-    extra = np.zeros(max(size - len(parents.group), 0), np.int64)
-    return CellParents(*(np.append(codes, extra) for codes in parents)) if len(extra) else parents

@@ -1,6 +1,5 @@
 """What a call's first pass notes on the side, to check the sampling design against."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -81,14 +80,11 @@ class Glimpse:
     """Their codes, until there are more than a handful."""
     strata: ClusterStrata | LevelTotals | None = None
     moments: Moments | None = None
-    levels: Counter[str] = field(default_factory=Counter)
-    """For each role of groups, a number above the codes of its first column."""
 
     @staticmethod
     def add(wanted: Wanted, seen: "Glimpse | None", place: int, batch: Batch) -> "Glimpse":
         seen = seen or Glimpse(wanted, [_Earliest(wanted.rows, each) for each in wanted.dates])
         seen.sizes[place] = batch.rows
-        seen.levels |= Counter({role: first.size for role, (first, *_) in batch.groups.items()})
         if (room := wanted.rows - seen.first_rows) > 0:  # Each thread meets its batches in order.
             seen.first[place], seen.first_rows = _head(batch, room), seen.first_rows + batch.rows
         for earliest in seen.earliest:
@@ -108,7 +104,6 @@ class Glimpse:
     def merge(self, other: "Glimpse") -> "Glimpse":
         self.sizes.update(other.sizes)
         self.first |= other.first
-        self.levels |= other.levels
         self.clusters |= other.clusters
         self.earliest = merged(self.earliest, other.earliest)
         self.strata = merged(self.strata, other.strata)

@@ -1,6 +1,6 @@
 """Short stretches of time, or cells, which later join into blocks. A cell never splits a moment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -86,21 +86,12 @@ class Blocks(NamedTuple):
     order: Order
     cuts: Floats
     """The time at which each block after the first starts."""
-    crossed: Mapping[str, tuple[Sequence[str], Codes | None]] = {}
-    """For each role that crosses others with the clusters: those others, and all their `keys` if
-    too few of those occur for keys to serve as codes."""
 
     def added_to(self, batch: Batch) -> Batch:
         time = self.order.of(batch)
         blocks = [Groups(read_only(self._at(time)), len(self.cuts) + 1)]
         groups = batch.groups | {"block": blocks, "cluster": blocks}
-        batch = replace(batch, numbers=batch.numbers | {"time": [time]}, groups=groups)
-        for name, (roles, keys) in self.crossed.items():
-            own, span = _keys(roles, batch), batch.groups[roles[0]][0].size * blocks[0].size
-            if keys is not None:
-                own, span = keys.searchsorted(own), len(keys)
-            groups[name] = [Groups(read_only(own), span)]
-        return batch
+        return replace(batch, numbers=batch.numbers | {"time": [time]}, groups=groups)
 
     def _at(self, time: Floats) -> Codes:
         if self.order != ROW_ORDER and (time[1:] < time[:-1]).any():
@@ -108,35 +99,3 @@ class Blocks(NamedTuple):
         # Rows in order need a search for each cut, and not for each row.
         sizes = np.diff(time.searchsorted(self.cuts), prepend=0, append=len(time))
         return np.repeat(np.arange(len(sizes)), sizes)
-
-
-class CrossedKeys(NamedTuple):
-    """The combinations of some roles' codes that occur, the last role being the clusters."""
-
-    pieces: list[Codes]
-
-    @staticmethod
-    def of(roles: Sequence[str], batch: Batch) -> "CrossedKeys":
-        return CrossedKeys([_distinct(_keys(roles, batch))])
-
-    def merge(self, other: "CrossedKeys") -> "CrossedKeys":
-        both = CrossedKeys(self.pieces + other.pieces)
-        # Sorting them all only once they have doubled keeps the work near linear.
-        doubled = sum(map(len, both.pieces)) > 2 * len(both.pieces[0])
-        return CrossedKeys([both.keys]) if doubled else both
-
-    @property
-    def keys(self) -> Codes:
-        return _distinct(np.hstack(self.pieces))
-
-
-def _distinct(keys: Codes) -> Codes:
-    """`np.unique` hashes whole numbers first, which takes many times as long as this sort."""
-    ordered = np.sort(keys)
-    return ordered[np.diff(ordered, prepend=-1) > 0]
-
-
-def _keys(roles: Sequence[str], batch: Batch) -> Codes:
-    """After a first pass, every batch knows all the groups. Those of one block lie together."""
-    group, block = (batch.groups[role][0] for role in roles)
-    return block.codes * group.size + group.codes

@@ -58,7 +58,6 @@ def _levels(table: Table, rows: Floats) -> dict[int, Codes]:
     if "cell" in table.recipe:
         cells = table.recipe["cell"].codings[0].cells
         return dict(enumerate([codes] if cells is None else cells.ranks[codes].T))
-    for pairs in reversed(table.batcher.crossed_levels["cell"]):
-        earlier, last = np.array(pairs.keys()).view(np.int64)
+    for earlier, last in reversed(table.crossed_pairs("cell")):
         codes, later = earlier[codes], [last[codes], *later]
     return dict(enumerate([codes, *later]))

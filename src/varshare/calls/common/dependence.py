@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from varshare.arrays import Codes, Floats
+from varshare.arrays import Floats
 from varshare.data.batch import SEGMENT, Batch
 from varshare.data.table import Table
 from varshare.data.views import DerivedTable, WatchedTable
@@ -27,7 +27,6 @@ from varshare.summaries.time_cells import (
     ROW_ORDER,
     TIME,
     Blocks,
-    CrossedKeys,
     Moments,
     Order,
 )
@@ -40,8 +39,6 @@ Found = TypeVar("Found")
 WINDOW_CELLS, FEWEST_WINDOW_ROWS, MOST_DATES = 1 << 19, 256, 4
 # A flexible model that is held out in this many blocks cannot learn much of its neighbours' noise.
 PILOT_BLOCKS = 20
-# Up to this many pairs of a group and a block each get a code, whether or not they occur.
-MOST_PAIRS = 1 << 18
 
 
 class Analysis(NamedTuple, Generic[Kind]):
@@ -210,21 +207,12 @@ class _Series(Generic[Kind]):
     def _in_blocks(
         self, run: Callable[[Table], Found], blocks: Blocks, effect: float = 1.0
     ) -> Found | None:
-        crossed = {
-            name: (roles, self._keys(roles, blocks))
-            for name, roles in self.table.cluster_crossings.items()
-        }
-        table = self._view(blocks._replace(crossed=crossed))
+        table = self._view(blocks)
         table.design_effect = float(effect)
         try:
             return run(table)
         except VarshareError:  # The same rows passed before, so it is the blocks that are too few.
             return None
-
-    def _keys(self, roles: Sequence[str], blocks: Blocks) -> Codes | None:
-        if self.table.seen.levels[roles[0]] * (len(blocks.cuts) + 1) <= MOST_PAIRS:
-            return None
-        return self._view(blocks).summarise(partial(CrossedKeys.of, roles)).keys
 
     def _view(self, blocks: Blocks) -> Table:
         # A learner's predictions go by the rows' numbers.

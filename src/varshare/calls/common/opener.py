@@ -48,7 +48,6 @@ def open_call(
 
     `incomplete="keep"` keeps the rows with a gap in `x` or `given`: a number is then NaN, and a
     group's code negative. `crossings` adds group roles with a code for each combination of others.
-    Those with `cluster` among them are made only for rows in clusters.
 
     A role may hold `Term`s. They get the columns that R gives them, or else `invariant` ones: then
     what an interaction adds to its margins depends on no origin or reference level. Without an
@@ -88,14 +87,12 @@ def open_call(
 
     # Several columns name one stratum, or one cluster, and a cluster's name includes its stratum's.
     units = {"strata": ["strata"], "cluster": ["strata"] * (strata is not None) + ["cluster"]}
-    own = crossings or {}
-    by_cluster = {name: parts for name, parts in own.items() if "cluster" in parts}
     made: dict[str, Sequence[str]] = {name: parts for name, parts in units.items() if name in roles}
-    made |= {name: own[name] for name in own if cluster is not None or name not in by_cluster}
+    made |= crossings or {}
     read, computed = inputs_for(roles)
     source = turn and turn.source(data, read, reading)
     table = open_table(data, read, reading, crossings=made, source=source)
-    table.cluster_crossings, table.stated = by_cluster, {"time": False} if time is False else {}
+    table.stated = {"time": False} if time is False else {}
     if turn is not None:
         turn.mark(table)
     table.stated |= as_typed

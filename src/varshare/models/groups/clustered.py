@@ -11,7 +11,7 @@ from varshare.inference.share import ShareVariance
 from varshare.inference.variance import means_of_units
 from varshare.models.groups.leave_out import GroupsEstimate, variance_of
 from varshare.models.groups.pooling import SIZE_CLASSES, Pooled, borrowing
-from varshare.summaries.by_cluster import CellMoments
+from varshare.summaries.cell_moments import CellMoments
 
 
 @dataclass
@@ -44,13 +44,14 @@ def _renumbered(codes: Codes) -> Codes:
 
 
 def leave_clusters_out(
-    summary: CellMoments, pooled: Pooled
+    summary: CellMoments, parents: Codes, pooled: Pooled
 ) -> tuple[GroupsEstimate, ShareVariance] | None:
-    """None where no group has rows in two clusters. `pooled` is of the whole groups."""
+    """None where no group has rows in two clusters. `parents` are the cells' groups and
+    clusters, and `pooled` is of the whole groups."""
     counts, *moments = summary.cells.per_group()
     used = np.flatnonzero(counts)
     cells = _Sets(*(values[used] for values in moments))
-    group, cluster = (_renumbered(codes[used]) for codes in summary.parents)
+    group, cluster = (_renumbered(codes[used]) for codes in parents)
     groups, clusters, weight = cells.joined(group), cells.joined(cluster), cells.weight.sum()
     variances, across = cells.variance_across(group, groups)
     if not across.any():
