@@ -262,6 +262,8 @@ class NumberText:
         if unclear is None or likely == ",":
             return likely[0]
         cell, where = unclear
+        if likely == "." and re.match(r"[-−(]?[$£]", cell):  # $45,000 has no decimals.
+            return "."
         # Three decimals in every cell are usual. Beside 850, 1.234 may well be thousands.
         if likely == ".," and "." in cell and not any_whole:
             return "."
