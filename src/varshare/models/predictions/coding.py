@@ -19,7 +19,7 @@ MISSING_LABEL = "(missing)"
 class InputCoding:
     """Fixed by the training `batch`. `fields` and `labels` are those of its table.
 
-    A model that builds its own features gets the columns of `roles` as they are. Any other gets a
+    A model that builds its own features gets the columns of `x` as they are. Any other gets a
     matrix, with a 0/1 column for each level in the training rows, so that a level which they lack
     is 0 in all of them. Either way, a gap in a category is a level of its own.
     """
@@ -30,11 +30,10 @@ class InputCoding:
         fields: Sequence[Field],
         labels: Callable[[str, int], list[str]],
         batch: Batch,
-        roles: Sequence[str] = ("x",),
     ) -> None:
-        self._form, self._labels, self._roles = model.input_form, labels, roles
-        self._fields = [field for role in roles for field in fields if field.role == role]
-        self._levels: dict[str, list[Codes]] = {role: [] for role in roles}
+        self._form, self._labels = model.input_form, labels
+        self._fields = [field for field in fields if field.role == "x"]
+        self._levels: list[Codes] = []
         self._booleans: set[str] = set()
         for field in self._fields:
             if field.kind == "any" and not model.builds_features:
@@ -47,8 +46,8 @@ class InputCoding:
                 self._add_category(field, batch)
 
     def _add_category(self, field: Field, batch: Batch) -> None:
-        position = len(self._levels[field.role])
-        codes, labels = batch.groups[field.role][position].codes, self._labels(field.role, position)
+        position = len(self._levels)
+        codes, labels = batch.groups["x"][position].codes, self._labels("x", position)
         # Codes are shifted by one, so that a gap is 0.
         seen = np.flatnonzero(np.bincount(np.maximum(codes + 1, 0)))
         if self._form == "matrix" and len(seen) * batch.rows > MOST_ONE_HOT_CELLS:
@@ -57,7 +56,7 @@ class InputCoding:
                 "Give the model a pipeline with an encoder of your choice."
             )
         # In the order of the labels, so that the order of the rows does not reach the model.
-        self._levels[field.role].append(seen[np.argsort(np.array(["", *labels])[seen])])
+        self._levels.append(seen[np.argsort(np.array(["", *labels])[seen])])
         if {labels[code - 1] for code in seen if code} <= {"True", "False"}:
             self._booleans.add(field.names[0])
 
@@ -65,30 +64,25 @@ class InputCoding:
         """For the training batch, or for any other of the same table."""
         if self._form != "matrix":
             return self._by_name(batch)
-        blocks = []
-        for role in self._roles:
-            blocks.append(batch.matrix(role))
-            for (codes, _), levels in zip(
-                batch.groups.get(role, ()), self._levels[role], strict=True
-            ):
-                blocks.append(np.maximum(codes + 1, 0)[:, None] == levels)
+        blocks = [batch.matrix("x")]
+        for (codes, _), levels in zip(batch.groups.get("x", ()), self._levels, strict=True):
+            blocks.append(np.maximum(codes + 1, 0)[:, None] == levels)
         return Inputs(np.hstack(blocks) if blocks[1:] else blocks[0], [], {}, self._form)
 
     def _by_name(self, batch: Batch) -> Inputs:
         columns: dict[str, tuple[ColumnType, Any]] = {}
-        for role in self._roles:
-            numbers, objects = iter(batch.columns(role)), iter(batch.objects.get(role, ()))
-            groups = enumerate(batch.groups.get(role, ()))
-            for field in (field for field in self._fields if field.role == role):
-                for name in field.names:
-                    if field.kind == "number":
-                        dated = field.read_as.startswith("date")
-                        columns[name] = "date" if dated else "number", next(numbers)
-                    elif field.kind == "group":
-                        position, (codes, _) = next(groups)
-                        columns[name] = self._category(name, self._labels(role, position), codes)
-                    else:
-                        columns[name] = "object", _without_gaps(next(objects), field)
+        numbers, objects = iter(batch.columns("x")), iter(batch.objects.get("x", ()))
+        groups = enumerate(batch.groups.get("x", ()))
+        for field in self._fields:
+            for name in field.names:
+                if field.kind == "number":
+                    dated = field.read_as.startswith("date")
+                    columns[name] = "date" if dated else "number", next(numbers)
+                elif field.kind == "group":
+                    position, (codes, _) = next(groups)
+                    columns[name] = self._category(name, self._labels("x", position), codes)
+                else:
+                    columns[name] = "object", _without_gaps(next(objects), field)
         numeric: list[Floats] = [values for kind, values in columns.values() if kind != "object"]
         return Inputs(
             np.array(numeric).reshape(len(numeric), batch.rows).T,

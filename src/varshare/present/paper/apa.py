@@ -70,8 +70,8 @@ def share(symbol: Phrase, value: float | None, interval: Interval | None = None)
     return Statistic(symbol, Bounded(value), interval)
 
 
-def size(n: int, symbol: Phrase = N) -> Statistic:
-    return Statistic(symbol, f"{n:,}")
+def size(n: int) -> Statistic:
+    return Statistic(N, f"{n:,}")
 
 
 def f_test(f: float | None, df1: float, df2: float, p: float | None) -> list[Statistic]:
