@@ -155,3 +155,13 @@ def test_chart_shows_each_raters_ratings(wide):
     *raters, means = result._chart().panels[0].layers
     np.testing.assert_array_equal([layer.y for layer in raters], table().T)
     np.testing.assert_allclose(means.y, np.sort(table().mean(axis=1)))
+
+
+def test_few_subjects_are_taken_to_have_the_residuals_long_tail():
+    """By their own fourth moments, which miss it, the interval would cover about 87%."""
+    rng, held = np.random.default_rng(1), []
+    for _ in range(300):
+        y = 0.6**0.5 * rng.lognormal(size=(60, 1)) + 0.4**0.5 * rng.lognormal(size=(60, 4))
+        low, high = vs.icc(y=y).forms["ICC1"].interval
+        held.append(low < 0.6 < high)
+    assert np.mean(held) > 0.92

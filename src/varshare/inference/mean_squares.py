@@ -15,7 +15,7 @@ from scipy.special import gammaincinv, ndtri
 
 from varshare.arrays import Floats
 from varshare.inference.roots import find_root_in_kernel
-from varshare.inference.tails import rare_error_reach, unseen_square
+from varshare.inference.tails import FEW_DRAWS, rare_error_reach, unseen_square
 from varshare.runtime.compiled import kernel, subroutine
 
 # A small sample seldom shows its tails. Until there are about PRIOR_LEVELS levels, a mean square is
@@ -162,6 +162,18 @@ def _residual_exposure(tails: Tails, degrees: Floats) -> Floats:
     return part
 
 
+def _with_residual_tail(tails: Tails, own_part: Floats) -> Floats:
+    """The inflations, where few levels are taken to have any one long tail of the residuals.
+
+    A skewed outcome skews its effects too, but under FEW_DRAWS levels seldom show it. Excess
+    kurtosis enters a sum with the square of its part of the variance.
+    """
+    borrowed = 1 + (tails.inflation[:, :1] - 1) * np.reshape(tails.lopsided, (-1, 1)) * own_part**2
+    part = np.minimum(FEW_DRAWS / tails.effective_n, 1.0)
+    raised: Floats = tails.inflation + part * np.maximum(borrowed - tails.inflation, 0.0)
+    return raised
+
+
 def ratio_limits(
     squares: MeanSquares,
     tails: Tails,
@@ -186,7 +198,8 @@ def ratio_limits(
     falls, rises = 1 - half / gammaincinv(half, 1 - tail), half / gammaincinv(half, tail) - 1
     exposed = own_part * ~np.reshape(tails.two_valued, (-1, 1))
     exposed[:, 0] *= _residual_exposure(tails, degrees[:, 0])
-    rises = rise_with_unseen_level(rises, tails.inflation, degrees, exposed, -float(ndtri(tail)))
+    suspected = _with_residual_tail(tails, own_part)
+    rises = rise_with_unseen_level(rises, suspected, degrees, exposed, -float(ndtri(tail)))
     correlation = cautious_correlation(tails.correlation, tails.effective_n[:, 1])
     limits = np.empty((len(terms), len(numerators), 2))
     size = terms.shape[1]

@@ -90,7 +90,7 @@ def _forms(
         limits = ratio_limits(
             MeanSquares.balanced(squares, degrees, rows),
             measure_tails(within[None], np.full(n, float(k)), scores)._replace(
-                two_valued=two_valued, lopsided=lopsided
+                two_valued=two_valued, lopsided=lopsided * (error > 0)
             ),
             np.eye(ways + 1)[[1] * ways],
             np.array([[1.0, 1.0, 1.0], [1.0, 1.0, 0.0]])[:ways, : ways + 1],

@@ -72,13 +72,17 @@ def fit_scaled(
     unbounded[:, 1:] += scoring.step
     kept = np.append(True, chart.is_variance)
     whole = information(design, point, chart.coordinates(maximum.evaluated))
+    variances = without_ridge(design, maximum, chart) / residual
     squares = tails = coefficients = sandwich = None
     if wanted.confidence_level is not None:
         # The covariances are of no interest, so what is spent on them is taken out.
         left = sweep(whole, ~kept)[0][:, kept][:, :, kept]
         squares = MeanSquares.from_information(relative[:, kept], left)
         within = _within_levels(design, point, maximum.evaluated, outcomes)
-        tails = _tails(design, maximum, within)._replace(two_valued=outcomes.two_valued)
+        tails = _tails(design, maximum, within)
+        # The shape of mere rounding errors says nothing of the outcome.
+        lopsided = tails.lopsided * (variances[:, 0] > 0)
+        tails = tails._replace(two_valued=outcomes.two_valued, lopsided=lopsided)
         if wanted.fixed is not None and design.layout.by_cluster is not None:
             sandwich = _sandwich(design, point, within) / residual[:, None]
     if wanted.fixed is not None:
@@ -92,7 +96,6 @@ def fit_scaled(
             -sweep(whole, np.ones(1, bool))[0],
             sandwich=sandwich,
         )
-    variances = without_ridge(design, maximum, chart) / residual
     stuck = (outcomes.status == RemlStatus.FITTED) & ~maximum.converged
     estimate = Estimate(
         np.where(stuck, RemlStatus.NOT_CONVERGED, outcomes.status),
