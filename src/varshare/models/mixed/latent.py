@@ -56,19 +56,25 @@ def _best_peak(model: LogisticModel, start: Floats) -> tuple[Slope, Floats, bool
     """Of the cheapest likelihood that will do: its Hessian, and whether it took quadrature."""
     laplace, coarse, fine = (MarginalLikelihood(model, each) for each in (0, COARSE, FINE))
     curvature = coarse
+
+    def is_close(step: Floats) -> bool:
+        return bool(abs(step) @ coarse.summed < CLOSE * (LOGISTIC_VARIANCE + start @ coarse.summed))
+
     with suppress(NoPeak, Unsettled):
         if not laplace.is_extreme(peak := laplace.peak(start)):
             slope, start = coarse.slope(peak), peak
             step, gain = slope.newton(slope.working)
-            if abs(step[0]) @ coarse.summed < CLOSE * (LOGISTIC_VARIANCE + peak @ coarse.summed):
-                curvature = laplace
+            curvature = laplace if is_close(step[0]) else coarse
             # A promised fall in −2 log likelihood is twice the step's squared standard errors.
             most = 2 * HARMLESS_BIAS**2
             if gain < most and slope.newton(hessian := curvature.observed(slope))[1] < most:
                 return slope, hessian, False
     with suppress(NoPeak, Unsettled):
-        if not coarse.is_extreme(start := coarse.peak(start)):
-            return (slope := coarse.slope(start)), curvature.observed(slope), True
+        if not coarse.is_extreme(peak := coarse.peak(start)):
+            # The working model's step falls short where levels have few answers.
+            curvature = curvature if is_close(peak - start) else coarse
+            return (slope := coarse.slope(peak)), curvature.observed(slope), True
+        start = peak
     return (slope := fine.slope(fine.peak(start))), fine.observed(slope), True
 
 
