@@ -28,7 +28,7 @@ pictures: $(VENV)/.test
 	$(BIN)/python docs/pictures/draw.py
 
 r-answers:
-	for name in groups anova linear within formulas mixed mixed_effects survey twins kin plan; do Rscript tests/r/$$name.R || exit 1; done
+	for name in groups anova linear within formulas mixed mixed_effects mixed_coefficients survey twins kin plan; do Rscript tests/r/$$name.R || exit 1; done
 
 # pip learnt to install dependency groups in 25.1.
 $(VENV)/.package: pyproject.toml

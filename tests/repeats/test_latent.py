@@ -148,6 +148,36 @@ def test_slopes_that_sort_every_answer_are_named_as_separation():
         vs.components({"y": (x > 0) == g % 2, "x": x, "g": g}, "y", "g", slopes="x")
 
 
+def test_fixed_level_with_one_outcome_is_named():
+    data = answers().eval("y = y * (item != 4)")
+    with pytest.raises(vs.VarshareError, match=r"where 'item' is '4' is the same.*Merge it"):
+        vs.components(data, "y", "subject", fixed="item", categorical="item")
+
+
+def test_given_level_with_one_outcome_says_nothing_of_the_shares():
+    data, options = answers().eval("y = y * (item != 4)"), {"given": "item", "categorical": "item"}
+    result = vs.components(data, "y", "subject", fixed="dose", **options)
+    rest = vs.components(data.query("item != 4"), "y", "subject", fixed="dose", **options)
+    assert figures(result) == pytest.approx(figures(rest))
+    assert any("leaves out 40 answers" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(("change", "given"), [("y = dose > 0", "dose"), ("y = y", "pair")])
+def test_given_columns_that_separate_leave_the_observed_scale(change, given):
+    data = answers().eval(change).assign(pair=[f"p{row % 119}" for row in range(240)])
+    result = vs.components(data, "y", "subject", given=given)
+    assert result.parts == vs.components(data, "y", "subject", given=given, scale="observed").parts
+    assert "(separation)" in result.notes[0]
+    with pytest.raises(vs.VarshareError, match="separation"):
+        vs.components(data, "y", "subject", given=given, scale="latent")
+
+
+def test_raters_who_differ_only_in_strictness_leave_the_observed_scale():
+    ratings = 1.0 * (np.arange(30)[:, None] > np.arange(2, 30, 4))
+    result = vs.icc(y=ratings)
+    assert (result.scale, result.forms) == ("observed", vs.icc(y=ratings, scale="observed").forms)
+
+
 def test_icc_has_the_forms_of_components():
     data = answers()
     result, parts = (

@@ -1,6 +1,7 @@
 """`components`: how the variance divides between sampled factors, and fixed terms beside them."""
 
-from functools import cache
+import math
+from functools import cache, partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -10,7 +11,7 @@ from varshare.calls.common.factor_checks import crossing_notes
 from varshare.calls.common.factors import Factors, open_factors
 from varshare.calls.common.formula.arguments import for_components
 from varshare.calls.common.formula.decorator import with_formula
-from varshare.calls.common.mixed_terms import fixed_effects, random_slopes
+from varshare.calls.common.mixed_terms import fixed_effects, plain_effects, random_slopes
 from varshare.calls.common.random_effects import (
     MixedFit,
     checked_design,
@@ -19,6 +20,7 @@ from varshare.calls.common.random_effects import (
     outcome_of,
 )
 from varshare.calls.common.segments.decorator import segmented
+from varshare.calls.common.separation import informative_rows, latent_or_observed
 from varshare.calls.common.yes_no import Binomial
 from varshare.data.batch import Batch
 from varshare.data.source import Reading, Role
@@ -31,7 +33,7 @@ from varshare.models.mixed.shares import Wanted
 from varshare.models.mixed.unequal_noise import unequal_design
 from varshare.present import words
 from varshare.results.base import provenance
-from varshare.results.components import INTERCEPT, RESIDUAL, Component, ComponentsResult
+from varshare.results.components import INTERCEPT, RESIDUAL, Component, ComponentsResult, Contrast
 
 METHOD = (
     "Variance components by {}, each as a share of their sum. {}The intervals combine chi-square "
@@ -78,6 +80,7 @@ def components(
 
     `fixed` terms, where 'a:b' is an interaction, make up Xβ, and each gets a part. `marginal` is
     their share and `conditional` that of all but the residual, as in `performance::r2_nakagawa`.
+    `coefficients` and `standard_errors` are the terms' own, as from `lme4::fixef` and `vcov`.
     `given` columns are fixed effects too, but shares are of the variance that they leave.
 
     `slopes` such as 'time | person' differ between a factor's levels, and count towards its part.
@@ -100,6 +103,25 @@ def components(
     groups, values = factors.of(batch), batch.column("y")
     tried = batch.column("trials") if table.has("trials") else None
     outcome, notes = outcome_of(table, values, batch.counts, scale, factors.names, groups, tried)
+    # A model that needs nothing of the latent scale can do without it.
+    either = scale is None and tried is None and not factors.fixed and not factors.slopes
+    answer = partial(_answer, factors, batch, notes, confidence_level, scale)
+    return latent_or_observed(answer, outcome, values if either else None, notes)
+
+
+def _answer(
+    factors: Factors,
+    batch: Batch,
+    notes: list[str],
+    confidence_level: float | None,
+    scale: str | None,
+    outcome: Floats | Binomial,
+) -> ComponentsResult:
+    table, notes = factors.table, list(notes)
+    if isinstance(outcome, Binomial):
+        batch, outcome, left_out = informative_rows(factors, batch, outcome)
+        notes += left_out
+    groups, values = factors.of(batch), batch.column("y")
     effects, sloping = fixed_effects(factors, batch), random_slopes(factors, batch)
     design = checked_design(factors.names, groups, effects.basis, batch.counts, sloping, outcome)
     wanted = Wanted(confidence_level, fixed=effects.terms)
@@ -131,6 +153,10 @@ def components(
         notes += dominant_rows_notes(table, values, batch.counts, confidence_level)
     marginal: Any = figures[-2] if factors.fixed else {"share": 0.0, "interval": None}
     more = SLOPES_METHOD * bool(sloping) + FIXED_METHOD * bool(factors.fixed)
+    named = effects.terms.part.names if effects.terms else []
+    coefficients, errors, margins = (_by_name(named, row) for row in fit.figures.effects)
+    # Where a column repeats others, their coefficients are one choice among many.
+    plain = {} if None in margins.values() else plain_effects(factors, batch)
     return ComponentsResult(
         **figures[-1],
         unexplained=parts[RESIDUAL].share or 0.0,
@@ -138,6 +164,9 @@ def components(
         marginal=marginal["share"],
         marginal_interval=marginal["interval"],
         conditional=figures[-1]["share"],
+        coefficients=coefficients,
+        standard_errors=errors,
+        _contrasts={name: Contrast(first, margins[name] or 0.0) for name, first in plain.items()},
         scale=fit.scale,
         covariances=_covariances(factors, design.layout, fit),
         method=METHOD.format(fit.method, more),
@@ -145,6 +174,11 @@ def components(
             "components", table, notes, confidence_level, scale=scale, **factors.arguments
         ),
     )
+
+
+def _by_name(names: list[str], figures: Floats) -> dict[str, float | None]:
+    pairs = zip(names, figures.tolist(), strict=True)
+    return {name: figure if math.isfinite(figure) else None for name, figure in pairs}
 
 
 def _allowing_unequal_noise(
@@ -160,11 +194,11 @@ def _allowing_unequal_noise(
     other = fit_reml(unequal, values[:, None], wanted)
     if other.status[0] != RemlStatus.FITTED:
         return fit
-    notes.append(
-        "The noise changes towards the ends of the slopes' columns, which can pass for slopes that "
-        f"differ. Allowing for it, the share is {words.percent(other.shares[0, -1])}. The "
-        "intervals hold both readings."
-    )
+    if (share := words.percent(other.shares[0, -1])) != words.percent(figures.shares[-1]):
+        notes.append(
+            "The noise changes towards the ends of the slopes' columns, which can pass for slopes "
+            f"that differ. Allowing for it, the share is {share}. The intervals hold both readings."
+        )
     both = np.hstack([figures.limits, other.limits[0]])
     limits = np.column_stack([both.min(axis=1), both.max(axis=1)])
     return fit._replace(figures=figures._replace(limits=limits))

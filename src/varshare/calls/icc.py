@@ -17,6 +17,7 @@ from varshare.calls.common.random_effects import (
     outcome_of,
 )
 from varshare.calls.common.segments.decorator import segmented
+from varshare.calls.common.separation import latent_or_observed
 from varshare.calls.common.yes_no import Binomial
 from varshare.data.batch import Groups
 from varshare.data.source import Reading, Role
@@ -84,15 +85,23 @@ def icc(
 
     subjects = [":".join(table.names("subject")) or "subject"], [ratings.subject]
     outcome, notes = outcome_of(table, ratings.values, ratings.counts, scale, *subjects)
-    if not (latent := isinstance(outcome, Binomial)):
-        notes += dominant_rows_notes(table, ratings.values, ratings.counts, confidence_level)
-    if complete and not latent:
-        k, method = int(sizes[0]), "the analysis of variance"
-        singles = anova_forms(ratings, k, confidence_level)
-    else:
-        singles, method = _fitted_forms(table, ratings, outcome, repeated, confidence_level, notes)
+
+    def single_forms(outcome: Floats | Binomial) -> tuple[dict[str, Intraclass], str, bool]:
+        if not (latent := isinstance(outcome, Binomial)):
+            notes.extend(
+                dominant_rows_notes(table, ratings.values, ratings.counts, confidence_level)
+            )
+            if complete:
+                forms = anova_forms(ratings, int(k), confidence_level)
+                return forms, "the analysis of variance", latent
+        found = _fitted_forms(table, ratings, outcome, repeated, confidence_level, notes)
         if not latent:
             notes.append(_incomplete_note(n_raters is not None, repeated is not None, k))
+        return *found, latent
+
+    k = int(sizes[0]) if complete else k
+    observed = ratings.values if scale is None else None
+    singles, method, latent = latent_or_observed(single_forms, outcome, observed, notes)
     forms = with_means(singles, k)
     main = forms["ICC1" if n_raters is None else "ICC2"]
     if main.share is None or main.raw is None:

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 from varshare.inference.interval import Interval
 from varshare.present import words
@@ -14,6 +16,16 @@ from varshare.present.paper.description import CI, Bounded, Paper, Row, Table
 from varshare.results.base import Part, Result
 
 RESIDUAL, INTERCEPT = "residual", "(intercept)"
+MOST_SHOWN = 20
+
+
+class Contrast(NamedTuple):
+    """A coefficient that can be read alone."""
+
+    reference: str | None
+    """The label that a level is measured from. None for a slope."""
+    margin: float
+    """Of error, at the confidence level. A smaller coefficient shows no direction."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,16 +48,20 @@ class ComponentsResult(Result):
     marginal_interval: Interval | None
     conditional: float
     """`share`, under the name that goes with `marginal`."""
+    coefficients: Mapping[str, float | None]
+    """Of the fixed terms, from each category's first label. None for one that repeats others."""
+    standard_errors: Mapping[str, float | None]
     scale: str
     """'observed', or 'latent' for a yes/no or binomial outcome."""
     covariances: Mapping[str, Mapping[str, Mapping[str, float]]]
     """For each factor with slopes, those of its effects. A pair that is held at 0 is left out."""
+    _contrasts: Mapping[str, Contrast]
 
     def _variance(self) -> str:
         given = self._names("given")
         left = f" that is left after {words.listing(given)}" if given else ""
         scale = ", on the latent scale" if self.scale == "latent" else ""
-        return f"the variance in {self._names('y')[0]}{left}{scale}"
+        return f"the variance in {self._outcome()}{left}{scale}"
 
     def _sentences(self) -> Sequence[str]:
         factors = [name for name in self.parts if name != RESIDUAL]
@@ -97,11 +113,19 @@ class ComponentsResult(Result):
             for name, part in self.parts.items()
         ]
         header = ("Source", "Levels", "Variance", "Share", CI)
+        tables = [Table(f"Variance Components of {self._names('y')[0]}", header, rows)]
+        if self.coefficients:
+            rows = [
+                [name, apa.number(value), apa.number(self.standard_errors[name])]
+                for name, value in self.coefficients.items()
+            ]
+            title = "Fixed Effects" + " in Log Odds" * (self.scale == "latent")
+            tables.append(Table(title, ("Term", apa.B, apa.SE), rows))
         return Paper(
             finding=f"{finding} in a mixed model" if self.scale == "observed" else finding,
             estimate=apa.share(apa.CONDITIONAL_R_SQUARED, self.share, self.interval),
             further=further,
-            tables=[Table(f"Variance Components of {self._names('y')[0]}", header, rows)],
+            tables=tables,
             meaning=f"Shares are of {self._variance()}.",
         )
 
@@ -116,6 +140,7 @@ class ComponentsResult(Result):
             for name, part in self.parts.items()
         ]
         grids = [Grid(["source", "levels", "variance", "share", self._interval_heading], rows)]
+        grids += [self._coefficients()] if self.coefficients else []
         effects = [
             [f"{factor}: {name}", words.number(math.sqrt(max(row[name], 0.0))), _tie(matrix, name)]
             for factor, matrix in self.covariances.items()
@@ -123,6 +148,34 @@ class ComponentsResult(Result):
         ]
         heading = ["effect", "standard deviation", "correlation with the intercept"]
         return [*grids, Grid(heading, effects)] if effects else grids
+
+    def _coefficients(self) -> Grid:
+        rows = [
+            [name, words.number(value), words.number(self.standard_errors[name]), self._way(name)]
+            for name, value in islice(self.coefficients.items(), MOST_SHOWN)
+        ]
+        if (more := len(self.coefficients) - MOST_SHOWN) > 0:
+            rows.append([f"and {more:,} more"])
+        size, way = "coefficient", f"direction of {self._outcome()}"
+        if self.scale == "latent":
+            size, way = "log odds", f"chance of {self._yes()}"
+        header = ["fixed effect", size, "standard error", way if self._contrasts else None]
+        return Grid(header, rows, ends_in_words=bool(self._contrasts))
+
+    def _yes(self) -> str:
+        (name,) = self._names("y")
+        label = words.positive_label(self.columns.get(name))
+        return name if label is None else f"{name} being {label}"
+
+    def _way(self, name: str) -> str:
+        if name not in self._contrasts or (value := self.coefficients[name]) is None:
+            return ""
+        reference, margin = self._contrasts[name]
+        if abs(value) <= margin:
+            return "not clear"
+        if reference is None:
+            return f"{'rises' if value > 0 else 'falls'} with {name}"
+        return f"{'higher' if value > 0 else 'lower'} than for {reference}"
 
     def _chart(self) -> Chart:
         *bars, rest = (Share(name, part.share, part.interval) for name, part in self.parts.items())

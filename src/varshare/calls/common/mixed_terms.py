@@ -1,6 +1,6 @@
 """The columns of the fixed terms and the slopes, with a word on any that add nothing."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +8,11 @@ import numpy as np
 from varshare.arrays import Floats
 from varshare.calls.common.factors import Factors, TermRole
 from varshare.data.batch import Batch, Groups
+from varshare.data.levels import in_label_order
 from varshare.data.table import Table
+from varshare.data.terms.expression import columns_in
 from varshare.errors import VarshareError, option
-from varshare.models.mixed.fixed import Variable, fixed_basis, fixed_part, slope_columns
+from varshare.models.mixed.fixed import Variable, empty_cells, fixed_basis, fixed_part, term_columns
 from varshare.models.mixed.fixed_parts import FixedTerms
 from varshare.models.mixed.terms import Slopes
 from varshare.present import words
@@ -29,8 +31,9 @@ def fixed_effects(factors: Factors, batch: Batch) -> FixedEffects:
     if not factors.fixed:
         return FixedEffects(fixed_basis(batch), None, [])
     names, notes = [term.name for term in factors.fixed], []
-    part = fixed_part(batch, [_variables(factors.table, batch, term) for term in factors.fixed])
-    for name, span, empty in zip(names, part.spans, part.empty_cells, strict=True):
+    variables = [_variables(factors.table, batch, term) for term in factors.fixed]
+    part = fixed_part(batch, variables)
+    for name, span, empty in zip(names, part.spans, map(empty_cells, variables), strict=True):
         if not len(span):
             raise VarshareError(
                 f"The fixed term {name!r} adds nothing: it is constant, or follows from its own "
@@ -43,7 +46,12 @@ def fixed_effects(factors: Factors, batch: Batch) -> FixedEffects:
             f"Among {words.listing(names)}, some columns follow exactly from others. What they "
             "explain in common is divided evenly."
         )
-    terms = FixedTerms(part.basis[-part.width :], part.spans, factors.of(batch), batch.counts)
+    if np.isnan(part.to_coefficients).all():
+        notes.append(
+            "The fixed columns lie too far from 0 for their coefficients to survive rounding. The "
+            "shares hold. For the coefficients, subtract a typical value from each column."
+        )
+    terms = FixedTerms(part, factors.of(batch), batch.counts)
     if not terms.exact:
         notes.append("The fixed terms' parts are averaged over a sample of their orders.")
     return FixedEffects(part.basis, terms, notes)
@@ -54,11 +62,12 @@ def random_slopes(factors: Factors, batch: Batch) -> list[Slopes]:
     bare = {slope.factor for slope in factors.slopes if not slope.intercept}
     spanned = set(range(len(factors.names))) - bare
     for term, factor, correlated, _ in factors.slopes:
-        variables = _variables(factors.table, batch, term, labelled=True)
+        variables = _variables(factors.table, batch, term)
         # As in R, where there is no intercept, the first category has a column for every level.
         whole = factor not in spanned and [type(each.values) for each in variables] == [Groups]
         spanned |= {factor} if whole else set()
-        columns[factor, correlated] |= slope_columns(variables, whole)
+        for name, (values, unit) in term_columns(variables, term.columns if whole else ()).items():
+            columns[factor, correlated][name] = values * unit
     for (factor, _), named in columns.items():
         if len(named) > MOST_SLOPES:
             raise VarshareError(
@@ -72,9 +81,34 @@ def random_slopes(factors: Factors, batch: Batch) -> list[Slopes]:
     ]
 
 
-def _variables(
-    table: Table, batch: Batch, term: TermRole, labelled: bool = False
-) -> list[Variable]:
+def plain_effects(factors: Factors, batch: Batch) -> dict[str, str | None]:
+    """The coefficients that can be read alone, each with any label that it is measured from.
+
+    Theirs are the terms of one variable, which no other term moves with, as x² does with x.
+    """
+    table, found = factors.table, dict[str, str | None]()
+    given = [TermRole("given", [name]) for name, _ in table.terms("given")]
+    uses = Counter(column for term in factors.fixed + given for column in _inputs(table, term))
+    for term in factors.fixed:
+        (name, values, labels), *others = _variables(table, batch, term)
+        if others or any(uses[column] > 1 for column in _inputs(table, term)):
+            continue
+        if isinstance(values, Groups):
+            first, *rest = in_label_order(values.compact()[1].tolist(), labels)
+            found |= {f"{name}[{labels[k]}]": labels[first] for k in rest}
+        elif values.ndim == 1:
+            found[name] = None
+    return found
+
+
+def _inputs(table: Table, term: TermRole) -> set[str]:
+    """The table's own columns that it is computed from."""
+    codings = table.recipe[term.role].codings if term.role in table.recipe else []
+    computed = {each.term: [c for f in each.factors for c in columns_in(f)] for each in codings}
+    return {column for name in term.columns for column in computed.get(name, [name])}
+
+
+def _variables(table: Table, batch: Batch, term: TermRole) -> list[Variable]:
     role, found = term.role, []
     numbers, groups = table.names(role, "number"), table.names(role, "group")
     for name in term.columns:
@@ -84,6 +118,6 @@ def _variables(
             powers = [numbers.index(power) for power in dict(table.terms(role))[name]]
             found.append(Variable(name, np.array(batch.columns(role))[powers]))
         else:
-            labels = table.labels(role, groups.index(name)) if labelled else ()
+            labels = table.labels(role, groups.index(name))
             found.append(Variable(name, batch.groups[role][groups.index(name)], labels))
     return found

@@ -10,6 +10,7 @@ from varshare.calls.common import refusals
 from varshare.calls.common.yes_no import (
     OBSERVED,
     Binomial,
+    Separated,
     binomial_outcome,
     separated,
     yes_no_outcome,
@@ -215,11 +216,11 @@ def _latent_fit(
             raise _not_converged(name, names) from None
         slopes = any(any(term.names) for term in design.layout.terms)
         fewer = "leave a slope out, " if slopes else "leave a factor out, " * (len(names) > 1)
-        raise VarshareError(
+        raise Separated(
             f"The effects of {words.quoted(names)}{', with their slopes,' * slopes} can predict "
             f"{name!r} with near certainty (separation), so its latent variance has no estimate "
-            f"short of a share near 100%. Add answers to each level, {fewer}or pass "
-            f"{option('scale', OBSERVED)}."
+            "short of a share near 100%.",
+            f"Add answers to each level, {fewer}or pass {option('scale', OBSERVED)}.",
         ) from None
     how = "adaptive quadrature" if by_quadrature else "Laplace's approximation"
     if by_quadrature and len(names) > 1:

@@ -17,6 +17,17 @@ UNDERLYING = ("latent", "liability")
 PRINTED = 5.1e-4
 
 
+class Separated(VarshareError):
+    """The latent scale has no estimate. Its arguments are the cause, and a way out."""
+
+    @property
+    def cause(self) -> str:
+        return str(self.args[0])
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
 class Binomial(NamedTuple):
     """With the rows' repeats."""
 
@@ -43,11 +54,11 @@ def on_latent_scale(scale: Any, name: str, two_valued: bool) -> bool:
     return two_valued and scale != OBSERVED
 
 
-def separated(name: str) -> VarshareError:
-    return VarshareError(
+def separated(name: str) -> Separated:
+    return Separated(
         f"The fixed or given columns predict {name!r} with certainty in some rows, as a level does "
-        "that has only one outcome (separation), so an effect is infinite. Merge such levels, or "
-        f"pass {option('scale', OBSERVED)}."
+        "that has only one outcome (separation), so an effect is infinite.",
+        f"Merge such levels, or pass {option('scale', OBSERVED)}.",
     )
 
 

@@ -17,8 +17,8 @@ from varshare.arrays import Floats
 from varshare.data.batch import Groups
 from varshare.inference.mean_squares import Bounded
 from varshare.inference.tails import TAIL_ROWS
-from varshare.models.linear.rank import whitening
 from varshare.models.mixed.design import product
+from varshare.models.mixed.fixed import FixedPart, orthonormal_rows
 from varshare.models.shapley.orders import balanced_orders
 from varshare.summaries.dummy_coding import indicators
 
@@ -52,19 +52,40 @@ class FixedVariances(NamedTuple):
 
 
 class FixedTerms:
-    def __init__(
-        self,
-        basis: Floats,
-        spans: Sequence[Floats],
-        factors: Sequence[Groups],
-        counts: Floats | None,
-    ) -> None:
-        """`basis` has the last fixed columns. Each term has a span: rows of coordinates in it."""
-        self.basis, self.width, self.counts = basis, len(basis), counts
-        self.n = basis.shape[1] if counts is None else float(counts.sum())
-        self.forms, self.exact = _shapley_forms(spans)
+    def __init__(self, part: FixedPart, factors: Sequence[Groups], counts: Floats | None) -> None:
+        self.part, self.width, self.counts = part, part.width, counts
+        self.basis = part.basis[-part.width :]
+        self.n = self.basis.shape[1] if counts is None else float(counts.sum())
+        self.forms, self.exact = _shapley_forms(part.spans)
         compact = (factor.compact()[0] for factor in factors)
         self._by_level = [indicators([codes], size, len(codes)) for codes, size in compact]
+
+    def effects(self, coefficients: Coefficients, level: float | None) -> Floats:
+        """Outcomes by (coefficient, standard error, margin of error) by the named columns.
+
+        The margin is as cautious as the limits of `variances`.
+        """
+        last, values = slice(-self.width, None), coefficients.values
+        sizes = abs(self.part.to_coefficients).max(axis=1)  # So that no square overflows.
+        forms = self.part.to_coefficients / sizes[:, None]
+
+        def spread(covariance: Floats) -> Floats:
+            found: Floats = np.vecdot(forms @ covariance[..., last, last], forms)
+            return found
+
+        variance = cautious = spread(coefficients.covariance)
+        if (drift := coefficients.drift) is not None:
+            variance = cautious = variance + spread(
+                drift @ coefficients.parameter_covariance @ drift.T
+            )
+        if coefficients.sandwich is not None:
+            cautious = np.maximum(variance, spread(coefficients.sandwich))
+        degrees = _satterthwaite(variance, spread(coefficients.covariance_slopes).mT, coefficients)
+        margin = np.sqrt(cautious) * (
+            np.nan if level is None else stdtrit(degrees, (1 + level) / 2)
+        )
+        found: Floats = np.stack([values[:, last] @ forms.T, np.sqrt(variance), margin], 1) * sizes
+        return found
 
     def variances(self, coefficients: Coefficients, level: float | None) -> FixedVariances:
         last, whole = slice(-self.width, None), np.eye(self.width)
@@ -88,8 +109,7 @@ class FixedTerms:
         change = np.einsum(
             "otab,okab->otk", weights, coefficients.covariance_slopes[..., last, last]
         )
-        wobble = np.vecdot(change @ coefficients.parameter_covariance, change)
-        degrees = np.maximum(np.nan_to_num(2 * spread**2 / wobble, nan=1.0, posinf=1e9), 1.0)
+        degrees = _satterthwaite(spread, change, coefficients)
         if coefficients.sandwich is not None:
             measured = np.einsum("otab,oab->ot", weights, coefficients.sandwich[:, last, last])
             inflation = np.maximum(measured / (spread + (spread == 0)), 1.0)
@@ -130,6 +150,13 @@ class FixedTerms:
         return margin
 
 
+def _satterthwaite(variances: Floats, slopes: Floats, coefficients: Coefficients) -> Floats:
+    """The degrees of freedom of variances, from their slopes in the random part's parameters."""
+    wobble = np.vecdot(slopes @ coefficients.parameter_covariance, slopes)
+    degrees: Floats = np.nan_to_num(2 * variances**2 / wobble, nan=1.0, posinf=1e9)
+    return np.maximum(degrees, 1.0)
+
+
 def _shapley_forms(spans: Sequence[Floats]) -> tuple[Floats, bool]:
     """A for each term, and whether every order was counted."""
     terms, width = len(spans), spans[0].shape[1]
@@ -157,8 +184,3 @@ def _shapley_forms(spans: Sequence[Floats]) -> tuple[Floats, bool]:
             rows = orthonormal_rows(np.vstack([spans[term] for term in subset]))
             forms[weight != 0] += weight[weight != 0, None, None] * (rows.T @ rows)
     return forms, exact
-
-
-def orthonormal_rows(rows: Floats, sizes: Floats | None = None) -> Floats:
-    """With the same span. `sizes` are their squares from before anything was taken out."""
-    return whitening(rows @ rows.T, sizes) @ rows

@@ -83,6 +83,8 @@ class MixedFits(NamedTuple):
     """The shares without the bound at 0, and without what chance adds to the fixed terms."""
     limits: Floats
     """Outcomes by shares by (low, high). NaN without a confidence level."""
+    effects: Floats
+    """The fixed terms' coefficients, their standard errors and their margins of error."""
     p_values: Floats
     """Of the F test that nothing is explained, where it was asked for."""
 
@@ -96,7 +98,10 @@ def shares_of(layout: Layout, estimate: Estimate, wanted: Wanted) -> MixedFits:
     at_bound = (estimate.variances[:, 1:] == 0).any(axis=1, keepdims=True)
     unbounded = np.where(at_bound, estimate.unbounded @ summed, values)
     ratios, further, weights = wanted.ratios or VarianceRatios.usual(factors), None, summed.T
+    effects = np.zeros((len(values), 3, 0))
     if wanted.fixed is not None and estimate.coefficients is not None:
+        effects = wanted.fixed.effects(estimate.coefficients, level)
+        effects *= np.sqrt(estimate.unit)[:, None, None]
         fixed = wanted.fixed.variances(estimate.coefficients, level)
         terms, further = len(wanted.fixed.forms), fixed.limits
         ratios = VarianceRatios.with_fixed(terms, factors)
@@ -128,7 +133,7 @@ def shares_of(layout: Layout, estimate: Estimate, wanted: Wanted) -> MixedFits:
         np.where(stuck, RemlStatus.NOT_CONVERGED, estimate.status),
         estimate.unit[:, None],
     )
-    figures = variances * unit, estimate.covariances * unit, shares, raws, limits
+    figures = variances * unit, estimate.covariances * unit, shares, raws, limits, effects
     for figure in figures:
         figure[status != RemlStatus.FITTED] = np.nan
     return MixedFits(status, *figures, np.full(len(status), np.nan))
