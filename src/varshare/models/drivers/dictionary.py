@@ -40,6 +40,8 @@ class Marginal(NamedTuple):
     """What they explain of the fit."""
     missed: Floats
     """The most that the leading ones explain of its residuals, beyond chance."""
+    overlooked: Floats
+    """The same of the fit, for a player that it was too little to get any curves."""
     design_effects: Floats
 
 
@@ -122,7 +124,7 @@ def _leading_curves(
     """By player, the strongest first."""
     weight, at = data.weight / data.size, axes.coordinates(data.predictors)
     ranked: list[tuple[float, int, Floats]] = []
-    strengths, missed = np.zeros((2, players.size + 1))
+    strengths, missed, overlooked = np.zeros((3, players.size + 1))
     design_effects = np.ones(players.size + 1)
     residual = data.y - data.mean(data.y) - target
     if_independent = data.mean(residual**2) / data.size + 1e-300
@@ -149,13 +151,17 @@ def _leading_curves(
             strength = np.inf if player == GIVEN else reliance[player] + gains[:, 0].sum()
             ranked.append((strength, player, curves))
             strengths[player] = max(gains[:, 0].sum() - len(curves) * chances[0], 0.0)
+        else:
+            overlooked[player] = np.cumsum(gains[:, 0] - chances[0]).max(initial=0)
         if is_relied_on and len(followed) <= 2 * MOST_PAIRED:
             followed += list(curves[:2])
     ranked.sort(key=lambda each: -each[0])
     rates = [LEVELS_PER_CURVE if each[1] in players.of_categories else 1 for each in ranked]
     widths = _allotted([len(each[2]) for each in ranked], rates, room * (1 - PART_FOR_PAIRS))
     kept = {each[1]: each[2][:width] for each, width in zip(ranked, widths, strict=True)}
-    return kept, Marginal(strengths[:GIVEN], missed[:GIVEN], design_effects[:GIVEN])
+    return kept, Marginal(
+        *(each[:GIVEN] for each in (strengths, missed, overlooked, design_effects))
+    )
 
 
 def _depth(cosine: Floats, target: Floats, data: Observations) -> int:

@@ -47,7 +47,7 @@ class Effects(NamedTuple):
     null_scale: Floats
     """About what chance would give it if it had no part."""
     missed: Floats
-    """What it explains of the fit's residuals, beyond chance. Only upper limits count that."""
+    """What was too weak to admit, as a cause or as a stand-in. Only upper limits count that."""
     missed_variance: Floats
     unsearched: float
     """The most that interactions which were not searched could add to any one part."""
@@ -139,7 +139,7 @@ def summarised(
     nulls = null_variances(projection.columns, projection.y, data)
     nulls /= data.mean(projection.y**2) or 1.0
     columns = np.bincount(projection.members.ravel() + 1, np.repeat(nulls, 2), len(shapley) + 1)[1:]
-    strengths, missed, design_effects = dictionary.marginal
+    strengths, missed, overlooked, design_effects = dictionary.marginal
     # To a player that varies within clusters, the rows are worth more than their clusters' number.
     rows = np.maximum(data.size / design_effects, means.effective_n)
     chance = np.sqrt(np.maximum(columns, PAIR_DEPTH / rows) / rows)
@@ -152,17 +152,23 @@ def summarised(
     unheard = strengths * ~np.isin(np.arange(len(shapley)), dictionary.owners)
     shifts = (unheard * shapley.sum() - unheard.sum() * shapley) / (strengths.sum() or 1)
     unexplained = found.after / found.total
+    # However much one predictor explains, half of all orders put another before it. So a weak
+    # stand-in has up to half of what it explains alone, which the others would lose.
+    half, stood_in = max(shapley.sum(), 0.0) / 2, overlooked / total / 2
+    stood_in_variance = 4 * stood_in * half / rows
+    lost = adding_up(shapley, 1.0) ** 2 * np.sum(stood_in**2 + stood_in_variance)
     return Effects(
         shapley + shifts,
         (gains.alone + unheard) / total,
         gains.unique / total,
         means.covariance / projection.residual_part
         + gains.simulation_variance / total**2
-        + shifts**2,
+        + shifts**2
+        + lost,
         relied_on / total,
-        chance * max(unexplained, 1 - gains.alone.max(initial=0) / total),
-        missed / total,
-        4 * missed / total * unexplained / rows,
+        chance * max(unexplained, half, 1 - gains.alone.max(initial=0) / total),
+        missed / total + stood_in,
+        4 * missed / total * unexplained / rows + stood_in_variance,
         # An interaction is divided among two players or more.
         0.0 if found.full.first.is_complete else unexplained / 2,
         abs(found.raw - shapley.sum()),
