@@ -12,13 +12,11 @@ from varshare.models.drivers.effects import Effects
 from varshare.models.smoother.sample import calendar
 from varshare.models.smoother.sample.columns import Columns
 from varshare.models.smoother.sample.drawing import Sample
-from varshare.models.smoother.traces import Trace
+from varshare.models.smoother.traces import TELLING, Trace
 
 MOST_LEVELS = 30
 # A curve turns if it comes back by this part of its range.
 TURN = 0.25
-# A rare level is named if it holds this part of the variance between levels.
-TELLING = 0.1
 # A cycle is named in place of the trend, or of another cycle, if it holds this much more.
 FINER = 1.2
 
@@ -48,7 +46,7 @@ def shape_of(sample: Sample, effects: Effects, player: int, columns: Columns, co
         # Alone, the curve would ripple at an edge, or where values have effects of their own.
         partial_residual = curve + effects.leftover * np.sign(sd)
         trace = Trace.of(column, own, partial_residual, weight)
-        shape = _along(trace.smoothed(effects.error_of_mean))
+        shape = _along(trace.pooled().smoothed(effects.error_of_mean))
         for cycle, place in calendar.dials(own).items() if sample.columns.is_date[column] else ():
             rival = _along(Trace.of(column, place(own), curve, weight)._replace(cycle=cycle))
             shape = rival if rival.variance > FINER * shape.variance else shape

@@ -21,6 +21,8 @@ FEWEST_CHANGED = 10
 NOTICEABLE = 0.01
 # Fewer points cannot tell a curve from their own effects. The updates settle in fewer steps.
 FEWEST_SMOOTHED, SMOOTHING_UPDATES = 13, 30
+# A rare value stands by itself only if it holds a telling part of the variance between values.
+RARE, TELLING = 0.02, 0.1
 
 
 class Trace(NamedTuple):
@@ -60,6 +62,24 @@ class Trace(NamedTuple):
     @property
     def variance(self) -> float:
         return float(self.sizes @ (self.heights - self.mean) ** 2)
+
+    def pooled(self) -> "Trace":
+        """With rare numbers joined to their neighbours, since theirs are the extremes by chance."""
+        points = np.array([self.values, self.heights, self.sizes])
+        mean, telling = self.mean, TELLING * self.variance
+        while points.shape[1] > 2:
+            _, heights, sizes = points
+            is_rare = (sizes < RARE * sizes.sum()) & (sizes * (heights - mean) ** 2 <= telling)
+            # A rare value must not drown another that tells.
+            may_join = is_rare | (sizes >= RARE * sizes.sum())
+            pairs = np.flatnonzero((is_rare[:-1] & may_join[1:]) | (is_rare[1:] & may_join[:-1]))
+            if not len(pairs):
+                break
+            first = pairs[(sizes[pairs] + sizes[pairs + 1]).argmin()]
+            pair = points[:, first : first + 2]
+            points[:, first] = *np.average(pair[:2], 1, pair[2]), pair[2].sum()
+            points = np.delete(points, first + 1, axis=1)
+        return self._replace(values=points[0], heights=points[1], sizes=points[2])
 
     def smoothed(self, error: float) -> "Trace":
         """The curve that neighbouring values share. `error` is that of a mean over all the rows.
@@ -176,4 +196,4 @@ def partial_dependence(
     at_gap = float(heights[-1]) if gaps.any() else None
     known = slice(len(values))
     trace = Trace(column, values.astype(float), heights[known], sizes[known] / sizes.sum(), at_gap)
-    return trace if is_category else trace.smoothed(error)
+    return trace if is_category else trace.pooled().smoothed(error)
