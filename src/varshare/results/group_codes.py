@@ -34,8 +34,6 @@ QUANTITY = re.compile(
     r"\b(age|year|yr|month|mo|week|day|hour|hr|minute|min|second|time|date|count|n|num|total|size"
     r"|area|length|width|height|weight|price|cost|income|amount|score|rating|dose|percent|pct)s?\b"
 )
-# Along this many values, a smooth curve overrules a name: "school" can be years of it.
-LONG_RUN = 8
 
 
 def candidates(table: Table) -> list[str]:
@@ -100,5 +98,5 @@ def _is_quantity(name: str) -> bool:
 
 
 def _are_codes(name: str, pattern: Pattern) -> bool:
-    is_named = bool(LABEL.fullmatch(_words(name)))
-    return pattern.jumps or (is_named and not (pattern.is_smooth and pattern.values >= LONG_RUN))
+    """A smooth curve overrules a name: "school" can be years of it, and "hospital" stays there."""
+    return pattern.jumps or (bool(LABEL.fullmatch(_words(name))) and not pattern.is_smooth)

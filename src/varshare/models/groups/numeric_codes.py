@@ -24,13 +24,14 @@ GLANCE = 64
 SEVERAL = 5
 # A hump's commonest value is at least this many times as common as its rarest.
 HUMP = 10
+# Along fewer values than this, codes in some order of their own often give a smooth curve.
+LONG_RUN = 8
 
 
 class Pattern(NamedTuple):
     jumps: bool
     is_smooth: bool
-    """Whether the outcome clearly follows a curve, with few jumps beside it."""
-    values: int
+    """Whether the outcome clearly follows a curve along many values, or along a count."""
 
 
 def may_be_codes(column: Floats) -> bool:
@@ -61,8 +62,10 @@ def pattern_along(column: Floats, ranks: Floats, alarm: float) -> Pattern | None
     rough_df = count - 1 - degree
     rough = excess(between - smooth, rough_df)
     is_rough = rough / rough_df >= ROUGH * (between / (count - 1) - noise)
-    jumps = is_rough and rough > NOTICEABLE * total and not _are_measured(values, sizes)
-    return Pattern(jumps, not is_rough and excess(smooth, degree) > 0, count)
+    are_measured = _are_measured(values, sizes)
+    is_long = count >= LONG_RUN or (count >= SEVERAL and values[0] == 0 and are_measured)
+    jumps = is_rough and rough > NOTICEABLE * total and not are_measured
+    return Pattern(jumps, is_long and not is_rough and excess(smooth, degree) > 0)
 
 
 def _are_measured(values: Floats, sizes: Codes) -> bool:
