@@ -150,7 +150,7 @@ def test_a_tiny_segment_sets_neither_the_finding_nor_the_test_nor_the_scale(sale
     table = pd.concat([sales, tiny])
     result = vs.fit(table, "y", "x", by="region", time=False)
     assert result["East"].adjusted > result["North"].adjusted
-    assert result._title().endswith("for North")
+    assert result._title().endswith("for North, where the rows are enough to tell")
     assert result.difference == vs.fit(sales, "y", "x", by="region", time=False).difference
     assert "were not compared: East." in str(result)
     scores = vs.score(table.assign(x=table["x"].mask(table["y"] == 2, 0)), "y", "x", by="region")

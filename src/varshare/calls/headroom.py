@@ -107,6 +107,7 @@ def _result(
         too_good=too_good,
         parts=parts,
         method=METHOD + whole.method,
+        _predictors=whole.predictors,
         _caveats=tuple(caveats),
         **provenance("headroom", table, notes, level, **arguments),
     )

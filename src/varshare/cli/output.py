@@ -65,8 +65,9 @@ class Output:
             print_answer(f"{result.working()}\n\n{result}" if self.working else str(result))
         else:
             print_answer(getattr(result, f"to_{self.form.lower()}")())
+            pasted = result.to_apa()
             for note in result.notes:  # These are for the author, and stay out of what is pasted.
-                if not is_serious(note):
+                if not is_serious(note) and note not in pasted:
                     print(f"Note: {printable(note)}", file=sys.stderr)
 
 

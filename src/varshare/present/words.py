@@ -100,8 +100,15 @@ def outcome(name: str, read_as: str | None) -> str:
     return name if (label := positive_label(read_as)) is None else f"whether {name} is {label}"
 
 
+def falling_miss(before: float, after: float, read_as: str | None) -> str:
+    """From the standard deviations of an outcome that was `read_as` some kind."""
+    start, end = map(duration if read_as in IN_SECONDS else number, (before, after))
+    change = f"stays about {start}" if start == end else f"falls from {start} to {end}"
+    return f"the typical miss {change}"
+
+
 def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {number(p, 2)}"
+    return "p < 0.001" if p < 0.001 else "p > 0.99" if p > 0.99 else f"p = {number(p, 2)}"
 
 
 def count(amount: int, noun: str) -> str:

@@ -23,7 +23,7 @@ WAYS_OUT = (
 )
 WANDERING = (
     " The outcome drifts like a random walk, and unrelated walks often seem related: try their "
-    "differences."
+    "changes from one time to the next."
 )
 ALONG = "The rows depend on each other along"
 STRATIFIED = " The variance was taken within strata."

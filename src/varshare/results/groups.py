@@ -57,15 +57,14 @@ class GroupsResult(Result):
 
     def _sentences(self) -> Sequence[str]:
         y, x, read_as = self._outcome(), self._names("x"), self.columns.get(self._names("y")[0])
-        size = words.duration if read_as in words.IN_SECONDS else words.number
-        left = size(self.total_sd * math.sqrt(self.unexplained))
+        left = self.total_sd * math.sqrt(self.unexplained)
         sentences = [
             f"{words.explains(x)} {self._percent()} of the variance in {y}{self._with_interval()}."
         ]
         if self.share > 0:
             sentences.append(
                 f"Knowing {words.listing(x)} leaves {words.percent(self.unexplained)} of the "
-                f"variance: the typical miss falls from {size(self.total_sd)} to {left}."
+                f"variance: {words.falling_miss(self.total_sd, left, read_as)}."
             )
         if self.interval is not None and self.interval.low == 0:
             sentences.append(

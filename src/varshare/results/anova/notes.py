@@ -12,8 +12,13 @@ SIGNIFICANT = 0.05
 FAR_APART = 2.0
 
 
+def _which(names: Sequence[str]) -> str:
+    """A sample of many names would be of no use, least of all in a paper."""
+    return f" ({words.listing(names)})" * (len(names) <= words.MOST_NAMES)
+
+
 def incomplete(names: Sequence[str], subjects: int, kept: bool, named: bool) -> str:
-    one, which = len(names) == 1, f" ({words.listing(names)})" * named
+    one, which = len(names) == 1, _which(names) * named
     who = (
         f"{len(names):,} of the {subjects:,} subjects{which} "
         f"{'lacks' if one else 'lack'} some cells and {'was' if one else 'were'}"
@@ -29,7 +34,7 @@ def incomplete(names: Sequence[str], subjects: int, kept: bool, named: bool) -> 
 def absent(names: Sequence[str]) -> str:
     has, was = ("has", "was") if len(names) == 1 else ("have", "were")
     return (
-        f"{words.count(len(names), 'subject')} ({words.listing(names)}) {has} a gap in every row, "
+        f"{words.count(len(names), 'subject')}{_which(names)} {has} a gap in every row, "
         f"and {was} left out."
     )
 

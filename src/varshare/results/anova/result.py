@@ -73,7 +73,12 @@ class AnovaResult(Result):
 
     def _whole(self) -> str:
         total = "total " * (self.given_share is not None)
-        return f"the {total}variance in {words.listing(self._names('y'))}"
+        return f"the {total}variance in {self._outcome()}"
+
+    def _outcome(self) -> str:
+        if len(names := self._names("y")) > words.MOST_NAMES:
+            return f"the {len(names):,} measurements from {names[0]} to {names[-1]}"
+        return words.listing(names) if len(names) > 1 else super()._outcome()
 
     def _given(self) -> str:
         return words.listing([term for term, _ in self._table.terms("given")])

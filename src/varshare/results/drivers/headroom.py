@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -71,9 +71,11 @@ class HeadroomResult(Result):
     """Whether the predictions clearly pass the ceiling, as held-out ones cannot."""
     parts: Mapping[str, GapPart]
     """The predictors in which the gap clearly lies, the largest first."""
+    _predictors: Sequence[str] = field(compare=False)
+    """Those that took part."""
 
     def _sentences(self) -> Sequence[str]:
-        (prediction,), x = self._names("prediction"), self._names("x")
+        (prediction,), x = self._names("prediction"), self._predictors
         model, ceiling = words.percent(self.model), words.percent(self.ceiling)
         predictors = words.predictors(x, list(self.parts))
         if self.too_good:
@@ -100,14 +102,14 @@ class HeadroomResult(Result):
                 f"Adding a constant to the predictions would gain {words.percent(self.offset)}."
             )
         for name, part in list(self.parts.items())[:1]:
-            lead = "Most can be gained" if part.share > self.share / 2 else "Some can be gained"
-            sentences.append(f"{lead} from {name}: the predictions are {part.where}.")
+            lead = "Most" if part.share > self.share / 2 else "Some"
+            sentences.append(f"{lead} can be gained from {name}: the predictions are {part.where}.")
         if self.share and self.offset + sum(p.share for p in self.parts.values()) < self.share / 2:
             sentences.append("Most of the gap could not be traced to single predictors.")
         return sentences
 
     def _paper(self) -> Paper:
-        (y,), (prediction,), x = self._names("y"), self._names("prediction"), self._names("x")
+        (y,), (prediction,), x = self._names("y"), self._names("prediction"), self._predictors
         rows: list[Row] = [
             [f"The predictions ({prediction})", Bounded(self.model), None],
             ["A perfect model", Bounded(self.ceiling), self.ceiling_interval],

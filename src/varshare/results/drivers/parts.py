@@ -14,6 +14,7 @@ from varshare.models.drivers.shapes import shape_of
 from varshare.models.smoother.estimate import Estimate
 from varshare.models.smoother.sample.drawing import Sample
 from varshare.models.smoother.traces import Trace
+from varshare.notes import serious
 from varshare.results.drivers.directions import direction
 from varshare.results.drivers.result import Driver, DriversResult, Interaction
 from varshare.results.explain.chart import MOST_SHAPES
@@ -27,6 +28,11 @@ METHOD = (
 NO_PATTERN = "shows no clear pattern"
 NO_SIMPLE_PATTERN = "has no simple pattern of its own"
 WITH_OTHERS = "acts mainly together with others"
+COMPUTED = (
+    "So little is left that {} may be computed from some of the predictors, or they from it. If "
+    "so, leave those out to see what drives it."
+)
+NEXT_TO_NOTHING = 0.001
 # A predictor stands in if its own effect is under this part of its share, and if another explains
 # at least that much of it. Likewise, it has a direction only if its curve holds that much.
 SLIGHT = 0.1
@@ -49,6 +55,8 @@ def drivers_result(
     parts, traces = _parts(table, sample, found, players, effects, names, whole)
     shared = {each.name: getattr(whole, each.name) for each in fields(whole)}
     leading = [trace.column for trace in traces]
+    if len(parts) > 1 and whole.unexplained < NEXT_TO_NOTHING and whole.share > NEXT_TO_NOTHING:
+        shared["notes"] = (serious(COMPUTED.format(table.names("y")[0])), *whole.notes)
     shared["_drawing"] = replace(shared["_drawing"], leading=leading, traces=traces)
     return DriversResult(
         **shared,

@@ -19,7 +19,6 @@ MOST_ROWS, MOST_NAMED, MOST_PAIRS = 12, 3, 3
 # A predictor is named in a sentence if it has at least this part of the largest one's share.
 NAMED = 0.2
 PALE_BLUE = 5
-NEXT_TO_NOTHING = 0.001
 RANKED, SHAPED = "What matters most", "Which way"
 
 
@@ -92,11 +91,6 @@ class DriversResult(ExplainResult):
         )
         if given:
             sentences.append(f"{words.explains(given)} {words.percent(self.given_share)} first.")
-        if self.unexplained < NEXT_TO_NOTHING:
-            sentences.append(
-                f"So little is left that {y} may be computed from some of them. If so, leave "
-                "those out to see what drives it."
-            )
         return sentences + [
             f"{each.first} and {each.second} interact: how {y} moves with one depends on the "
             f"other, which accounts for {words.percent(each.share)}."

@@ -65,8 +65,13 @@ class ExplainResult(Result):
     def _used(self, role: str, kind: str | None = None) -> list[str]:
         return [name for name in self._table.names(role, kind) if name not in self._left_out]
 
+    @property
+    def predictors(self) -> list[str]:
+        """Those that took part, or all of them where none could."""
+        return self._used("x") or self._names("x")
+
     def _sentences(self) -> Sequence[str]:
-        y, x, given = self._outcome(), self._used("x") or self._names("x"), self._used("given")
+        y, x, given = self._outcome(), self.predictors, self._used("given")
         beyond = f" beyond {words.listing(given)}" if given else ""
         whole = f"the {'total ' if given else ''}variance in {y}"
         subject = words.explains(x, self._relied_on)
@@ -80,12 +85,10 @@ class ExplainResult(Result):
         if given:
             sentences.append(f"{words.explains(given)} {words.percent(self.given_share)} first.")
         known = words.listing(x) if len(x) <= words.MOST_NAMES else f"all {len(x):,} predictors"
-        in_seconds = self.columns.get(self._names("y")[0]) in words.IN_SECONDS
-        size = words.duration if in_seconds else words.number
+        miss = words.falling_miss(before, after, self.columns.get(self._names("y")[0]))
         sentences.append(
             f"Knowing {known}{' as well' if given else ''} leaves "
-            f"{words.percent(self.unexplained)} of the variance: the typical miss falls from "
-            f"{size(before)} to {size(after)}."
+            f"{words.percent(self.unexplained)} of the variance: {miss}."
         )
         return sentences + self._about_the_line()
 
@@ -103,7 +106,7 @@ class ExplainResult(Result):
                 "The rows were too few to show the whole relation, so the estimate may be low."
             )
         return Paper(
-            finding=apa.explained(self._used("x") or self._names("x"), self.share, whole),
+            finding=apa.explained(self.predictors, self.share, whole),
             estimate=apa.share(symbol, self.share, self.interval),
             further=further,
             meaning=f"Estimates are bias-corrected shares of {whole}, for a relation of any shape.",

@@ -23,7 +23,7 @@ from varshare.results.fit.chart import curve_chart, curved_along, fit_chart
 from varshare.results.fit.equation import Equation
 from varshare.results.fit.new_rows import new_rows
 from varshare.results.fit.notes import LEFT_OUT, fit_notes
-from varshare.results.fit.tables import coefficient_grids, fit_paper
+from varshare.results.fit.tables import coefficient_grids, coefficient_limits, fit_paper
 from varshare.results.fit.working import working
 from varshare.results.group_codes import ALONG_NUMBERS
 from varshare.results.notes import topic
@@ -175,8 +175,7 @@ class FitResult(Result):
         if self._equation.is_line:
             unit = CLOCKS.get(self.columns.get(x[0], ""))
             sentences.append(f"The line is {self._equation}{f', {unit}' if unit else ''}.")
-            if (error := next(iter(self.standard_errors.values()), None)) is not None:
-                sentences.append(f"The slope's {self._error_name} is {words.number(error)}.")
+            sentences += self._about_the_slope()
         if self.r is not None:
             sentences.append(correlation_sentence(self.r, x[0], y))
         if self.adjusted is not None:
@@ -191,10 +190,23 @@ class FitResult(Result):
             )
         return sentences + self._within_sentences()
 
+    def _about_the_slope(self) -> list[str]:
+        name, error = next(iter(self.standard_errors.items()), ("", None))
+        if error is None:
+            return []
+        said = f"The slope's {self._error_name} is {words.number(error)}"
+        if self._has_few_degrees:
+            low, high = map(words.number, coefficient_limits(self, name))
+            said += f", so its {self._interval_heading} is {low} to {high}"
+        return [f"{said}."]
+
+    @property
+    def _has_few_degrees(self) -> bool:
+        return self._unit != "row" and (self.standard_error_df or FEW_DEGREES) < FEW_DEGREES
+
     @property
     def _error_name(self) -> str:
-        degrees = self.standard_error_df or FEW_DEGREES
-        few = f" ({degrees} df)" * (self._unit != "row" and degrees < FEW_DEGREES)
+        few = f" ({self.standard_error_df} df)" * self._has_few_degrees
         return f"{ERROR_KINDS[self._unit]} standard error{few}"
 
     def _within_sentences(self) -> list[str]:

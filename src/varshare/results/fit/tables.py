@@ -86,11 +86,16 @@ def fit_paper(
     )
 
 
+def coefficient_limits(result: Any, name: str) -> Interval:
+    t = student(result.confidence_level, float(result.standard_error_df))
+    value, margin = result.coefficients[name], t * result.standard_errors[name]
+    return Interval(value - margin, value + margin)
+
+
 def _paper_row(result: Any, name: str) -> Row:
     value, error = result.coefficients[name], result.standard_errors.get(name)
     if value is None or not error:
         return [name, apa.number(value), None, None, None, None]
-    margin = error * student(result.confidence_level, float(result.standard_error_df))
-    limits = apa.limits(Interval(value - margin, value + margin))
+    limits = apa.limits(coefficient_limits(result, name))
     p = 2 * stdtr(result.standard_error_df, -abs(t := value / error))
     return [name, apa.number(value), apa.number(error), limits, apa.fixed(t, 2), apa.p_value(p)]

@@ -85,7 +85,17 @@ class Comparison:
         if len(known) == 1:
             ((name, figure),) = known.items()
             return f"{opening} is {words.percent(figure.share)} for {name}"
-        return f"{opening} runs {_from_to(known)}"
+        ordered = [words.percent(known[name].share) for name in from_lowest(known)]
+        span = (
+            f"is {ordered[0]} in each" if ordered[0] == ordered[-1] else f"runs {_from_to(known)}"
+        )
+        return f"{opening} {span}" + ", where the rows are enough to tell" * self._hides(known)
+
+    def _hides(self, named: Mapping[str, Figure]) -> bool:
+        """Whether the table shows a segment beyond the range of those that are `named`."""
+        shares = [figure.share or 0.0 for figure in named.values()]
+        others = (f.share for name, f in self.estimates.items() if name not in named)
+        return any(not min(shares) <= each <= max(shares) for each in others if each is not None)
 
     def verdicts(self, whole: Difference | None) -> list[str]:
         if len(self.segments) == 1:
