@@ -18,9 +18,9 @@ from varshare.summaries.cell_sums import ERROR, FIT, NOISE, OUTCOME, PRODUCT, SI
 # An interval needs longer blocks than the best estimate of a variance does. These constants are
 # what `python -m benchmarks.coverage series` needs, from AR(0.5) up to random walks.
 LENGTHENING = 1.5
-# The slow part of the noise most often comes from sorting by a column that is not used. Only where
-# the signal drifts too can the two be mistaken for each other.
-FEWEST_BLOCKS, FEWEST_IF_BOTH_DRIFT = 6, 4
+# The slow part of the noise most often comes from sorting by a column that is not used. Fewer
+# blocks are for noise that is smooth, or that could be mistaken for a signal which drifts too.
+FEWEST_BLOCKS, FEWEST_IF_DRIFTING = 6, 4
 # A fit takes the slowest drift out of a random walk, which leaves residuals that seem to allow
 # up to the first of these many blocks. The walk itself seldom allows the second.
 DRIFT_BLOCKS, WALK_BLOCKS = 10, 5
@@ -62,13 +62,13 @@ def memory_of(sums: CellSums, has_trend: bool) -> Memory | None:
         return None
     is_smooth = any(map(_is_smooth, series[ERROR]))
     is_slow = any(cut.blocks < DRIFT_BLOCKS for cut in errors)
-    both_drift = is_slow and drifts(FIT, MOST_BLOCKS if is_smooth else DRIFT_BLOCKS)
-    fewest = FEWEST_IF_BOTH_DRIFT if both_drift else FEWEST_BLOCKS
+    may_drift = is_slow and (is_smooth or drifts(FIT, DRIFT_BLOCKS))
+    fewest = FEWEST_IF_DRIFTING if may_drift else FEWEST_BLOCKS
     counts = [max(cut.blocks, fewest) for cut in linear]
     counts += [max(cut.blocks, FEWEST_FOR_SQUARES) for cut in of_squares]
     blocks = min(round(min(counts)), len(rows), MOST_BLOCKS)
     may_be_unrelated = is_smooth or not all(map(_explains_steps, series[FIT], series[ERROR]))
-    if wanders := both_drift and may_be_unrelated and drifts(OUTCOME, WALK_BLOCKS):
+    if wanders := may_drift and may_be_unrelated and drifts(OUTCOME, WALK_BLOCKS):
         blocks = 2  # No blocks of a walk are independent. Two leave the least to lean on.
     effect = max((cut.design_effect for cut in errors), default=1.0)
     return Memory(blocks, max(float(rows.sum()) / effect, 2.0), wanders)

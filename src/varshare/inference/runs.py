@@ -22,8 +22,8 @@ from varshare.summaries.cell_sums import ERROR, OUTCOME, CellSums
 
 MOST_RUNS = 4
 # A series that passed for runs would get too narrow an interval, so runs must win by a margin in
-# the BIC that counts as very strong evidence, and a hint of memory within them rules them out.
-VERY_STRONG, HINT_LEVEL = 10.0, 0.15
+# the BIC that counts as strong evidence, and a hint of memory within them rules them out.
+STRONG, HINT_LEVEL = 6.0, 0.15
 
 
 def few_runs(sums: CellSums) -> int | None:
@@ -46,7 +46,7 @@ def are_strata(run: Codes, series: Floats) -> bool:
 
 def count_runs(residuals: Floats, outcome: Floats, most_scatter: float = math.inf) -> int:
     """For one fit. 0 where a few runs do not account for it, or leave too large a mean square."""
-    n, least, best = len(residuals), _series_bic(residuals) - VERY_STRONG, None
+    n, least, best = len(residuals), _series_bic(residuals) - STRONG, None
     starts = np.zeros(n, np.int64)
     for shifts in range(1, MOST_RUNS):
         starts[_best_shift(residuals, starts.cumsum())] = 1
