@@ -217,7 +217,7 @@ class AnovaResult(Result):
         ]
         header: list[Phrase] = ["Term", apa.DF, "ε", apa.F, apa.P, apa.PARTIAL_ETA_SQUARED, CI]
         header += [apa.GENERALIZED_ETA_SQUARED, CI, apa.OMEGA_SQUARED, CI]
-        title = f"Analysis of Variance for {words.listing(self._names('y'))}"
+        title = f"Analysis of Variance for {self._outcome()}"
         return Paper(
             finding=apa.explained(factor_names(self._table), self.share, self._whole())
             + self._beyond(),
