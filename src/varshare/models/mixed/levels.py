@@ -2,7 +2,7 @@
 
 Each level's effects are integrated out again, along lines through their mean. What the other
 factors add to each of its cells is taken as normal and independent, and is integrated out too.
-With one factor nothing is added, and the likelihood is exact.
+With one factor, or another nested in it, that is so, and the likelihood is exact.
 """
 
 import math
@@ -28,7 +28,7 @@ from varshare.runtime.compiled import summing_kernel
 # then costs about the square of it.
 KNOWN = 0.05
 # Each round leaves at most a third of the error in the other factors' variance.
-ROUNDS = 5
+ROUNDS = 7
 
 
 class Cavities(NamedTuple):
@@ -52,7 +52,8 @@ class LevelIntegrals:
         self.starts = np.append(0, np.bincount(self.codes).cumsum())
         columns = [each for term in terms for each in term.columns]
         self.columns = np.array([np.ones(layout.rows) if z is None else z for z in columns])
-        self.places = np.full((len(columns), len(columns)), covariances.size)
+        self.size = covariances.size
+        self.places = np.full((len(columns), len(columns)), self.size)
         """The place in γ of each entry of the effects' covariance, or one past its end for a 0."""
         ends = np.cumsum([len(term.columns) for term in terms])
         for k, term, end in zip(own, terms, ends, strict=True):
@@ -61,8 +62,11 @@ class LevelIntegrals:
 
     def correction(
         self, rows: Rows, cavities: Cavities, ratios: Floats, fineness: int
-    ) -> tuple[Floats, Floats]:
-        """To the gradient in γ, and to the rows' chances. d effects get `fineness`·d² lines."""
+    ) -> tuple[Floats, Floats, Floats]:
+        """To the gradient in γ, to the rows' chances, and to that in a variance of each cell's own.
+
+        d effects get `fineness`·d² lines.
+        """
         sizes, axes = principal_axes(np.append(ratios, 0.0)[self.places])
         root, (weights, scores, _, _) = axes * np.sqrt(sizes) @ axes.T, cavities
         others = np.zeros(len(weights))
@@ -75,21 +79,27 @@ class LevelIntegrals:
         leverages = cavities.variances / (1 + weights * cavities.variances)
         unknown = np.minimum((roots**2).sum(axis=(1, 2)), totals_by(self.codes, leverages))
         skewed = np.flatnonzero((unknown > KNOWN) & (np.diff(self.starts) > 1))
+        normal_squares = scores**2 + blurred**2 * self._forms(roots) - blurred
         roots, effects, rows_in_all = roots[skewed], len(root), len(rows.odds)
 
         given = np.vstack([cavities.means, scores, blurred, others, self.columns])
         sums, chances = np.zeros((len(skewed), effects + 1, effects + 1)), np.zeros(rows_in_all)
+        squares = np.zeros(len(scores))
         _integrate(
             rows._replace(chances=np.empty(rows_in_all)),
             (skewed, self.starts, self.order),
             given,
             _directions(effects, fineness) @ roots,
-            np.empty((3, len(scores) + effects + 1)),
+            np.empty((4, len(scores) + effects + 1)),
             sums,
             chances,
+            squares,
         )
         masses = np.zeros(len(information))
         masses[skewed] = sums[:, -1, -1]
+        by_cell = np.where(
+            masses[self.codes] == 0, 0.0, normal_squares - squares / masses[self.codes]
+        )
         masses, means = masses[self.codes].repeat(np.diff(rows.starts)), sums / sums[:, -1:, -1:]
 
         # With N = I − R′RS, a change in Γ moves the normal density's covariance by N·dΓ·N′, and its
@@ -97,9 +107,17 @@ class LevelIntegrals:
         shrink = np.eye(effects) - roots.mT @ roots @ information[skewed]
         by_mean = shrink.mT @ means[:, :-1, -1:] @ self._totals(scores)[skewed].mT
         missed = shrink.mT @ means[:, :-1, :-1] @ shrink + by_mean + by_mean.mT
-        by_ratios = np.zeros(len(ratios) + 1)
-        np.add.at(by_ratios, self.places, -missed.sum(axis=0))
-        return by_ratios[:-1], np.where(masses == 0, 0.0, chances / masses - rows.chances)
+        by_chances = np.where(masses == 0, 0.0, chances / masses - rows.chances)
+        return self._in_ratios(-missed.sum(axis=0)), by_chances, by_cell
+
+    def from_cells(self, by_cell: Floats) -> Floats:
+        """The gradient in γ from that in the cells' own variances, where each level is one cell."""
+        return self._in_ratios(self.columns * by_cell @ self.columns.T)
+
+    def _in_ratios(self, by_covariance: Floats) -> Floats:
+        by_ratios = np.zeros(self.size + 1)
+        np.add.at(by_ratios, self.places, by_covariance)
+        return by_ratios[:-1]
 
     def _totals(self, values: Floats) -> Floats:
         """Z′·values, as a column for each level."""
@@ -141,10 +159,12 @@ def _integrate(
     work: Floats,
     sums: Floats,
     chances: Floats,
+    squares: Floats,
 ) -> None:
     """Adds up each chosen level's density times its rows' chances, and times rr′ + ∇r.
 
-    r is what the lines miss of Z′scores, and then a 1.
+    r is what the lines miss of Z′scores, and then a 1. `squares` get the same sum for each
+    cell's score² + ∇score.
 
     `given` has the cells' means, scores, weights, other variances and columns. `lines` are one
     standard deviation long. The centre is the first node, for the density's scale, and again the
@@ -152,7 +172,8 @@ def _integrate(
     """
     (chosen, starts, order), (_, count, effects) = levels, lines.shape
     means, scores, weights, others, columns = given[0], given[1], given[2], given[3], given[4:]
-    along, bends, missed, least = work[0], work[1], work[2], math.log(LEAST_DENSITY) + 2 - effects
+    along, bends, missed, square = work[0], work[1], work[2], work[3]
+    least = math.log(LEAST_DENSITY) + 2 - effects
     for k in range(len(chosen)):
         cells, top, left = order[starts[chosen[k]] : starts[chosen[k] + 1]], 0.0, 1.0
         for ray in range(-1, 2 * count + 1):
@@ -188,6 +209,7 @@ def _integrate(
                     # The likelihood takes the place of its line's, which the normal density has.
                     height += likelihood - shift * (scores[cell] + line) / 2
                     bends[cell] = weights[cell] - weight / (1 + weight * other)
+                    square[cell] = score**2 + bends[cell] - weights[cell]
                     for a in range(effects):
                         missed[a] += (score - line) * columns[a, cell]
                 if ray < 0:
@@ -204,6 +226,7 @@ def _integrate(
                                 total += bends[cell] * columns[a, cell] * columns[b, cell]
                         sums[k, a, b] += density * total
                 for cell in cells:
+                    squares[cell] += density * square[cell]
                     for row in range(rows.starts[cell], rows.starts[cell + 1]):
                         chances[row] += density * rows.chances[row]
                 if not outward or math.isnan(height):

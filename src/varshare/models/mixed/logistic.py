@@ -79,9 +79,12 @@ class LogisticModel:
         pull, by_ratios = np.zeros(len(cells.sizes)), np.zeros(size)
         by_coefficients = -2 * rest @ (cells.successes - cells.trials * rows.chances)
         if fineness:
-            for factor in self._factors:
-                in_ratios, in_chances = factor.correction(rows, cavities, ratios[0], fineness)
-                by_ratios += in_ratios
+            several, single = self._factors
+            for factor in several:
+                in_ratios, in_chances, by_cell = factor.correction(
+                    rows, cavities, ratios[0], fineness
+                )
+                by_ratios += in_ratios + sum(each.from_cells(by_cell) for each in single)
                 by_coefficients += 2 * cells.fixed @ (cells.trials * in_chances)
         else:  # The weights in log det H change with the rows' log odds.
             skews = weights * (1 - 2 * rows.chances) * design.leverages(inverse).repeat(cells.sizes)
@@ -132,7 +135,9 @@ class LogisticModel:
         raise Unsettled
 
     @cached_property
-    def _factors(self) -> list[LevelIntegrals]:
-        factors = range(len(self.layout.levels))
-        several = [k for k in factors if self.layout.levels[k] < self.layout.rows]
-        return [LevelIntegrals(self.layout, factor) for factor in several]
+    def _factors(self) -> tuple[list[LevelIntegrals], list[LevelIntegrals]]:
+        """Those with several cells in a level, and those with one."""
+        found: tuple[list[LevelIntegrals], list[LevelIntegrals]] = [], []
+        for factor, levels in enumerate(self.layout.levels):
+            found[levels == self.layout.rows].append(LevelIntegrals(self.layout, factor))
+        return found
