@@ -113,7 +113,7 @@ def test_slopes_with_few_answers_reach_the_peak_of_the_exact_likelihood():
         )
 
 
-@pytest.mark.parametrize(("mean", "inner"), [(0, 3), (-3, 2)])
+@pytest.mark.parametrize(("mean", "inner"), [(0, 3), (-3, 2), (-5, 3)])
 def test_small_nested_levels_reach_the_peak_of_the_exact_likelihood(mean, inner):
     """Laplace's approximation is far from it."""
     rng = np.random.default_rng(0)
@@ -130,7 +130,7 @@ def test_small_nested_levels_reach_the_peak_of_the_exact_likelihood(mean, inner)
     result = vs.components(
         {"y": y.ravel(), "a": rows // (2 * inner), "b": rows // 2}, "y", ["a", "b"]
     )
-    assert result.share == pytest.approx(grid_peak(patterns, deviance, [1, 1, 0]), abs=0.005)
+    assert result.share == pytest.approx(grid_peak(patterns, deviance, [1, 1, 0]), abs=0.001)
 
 
 def test_many_small_nested_levels_of_a_rare_answer_get_tight_intervals_about_the_truth():
@@ -170,6 +170,13 @@ def test_given_columns_that_separate_leave_the_observed_scale(change, given):
     assert "(separation)" in result.notes[0]
     with pytest.raises(vs.VarshareError, match="separation"):
         vs.components(data, "y", "subject", given=given, scale="latent")
+
+
+def test_many_given_levels_for_the_answers_get_a_note():
+    data = answers(subjects=20, items=30, trials=1).eval("y = (subject + item * item) % 3 > 0")
+    for rows, noted in ((data, True), (data.query("item < 10"), False)):
+        result = vs.components(rows, "y", "subject", given="item", categorical="item")
+        assert any("biases the shares" in note for note in result.notes) == noted
 
 
 def test_raters_who_differ_only_in_strictness_leave_the_observed_scale():

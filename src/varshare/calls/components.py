@@ -21,7 +21,7 @@ from varshare.calls.common.random_effects import (
 )
 from varshare.calls.common.segments.decorator import segmented
 from varshare.calls.common.separation import informative_rows, latent_or_observed
-from varshare.calls.common.yes_no import Binomial
+from varshare.calls.common.yes_no import Binomial, are_too_many
 from varshare.data.batch import Batch
 from varshare.data.source import Reading, Role
 from varshare.inference.interval import Interval
@@ -31,6 +31,7 @@ from varshare.models.mixed.outcomes import RemlStatus
 from varshare.models.mixed.reml import Residuals, fit_reml, residuals_of
 from varshare.models.mixed.shares import Wanted
 from varshare.models.mixed.unequal_noise import unequal_design
+from varshare.notes import serious
 from varshare.present import words
 from varshare.results.base import provenance
 from varshare.results.components import INTERCEPT, RESIDUAL, Component, ComponentsResult, Contrast
@@ -151,6 +152,13 @@ def _answer(
     notes += _slope_notes(factors.names, design.layout, fit)
     if not isinstance(outcome, Binomial):
         notes += dominant_rows_notes(table, values, batch.counts, confidence_level)
+    elif are_too_many(spent := len(effects.basis) - 1, answers := int(outcome.trials.sum())):
+        notes.append(
+            serious(
+                f"{spent:,} fixed and given effects are many for {answers:,} answers, which biases "
+                "the shares. Use fewer, or move a category of many levels to x."
+            )
+        )
     marginal: Any = figures[-2] if factors.fixed else {"share": 0.0, "interval": None}
     more = SLOPES_METHOD * bool(sloping) + FIXED_METHOD * bool(factors.fixed)
     named = effects.terms.part.names if effects.terms else []

@@ -7,15 +7,13 @@ import numpy as np
 
 from varshare.arrays import Floats, Mask
 from varshare.calls.common.factors import Factors
-from varshare.calls.common.yes_no import OBSERVED, Binomial, Separated
+from varshare.calls.common.yes_no import OBSERVED, Binomial, Separated, are_too_many
 from varshare.data.batch import Batch
 from varshare.errors import option
 from varshare.notes import serious
 from varshare.present import words
 
 Fitted = TypeVar("Fitted")
-# Fitting an effect to every k answers inflates the other log odds by about 1 / k, so by 5% here.
-LEAST_ANSWERS_PER_LEVEL = 20
 
 
 def latent_or_observed(
@@ -45,7 +43,7 @@ def informative_rows(
     while found := next(_settled(factors, batch, outcome, left, given=True), None):
         name, label, rows, size = found
         left, levels = left & ~rows, max(levels, size)
-        if outcome.trials @ left < LEAST_ANSWERS_PER_LEVEL * levels:
+        if are_too_many(levels, outcome.trials[left].sum()):
             raise _one_outcome(name, label)
     for name, label, *_ in _settled(factors, batch, outcome, left, given=False):
         raise _one_outcome(name, label)

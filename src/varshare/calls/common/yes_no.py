@@ -54,6 +54,14 @@ def on_latent_scale(scale: Any, name: str, two_valued: bool) -> bool:
     return two_valued and scale != OBSERVED
 
 
+def are_too_many(effects: int, answers: float) -> bool:
+    """Whether fitting so many fixed effects biases the rest by a good part of a standard error.
+
+    Log odds are inflated by about effects / answers, and their errors fall as 1 / √answers.
+    """
+    return effects**2 > answers
+
+
 def separated(name: str) -> Separated:
     return Separated(
         f"The fixed or given columns predict {name!r} with certainty in some rows, as a level does "
