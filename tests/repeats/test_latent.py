@@ -88,6 +88,20 @@ def test_pairs_of_answers_give_the_true_latent_share():
     assert result.scale == "latent"
 
 
+def test_upper_limit_at_a_variance_of_0_is_near_the_profile_likelihoods():
+    """Half of 100 pairs differ. Laplace's curvature would put the limit a third lower."""
+
+    def deviance(variance):
+        chance = expit(np.sqrt(variance) * NODES)
+        differ = 2 * chance * (1 - chance) @ MASSES
+        return -100 * np.log(differ * (1 - differ))
+
+    high = optimize.brentq(lambda variance: deviance(variance) - deviance(0) - 3.84, 0.5, 10)
+    y = np.repeat([[0, 0], [0, 1], [1, 1]], [25, 50, 25], axis=0).ravel()
+    found = vs.icc(y=y, subject=np.arange(200) // 2).interval.high
+    assert found == pytest.approx(high / (high + LOGISTIC), abs=0.02)
+
+
 def grid_peak(y, deviance, start):
     """The share at the peak of a likelihood whose first parameters are the roots of variances."""
     roots = optimize.minimize(partial(deviance, 2 * y - 1), start, tol=1e-4).x[:-1]

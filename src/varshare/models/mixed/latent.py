@@ -13,6 +13,7 @@ from varshare.arrays import Floats
 from varshare.inference.mean_squares import MeanSquares, Tails, measure_tails
 from varshare.models.linear.binary import binary_coefficients
 from varshare.models.mixed.cells import Cells
+from varshare.models.mixed.covariances import Chart
 from varshare.models.mixed.fixed_parts import Coefficients
 from varshare.models.mixed.layout import Layout
 from varshare.models.mixed.logistic import LOGISTIC_VARIANCE, Gradient, LogisticModel, Unsettled
@@ -25,9 +26,9 @@ from varshare.runtime.threads import single_threaded_blas
 # Laplace's estimate, which other programs give, stands unless quadrature would move it by this many
 # standard errors. Such a bias costs a 95% interval one point of coverage.
 HARMLESS_BIAS = 0.3
-# Where quadrature moves the variances by less than this part of their total, Laplace's curvature is
-# about as close, and far quicker.
-CLOSE = 0.015
+# Where quadrature moves each variance by less than this part of itself, Laplace's curvature is
+# about as close, and far quicker. Near a variance of 0 the peaks agree, but the curvatures do not.
+CLOSE = 0.05
 # Of the quadrature. Up to a share of 90%, the finer one moves no share by 0.001.
 COARSE, FINE = 2, 8
 KNOWN = 1e12
@@ -56,15 +57,11 @@ def _best_peak(model: LogisticModel, start: Floats) -> tuple[Slope, Floats, bool
     """Of the cheapest likelihood that will do: its Hessian, and whether it took quadrature."""
     laplace, coarse, fine = (MarginalLikelihood(model, each) for each in (0, COARSE, FINE))
     curvature = coarse
-
-    def is_close(step: Floats) -> bool:
-        return bool(abs(step) @ coarse.summed < CLOSE * (LOGISTIC_VARIANCE + start @ coarse.summed))
-
     with suppress(NoPeak, Unsettled):
         if not laplace.is_extreme(peak := laplace.peak(start)):
             slope, start = coarse.slope(peak), peak
             step, gain = slope.newton(slope.working)
-            curvature = laplace if is_close(step[0]) else coarse
+            curvature = laplace if _is_close(slope.chart, step) else coarse
             # A promised fall in −2 log likelihood is twice the step's squared standard errors.
             most = 2 * HARMLESS_BIAS**2
             if gain < most and slope.newton(hessian := curvature.observed(slope))[1] < most:
@@ -72,10 +69,15 @@ def _best_peak(model: LogisticModel, start: Floats) -> tuple[Slope, Floats, bool
     with suppress(NoPeak, Unsettled):
         if not coarse.is_extreme(peak := coarse.peak(start)):
             # The working model's step falls short where levels have few answers.
-            curvature = curvature if is_close(peak - start) else coarse
-            return (slope := coarse.slope(peak)), curvature.observed(slope), True
+            slope = coarse.slope(peak)
+            curvature = curvature if _is_close(slope.chart, (peak - start)[None]) else coarse
+            return slope, curvature.observed(slope), True
         start = peak
     return (slope := fine.slope(fine.peak(start))), fine.observed(slope), True
+
+
+def _is_close(chart: Chart, step: Floats) -> bool:
+    return bool((abs(chart.coordinates(step)) < CLOSE * chart.origin)[0, chart.is_variance].all())
 
 
 def _estimate(layout: Layout, slope: Slope, hessian: Floats) -> Estimate:
