@@ -51,6 +51,10 @@ def part(name, rows, y, x):
     return vs.apportion(rows, y, [*x, "subject"]).parts[name]
 
 
+def apportion_both(rows, y, x):
+    return vs.apportion(rows, y, [*x, "subject"])
+
+
 def fit_both(rows, y, x):
     return vs.fit(rows, y, [*x, "subject"])
 
@@ -61,6 +65,7 @@ CALLS = {
     "explain(given=subject)": (partial(vs.explain, given="subject"), [0, 1, 0], DESIGNS),
     "apportion, the condition's part": (partial(part, "when"), [0, 1, 0], DESIGNS[:2]),
     "apportion, the subjects' part": (partial(part, "subject"), [1, 0, 0], DESIGNS[:2]),
+    "apportion, both together": (apportion_both, [1, 1, 0], DESIGNS[:2]),
     "groups(cluster=subject)": (partial(vs.groups, cluster="subject"), [0, 1, 0], DESIGNS[:3]),
     "fit, for these subjects": (fit_both, [1, 1, 0], DESIGNS[:3]),
 }

@@ -83,6 +83,21 @@ def test_what_only_tells_subjects_apart_adds_nothing_to_them(call):
     assert result.interval.low == 0
 
 
+def test_a_stand_in_for_the_subjects_gains_nothing_from_their_trees():
+    rng = np.random.default_rng(1)
+    samples = (table(rng, "age", 100, 2, (0.5, 0.0, 0.5)) for _ in range(40))
+    lows = [vs.explain(rows, "y", x, given="subject").interval.low for rows, x in samples]
+    assert np.mean(np.array(lows) > 0.001) <= 0.05
+
+
+def test_the_subjects_part_is_as_uncertain_as_an_intraclass_correlation():
+    """For pairs, its standard error is (1 − ρ²) / √subjects."""
+    rows, x = table(np.random.default_rng(0), "balanced", 2000, 2, (0.5, 0.0, 0.5))
+    result = vs.apportion(rows, "y", [*x, "subject"])
+    for low, high in (result.interval, result.parts["subject"].interval):
+        assert 0.95 < (high - low) / (2 * 1.96 * 0.75 / np.sqrt(2000)) < 1.2
+
+
 def test_interval_allows_for_sampling_the_subjects():
     """With 20 rows each, most of the doubt is in the variance between 30 subjects."""
     rng = np.random.default_rng(0)

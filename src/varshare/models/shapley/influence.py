@@ -73,7 +73,12 @@ def limits_of(
     given_first = np.append(0, order + 1)
     places = np.argsort(sample.whole.columns(given_first[None])[0])
     interactions = [(places[own], places[margins]) for own, margins in sample.interactions]
-    influences = influence(sample.whole.reordered(given_first), rng, interactions)
+    # Residuals have lost what was fitted.
+    inflation = 1 / (1 - sample.full.null_r_squared)
+    # The gains that include sampled subjects give that back, and its influence is measured too.
+    with_subjects = by_subject * np.append(order + 1 == sample.subject, bool(sample.subject))
+    returned = with_subjects * (inflation - 1)
+    influences = influence(sample.whole.reordered(given_first), rng, interactions, returned)
     n, variances = float(sample.n), np.tile(2 * influences.squares / sample.n, (2, 1))
     if sample.measure is not None:
         forms = influences.forms.reshape(-1, len(places))[:, places]
@@ -87,10 +92,8 @@ def limits_of(
         )
         variances[0] = sums.covariance * influences.squares / np.where(kept, kept, 1.0)
 
-    # Residuals have lost what was fitted.
-    inflation = 1 / (1 - sample.full.null_r_squared)
-    # But a contrast that is balanced within subjects has lost nothing to their means.
-    variances[0] *= found.balance.clip(1 / inflation, 1.0)
+    # A contrast that is balanced within subjects has lost nothing to their means.
+    variances[0] *= np.where(with_subjects, 0.0, found.balance).clip(1 / inflation, 1.0)
     share, noise = found.raw.clip(0, 1), influences.noise * np.sqrt(inflation)
     # Unlike a whole share, a part can be near 1 and still vary, which odds cannot express.
     highest = 1 - np.sqrt(variances.max(axis=0) * inflation).clip(1e-12, 0.5)
@@ -124,12 +127,18 @@ def _influences(weights: Floats, forms: Floats) -> Floats:
 
 
 def influence(
-    whole: Game, rng: np.random.Generator, interactions: Sequence[tuple[Codes, Codes]] = ()
+    whole: Game,
+    rng: np.random.Generator,
+    interactions: Sequence[tuple[Codes, Codes]],
+    returned: Floats,
 ) -> InfluenceForms:
-    """The first player of `whole` comes first in every order."""
+    """The first player of `whole` comes first in every order.
+
+    `returned` is the multiple of the whole fit's squared residual that each gain gives back.
+    """
     orders = _orders(whole, rng)
     residuals, each = _residuals(whole, orders), np.arange(len(orders))
-    players = len(whole.widths) - 1
+    players, last = len(whole.widths) - 1, residuals[0, -1]
     places = np.argsort(orders, axis=1).T[1:]
     steps = [*((place - 1, place) for place in places), (0, players)]
     kept = min(EIGENVECTORS, whole.root.shape[1])
@@ -146,13 +155,13 @@ def influence(
     for j, step in enumerate(steps):
         before, after = (residuals[each, place] for place in step)
         noise[j] = np.vdot(after, after) / len(orders)
-        gains[j] = np.vdot(before, before) / len(orders) - noise[j]
+        gains[j] = np.vdot(before, before) / len(orders) - noise[j] - returned[j] * (last @ last)
         if (basis := owned.get(blocks[j])) is not None:
             noise[j] -= np.square(after @ basis.T).sum() / len(orders)
             margins[j] = np.square(basis @ whole.root[-1]).sum()
         # The share divides by the outcome's variance, which has an influence of its own.
-        signs = np.append(np.repeat([1, -1], len(orders)) / len(orders), -gains[j])
-        rows = np.vstack([before, after, whole.root[-1]])
+        signs = np.append(np.repeat([1, -1], len(orders)) / len(orders), [-returned[j], -gains[j]])
+        rows = np.vstack([before, after, last, whole.root[-1]])
         if interactions:
             rows, signs = _with_margins(whole, rows, signs, bases, interactions)
         span, terms = np.linalg.qr(rows.T)

@@ -123,7 +123,10 @@ def with_balance(found: Estimate, linear: float | None) -> tuple[Estimate, float
     # X adds at least its balanced signal, and beyond subjects at most what it fits within them.
     after = min(found.after, max(before - least, 0.0)) if least else found.after
     if are_sampled and not found.is_open:
-        most = within - overstated - subjects.mean_square(left - signal) / spare + base.tree_cost
+        # Trees may have learned by heart what the base fits within subjects, but no more.
+        fitted = subjects.mean_square(subjects.within(data.y)) / spare - within
+        most = within - overstated - subjects.mean_square(left - signal) / spare
+        most += np.clip(fitted, 0.0, base.tree_cost)
         after = max(after, before - max(most, 0.0))
     found = replace(found, before=before, after=after)
     if are_sampled and found.moments.effective_n <= data.rows + 1:  # No other rows were measured.
