@@ -52,6 +52,7 @@ def test_second_label_may_come_late(read, save, small_blocks):
         (lambda: vs.fit(y=list("aabbab"), x=X, positive="c"), "'c', but 'y' holds 'a', 'b'"),
         (lambda: vs.fit(y=X, x=X, positive=1), "more than two values"),
         (lambda: vs.fit(y=["3", "unknown"] * 3, x=X), "'unknown'.*--missing"),
+        (lambda: vs.fit(y=list("aabbca"), x=X), "such as .a., .b., .c., but an outcome needs"),
         (lambda: vs.fit(y=X, x=X, weights=list("aabbab")), "numbers are needed"),
         (lambda: vs.icc({"p": list("abab"), "q": list("bccb")}, ["p", "q"]), "Only two labels"),
     ],

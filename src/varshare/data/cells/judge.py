@@ -28,7 +28,7 @@ from varshare.data.cells.text import (
     trimmed,
 )
 from varshare.data.cells.two_labels import TwoLabels
-from varshare.errors import option
+from varshare.errors import VarshareError, option
 
 Look = Literal["numbers", "dates", "labels"]
 
@@ -111,6 +111,13 @@ def read_text(cells: Cells) -> Chosen:
         if cells.role == "time":
             cell, where = _first_label(cells, counts)
             raise no_time(cells, shortened(cell), where)
+        if cells.role == "y" and len(counts) > 2 and not any(map(is_number, counts)):
+            raise VarshareError(
+                f"{cells.name!r} holds labels such as "
+                f"{', '.join(repr(shortened(cell)) for cell, _ in counts.most_common(3))}, but an "
+                "outcome needs numbers or just two labels. Make a column that scores them, or sets "
+                f"one against the rest. Pass any that mean no answer as {option('missing')}."
+            )
         raise cells.stray("text, but numbers are needed:", *_first_label(cells, counts))
     if cells.wanted == "any" and is_free_text(counts):
         return "any", "text", partial(_objects, labels)
