@@ -126,9 +126,7 @@ def main():
         for share, noise in POPULATIONS:
             for name, sizes in SIZES.items():
                 where = f"{name}, share {share}, {noise}"
-                rates[where] = rate(
-                    [pool(call, rows, share, noise, count) for rows in sizes], sizes
-                )
+                rates[where] = rate([pool(call, rows, share, noise, count) for rows in sizes])
                 if arguments.each:
                     print(f"{call.__name__}, {where}: {rates[where]:.3f}", flush=True)
         power = rate([pool(call, 200, share, "normal", count) for share in (0.3, 0.5)])
