@@ -1,7 +1,6 @@
 """Numba's compiler, without the work that small kernels do not need.
 
-Only stages are changed, and only while one of our kernels compiles. Where a version of Numba names
-a stage differently, that stage runs as usual.
+Only stages are changed, and only while one of our kernels compiles.
 """
 
 import gc
@@ -10,11 +9,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from numba import types
+from numba import types, version_info
 from numba.core import codegen, compiler, registry
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.targetconfig import ConfigStack
 
+# `hastened` reaches into Numba, so a later release than the tests have passed on compiles as usual.
+LAST_TESTED = (0, 68)
 # They serve closures, array expressions and `with`, which no kernel has.
 UNUSED_PASSES = {"inline_closure_likes", "inline_overloads", "nopython_rewrites", "with_lifting"}
 # A chunk is the next power of two that holds a frame, so as much again is left free.
@@ -69,6 +70,8 @@ def hastened(compile_kernel: Callable[[Any], Any]) -> Callable[[Any], Any]:
     unmaps a chunk of its stack whenever a call crosses the end of one, which can take as long
     again. A very large frame brings a chunk that has room for all the calls below it.
     """
+    if version_info.short > LAST_TESTED:
+        return compile_kernel
 
     def compile_for(signature: Any) -> Any:
         with global_compiler_lock:
