@@ -74,6 +74,10 @@ def measure(call, path):
     """Runs in a process of its own, so that the peak is this call's."""
     run = (CALLS | WIDE)[call]
     run(Path(path).with_name("warm.csv"))
+    if Path(path).is_file():  # Into the system's cache, so that every size is read from there.
+        with open(path, "rb") as file:
+            while file.read(1 << 20):
+                pass
     start = time.perf_counter()
     run(path)
     seconds = time.perf_counter() - start
