@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 import varshare as vs
+from varshare.models.anova import missing
 
 
 def trial(subjects=12, times=3, seed=0):
@@ -87,6 +88,16 @@ def test_dropout_after_low_values_makes_no_effect_of_time():
     assert kept.n_subjects - dropped.n_subjects == len(kept.incomplete_subjects) > 300
     assert dropped.dropped_subjects == kept.incomplete_subjects
     assert (kept.n, dropped.n + dropped.n_dropped) == (len(rows), len(rows))
+
+
+def test_a_fit_to_gaps_that_still_crawls_is_kept_but_not_one_that_moves(monkeypatch):
+    rows = trial(20, 5).sample(frac=0.85, random_state=0)
+    settled = vs.anova(rows, "y", ["g", "t"], "id")
+    monkeypatch.setattr(missing, "TOLERANCE", -1.0)
+    assert vs.anova(rows, "y", ["g", "t"], "id").share == pytest.approx(settled.share, rel=1e-8)
+    monkeypatch.setattr(missing, "MOST_STEPS", 2)
+    with pytest.raises(vs.VarshareError, match="cannot be made up for"):
+        vs.anova(rows, "y", ["g", "t"], "id")
 
 
 def test_subjects_with_gaps_are_counted_and_named():

@@ -16,6 +16,9 @@ from varshare.models.linear.rank import whitening
 from varshare.summaries.capacity import MOST_CELLS
 
 TOLERANCE, MOST_STEPS = 1e-11, 2_000
+# EM crawls on a flat likelihood. Its fit stands if as many steps again would move the covariances
+# by under this part of a standard error.
+HARMLESS = 0.01
 # Each step inverts a matrix of this order: the cells within subjects times the columns between.
 MOST_COEFFICIENTS = 1_000
 
@@ -113,10 +116,10 @@ def complete(means: Floats, columns: Floats, strata: Strata) -> Completion:
         by_stratum = strata.members @ np.vecdot(turn @ errors, turn) / strata.dimensions
         spherical = turn.T * (by_stratum @ strata.members) @ turn / (n - r)
         following = (errors + prior * spherical) / (n - r + prior)
-        if abs(following - covariance).max() <= TOLERANCE * covariance.max():
+        if (change := abs(following - covariance).max() / covariance.max()) <= TOLERANCE:
             break
         covariance = following
-    else:
+    if change * MOST_STEPS > HARMLESS / np.sqrt(n):
         raise TooSparse
     fitted = columns.T @ coefficients
     deviations = np.nan_to_num(residuals - fitted)
