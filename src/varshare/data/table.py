@@ -230,6 +230,11 @@ class Table:
     def sample(self, rows: int, seed: int = 0) -> Batch:
         """At most `rows` rows, drawn evenly from the whole source and left in order."""
         gathered: Gathered = self._pass(partial(Gathered.add, rows, seed))
+        if self.source.paths and self.n > rows:
+            import pyarrow as pa
+
+            # Its pool keeps the reader's buffers, and a learner's arrays would come on top.
+            pa.default_memory_pool().release_unused()
         return gathered.joined()
 
     def _pass(self, step: Step, rows: int | None = None) -> Any:

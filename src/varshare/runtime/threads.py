@@ -33,8 +33,13 @@ def thread_count() -> int:
     return min(cores or 1, int(limit))
 
 
-def ordered_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
-    """`map` on the pool. It keeps the order, so sums repeat exactly, and reads little ahead."""
+def ordered_map(
+    function: Callable[[Item], Outcome], items: Iterable[Item], spare: int = 2
+) -> Iterator[Outcome]:
+    """`map` on the pool. It keeps the order, so sums repeat exactly.
+
+    It reads ahead by an item for each thread, and so many `spare` ones, lest a thread go idle.
+    """
     items = iter(items)
     first = list(islice(items, 2))
     # A worker that waited for the pool could wait for itself.
@@ -46,7 +51,7 @@ def ordered_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> I
     try:
         for item in items:
             pending.append(_pool(threads).submit(function, item))
-            if len(pending) > threads + 1:
+            if len(pending) >= threads + spare:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -125,8 +125,8 @@ class Pieces:
         yield from map(_Read.fetched, self._held[:first])
         self.prepare()
         yield from map(_Read.fetched, self._held[first:])
-        if not self.all_held:
-            yield from ordered_map(self._read, self._jobs(len(self._held)))
+        if not self.all_held:  # Runs are large, and the pass keeps the cores busy meanwhile.
+            yield from ordered_map(self._read, self._jobs(len(self._held)), spare=0)
 
     def _column(self, index: int) -> Iterator[tuple[Any, Place]]:
         return ((piece.columns[index], piece.where.row) for piece in self)
