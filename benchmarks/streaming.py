@@ -75,7 +75,7 @@ def measure(call, path):
     run = (CALLS | WIDE)[call]
     run(Path(path).with_name("warm.csv"))
     if Path(path).is_file():  # Into the system's cache, so that every size is read from there.
-        with open(path, "rb") as file:
+        with Path(path).open("rb") as file:
             while file.read(1 << 20):
                 pass
     start = time.perf_counter()

@@ -205,6 +205,13 @@ class Table:
         if self.source.paths:
             self.batch_rows = max(self.batch_rows, 2 * BATCH_CELLS // self.width)
 
+    def release_buffers(self) -> None:
+        """Before work that needs much memory: Arrow's pool keeps what a pass over files took."""
+        if self.source.paths:
+            import pyarrow as pa
+
+            pa.default_memory_pool().release_unused()
+
     def summarise(self, build: Callable[[Batch], Summary]) -> Summary:
         """Build a summary of each batch, and merge them. `build` runs on threads or workers."""
         summary: Summary = self.fold(partial(add_built, build))
@@ -230,11 +237,6 @@ class Table:
     def sample(self, rows: int, seed: int = 0) -> Batch:
         """At most `rows` rows, drawn evenly from the whole source and left in order."""
         gathered: Gathered = self._pass(partial(Gathered.add, rows, seed))
-        if self.source.paths and self.n > rows:
-            import pyarrow as pa
-
-            # Its pool keeps the reader's buffers, and a learner's arrays would come on top.
-            pa.default_memory_pool().release_unused()
         return gathered.joined()
 
     def _pass(self, step: Step, rows: int | None = None) -> Any:

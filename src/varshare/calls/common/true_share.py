@@ -86,6 +86,7 @@ class Learner(NamedTuple):
         held, sample = self._drawn(table, sketch, max(worth, THINNED_ROWS))
         linear, given_linear = _linear_shares(table, held, sample, sketch)
         del held
+        table.release_buffers()
         means, full, base = self._learned(table, sketch, sample)
 
         # A fit remembers clusters and copies, so it is judged only where their folds are known.

@@ -85,8 +85,8 @@ def on_every_row(
     data = full.data
     predictors = means.predictors(sample) if means.model else data.predictors
     measure = partial(_influence_sums, means)
-    moments = estimate_means(total(fold, measure))
     seen = estimate_means(measure(sample, predictors))
+    moments = estimate_means(total(fold, measure))
 
     def shift(learned: Learned | None, place: int) -> float:
         unseen = data.mean(data.residuals(learned.cross_fit)[1] ** 2) if learned else 0.0
