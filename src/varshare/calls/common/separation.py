@@ -13,15 +13,15 @@ from varshare.errors import option
 from varshare.notes import serious
 from varshare.present import words
 
-Fitted = TypeVar("Fitted")
+Found = TypeVar("Found")
 
 
 def latent_or_observed(
-    fit: Callable[[Floats | Binomial], Fitted],
+    fit: Callable[[Floats | Binomial], Found],
     outcome: Floats | Binomial,
     observed: Floats | None,
     notes: list[str],
-) -> Fitted:
+) -> Found:
     """Where the latent scale has no estimate, any `observed` values stand in, with a note."""
     try:
         return fit(outcome)

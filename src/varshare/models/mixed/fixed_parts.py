@@ -73,11 +73,10 @@ class FixedTerms:
             found: Floats = np.vecdot(forms @ covariance[..., last, last], forms)
             return found
 
-        variance = cautious = spread(coefficients.covariance)
+        variance = spread(coefficients.covariance)
         if (drift := coefficients.drift) is not None:
-            variance = cautious = variance + spread(
-                drift @ coefficients.parameter_covariance @ drift.T
-            )
+            variance = variance + spread(drift @ coefficients.parameter_covariance @ drift.T)
+        cautious = variance
         if coefficients.sandwich is not None:
             cautious = np.maximum(variance, spread(coefficients.sandwich))
         degrees = _satterthwaite(variance, spread(coefficients.covariance_slopes).mT, coefficients)

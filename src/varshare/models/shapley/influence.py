@@ -92,8 +92,8 @@ def limits_of(
         )
         variances[0] = sums.covariance * influences.squares / np.where(kept, kept, 1.0)
 
-    # A contrast that is balanced within subjects has lost nothing to their means.
-    variances[0] *= np.where(with_subjects, 0.0, found.balance).clip(1 / inflation, 1.0)
+    # Those gains need no more inflating, nor does a contrast that is balanced within subjects.
+    variances[0] *= np.where(with_subjects, 1 / inflation, found.balance.clip(1 / inflation, 1.0))
     share, noise = found.raw.clip(0, 1), influences.noise * np.sqrt(inflation)
     # Unlike a whole share, a part can be near 1 and still vary, which odds cannot express.
     highest = 1 - np.sqrt(variances.max(axis=0) * inflation).clip(1e-12, 0.5)

@@ -85,6 +85,7 @@ def on_every_row(
     data = full.data
     predictors = means.predictors(sample) if means.model else data.predictors
     measure = partial(_influence_sums, means)
+    # First, so that its large arrays are gone before the pass takes its buffers.
     seen = estimate_means(measure(sample, predictors))
     moments = estimate_means(total(fold, measure))
 
