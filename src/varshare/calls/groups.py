@@ -69,7 +69,6 @@ def groups(
     design = design_options(weights, counts, cluster, strata, time)
     crossings = {"group": ["x"]} | ({} if cluster is None else {"cell": ["group", "cluster"]})
     table = open_call(data, roles, reading, confidence_level, **design, crossings=crossings)
-    table.widen_batches()
     return under_design(table, partial(_analyse, confidence_level), confidence_level)
 
 

@@ -1,18 +1,27 @@
 """Turn a source's chunks into batches: code the groups, check the numbers, drop incomplete rows."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from varshare.arrays import Codes, Floats, Mask
 from varshare.data.batch import SEGMENT, Batch, Groups
-from varshare.data.levels import Levels, crossed_codes, keys_of, pair_keys, read_only
+from varshare.data.levels import (
+    Coded,
+    Keys,
+    Known,
+    Levels,
+    crossed_codes,
+    keys_of,
+    pair_keys,
+    read_only,
+)
 from varshare.data.scan import as_floats, scan, scan_integers
-from varshare.data.source import Chunk, Field, Raw
+from varshare.data.source import Chunk, Field, Raw, Strand
 from varshare.errors import VarshareError
 from varshare.runtime.lanes import InOrder
 
@@ -34,6 +43,20 @@ class Tally(NamedTuple):
     """Of the numbers and codes that were read, in their places."""
     gaps: Counter[str] = NO_GAPS
     """How many of the missing rows each column has a gap in."""
+
+
+class _Draft(NamedTuple):
+    """A chunk that has been read and checked."""
+
+    place_in_source: int
+    place: Place
+    batch: Batch
+    """Without the `labelled` fields, until `_add_groups`."""
+    labelled: list[tuple[int, Coded | Keys]]
+    gaps: list[tuple[Field, Mask]]
+    checksums: list[int]
+    unchecked: list[Codes]
+    """Of the group columns that the source has taken no checksum of."""
 
 
 class Batcher:
@@ -90,12 +113,42 @@ class Batcher:
         is_crossed = role in self.crossings and role != crossing
         return 1 if is_crossed else sum(field.role == role for field in self.fields)
 
-    def build(self, index: int, chunk: Chunk, in_order: InOrder) -> tuple[Batch, Tally]:
+    def known(self) -> dict[int, Known]:
+        return {position: levels.known for position, levels in self.levels.items()}
+
+    def build(
+        self, strand: Strand, known: dict[int, Known], in_order: InOrder
+    ) -> Iterator[tuple[int, Batch, Tally]]:
+        """Each chunk's place and batch. One with only `known` labels comes while it is in cache.
+
+        New codes are given out in the order of the rows. `known` is then renewed, and at no other
+        time, so that no batch depends on how fast the other lanes were.
+        """
+        waiting, crosses = deque[_Draft](), any(self.crossed_levels.values())
+        for index, chunk in strand:
+            draft = self._draft(index, chunk, known)
+            if waiting or crosses or any(isinstance(each, Keys) for _, each in draft.labelled):
+                waiting.append(draft)
+            else:
+                self._add_groups(draft, {})
+                yield self._finished(draft)
+
+        def give_codes() -> None:
+            for draft in waiting:
+                self._add_groups(draft, self.levels)
+            known.update(self.known())
+
+        if self.levels or crosses:
+            in_order(give_codes)
+        while waiting:
+            yield self._finished(waiting.popleft())
+
+    def _draft(self, index: int, chunk: Chunk, known: Mapping[int, Known]) -> _Draft:
         raws, checksums = chunk.load(), [index]
         batch = Batch(len(raws[0]), {}, {}, {}, {})
         if self.marks_segments and len(raws) > len(self.fields):
             batch.objects[SEGMENT] = [raws[-1]()]
-        labelled: list[tuple[int, Any]] = []
+        labelled: list[tuple[int, Coded | Keys]] = []
         gaps: list[tuple[Field, Mask]] = []
         for position, (field, raw) in enumerate(zip(self.fields, raws, strict=False)):
             if field.kind == "number":
@@ -109,42 +162,40 @@ class Batcher:
                 batch.groups[field.role], absent = [Groups(each, 0) for each in words], keys.absent
                 checksums += scan_integers(words[0]) if batch.rows else ()
             elif field.labels is None:
-                labelled.append((position, found := self.levels[position].known(raw)))
+                labelled.append((position, found := known[position](raw)))
                 absent = found.absent
             else:
-                labelled.append((position, codes := np.ascontiguousarray(raw, np.int64)))
+                codes = np.ascontiguousarray(raw, np.int64)
+                labelled.append((position, Coded(codes, None, len(field.labels))))
                 absent = codes < 0 if field.gaps else None
             if absent is not None and self.on_missing[field.role] != "keep" and absent.any():
                 gaps.append((field, absent))
-        if self.levels or any(self.crossed_levels.values()):
-            unchecked = in_order(lambda: self._add_groups(batch, labelled))
-        else:  # No new codes to give out, so no reason to wait.
-            unchecked = self._add_groups(batch, labelled)
-        for codes in unchecked if batch.rows else ():
-            checksums += scan_integers(codes)
-        used, counted = self._complete(batch, gaps, chunk.place)
-        return used, Tally(*counted, hash(tuple(checksums)), self._by_column(gaps, batch.counts))
+        return _Draft(index, chunk.place, batch, labelled, gaps, checksums, [])
 
-    def _add_groups(self, batch: Batch, labelled: Sequence[tuple[int, Any]]) -> list[Codes]:
-        """Returns the codes of the columns that the source has taken no checksum of."""
-        unchecked = []
-        for position, values in labelled:
+    def _add_groups(self, draft: _Draft, levels: Mapping[int, Levels]) -> None:
+        """`levels` give out new codes, and so are only for the lane whose turn it is."""
+        batch = draft.batch
+        for position, found in draft.labelled:
             field = self.fields[position]
-            if field.labels is None:
-                levels, keeps = self.levels[position], self.on_missing[field.role] == "keep"
-                coded = levels.coded(values)
-                codes, size = coded.with_gaps() if keeps else coded.codes, levels.size
-            else:
-                codes, size = values, len(field.labels)
-            batch.groups.setdefault(field.role, []).append(Groups(read_only(codes), size))
+            coded = levels[position].coded(found) if position in levels else cast(Coded, found)
+            keeps = self.on_missing[field.role] == "keep"
+            codes = read_only(coded.with_gaps() if keeps else coded.codes)
+            batch.groups.setdefault(field.role, []).append(Groups(codes, coded.size))
             if field.checksum is None:
-                unchecked.append(batch.groups[field.role][-1].codes)
+                draft.unchecked.append(codes)
         for name, roles in self.crossings.items():
             columns = [column for role in roles for column in batch.groups[role]]
             pairs = self.crossed_levels[name]
             codes = crossed_codes([column.codes for column in columns], pairs)
             batch.groups[name] = [Groups(read_only(codes), (pairs or columns)[-1].size)]
-        return unchecked
+
+    def _finished(self, draft: _Draft) -> tuple[int, Batch, Tally]:
+        index, place, batch, _, gaps, checksums, unchecked = draft
+        for codes in unchecked if batch.rows else ():
+            checksums += scan_integers(codes)
+        used, counted = self._complete(batch, gaps, place)
+        by_column = self._by_column(gaps, batch.counts)
+        return index, used, Tally(*counted, hash(tuple(checksums)), by_column)
 
     def _by_column(self, gaps: Sequence[tuple[Field, Mask]], counts: Floats | None) -> Counter[str]:
         if not gaps:

@@ -46,6 +46,8 @@ class Coded(NamedTuple):
     codes: Codes
     """By row. Those of absent rows mean nothing."""
     absent: Mask | None
+    size: int
+    """Above every code."""
 
     def with_gaps(self) -> Codes:
         """Negative for a row without a label."""
@@ -116,22 +118,15 @@ def pair_keys(first: Codes, second: Codes) -> Keys:
     return Keys(first.view(np.uint64), second.view(np.uint64), None)
 
 
-class Levels:
-    """Numbers distinct labels in the order of their first appearance. One thread at a time."""
+class Known:
+    """The codes that a small table of levels had given out at one time. Any thread may ask."""
 
-    def __init__(self) -> None:
-        self.size = 0
-        self._slots = np.zeros((FIRST_SLOTS, 3), np.uint64)
-        self._labels: list[Raw] = []
-        self._settled: Words | None = None
-        """A copy of a small table, which no thread writes to."""
+    def __init__(self, slots: Words | None = None, size: int = 0) -> None:
+        self._slots, self.size = slots, size
 
-    def known(self, raw: Raw) -> Coded | Keys:
-        """The rows' codes if all have one already, and otherwise their keys, to `encode`.
-
-        Any thread may ask at any time.
-        """
-        if (slots := self._settled) is None:
+    def __call__(self, raw: Raw) -> Coded | Keys:
+        """The rows' codes if all have one, and otherwise their keys, for `Levels.coded`."""
+        if (slots := self._slots) is None:
             return keys_of(raw)
         if not isinstance(raw, np.ndarray | Keys):
             from varshare.data import arrow
@@ -139,26 +134,37 @@ class Levels:
             if arrow.is_text((raw := arrow.whole(raw)).type):
                 codes = np.empty(len(raw), np.int64)
                 found = find_text(*arrow.strings(raw), slots, codes)
-                return Coded(codes, arrow.nulls(raw)) if found else keys_of(raw)
+                return Coded(codes, arrow.nulls(raw), self.size) if found else keys_of(raw)
         keys = keys_of(raw)
         codes = np.empty(len(keys.low), np.int64)
         reached, _ = assign_codes(
             read_only(keys.low), read_only(keys.high), 0, slots, 0, 0, codes, codes
         )
-        return Coded(keys.by_row(codes), keys.absent) if reached == len(codes) else keys
+        return Coded(keys.by_row(codes), keys.absent, self.size) if reached == len(codes) else keys
+
+
+class Levels:
+    """Numbers distinct labels in the order of their first appearance. One thread at a time."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._slots = np.zeros((FIRST_SLOTS, 3), np.uint64)
+        self._labels: list[Raw] = []
+        self.known = Known()
 
     def coded(self, found: Coded | Keys) -> Coded:
         """Finish what `known` began."""
         if isinstance(found, Coded):
-            return found
-        return Coded(found.by_row(self.encode(found)), found.absent)
+            return found._replace(size=self.size)
+        return Coded(found.by_row(self.encode(found)), found.absent, self.size)
 
     def encode(self, keys: Keys) -> Codes:
         """A code for every key. Those of absent rows mean nothing."""
         codes, new = self.assign(keys)
         if len(new):  # The copy must cost little beside the rows.
             rows = len(codes if keys.indices is None else keys.indices)
-            self._settled = self._slots.copy() if len(self._slots) <= 2 * rows else None
+            is_small = len(self._slots) <= 2 * rows
+            self.known = Known(self._slots.copy(), self.size) if is_small else Known()
         if len(new) and keys.labels is not None:
             whole = len(new) == len(codes)
             self._labels.append(keys.labels if whole else take(keys.labels, new))

@@ -8,8 +8,9 @@ import numpy as np
 
 from varshare.data.batch import Batch
 from varshare.data.batcher import Batcher, Tally
+from varshare.data.levels import Known
 from varshare.data.merging import merged
-from varshare.data.source import Chunk, Source
+from varshare.data.source import Source, Strand, strands
 from varshare.runtime.lanes import InOrder, fold_in_lanes
 from varshare.runtime.progress import Progress
 
@@ -23,6 +24,9 @@ class Pass(NamedTuple):
     """None where no row was complete."""
 
 
+_Lane = tuple[Pass, dict[int, Known]]
+
+
 @cache
 def _keep_freed_memory() -> None:
     """glibc keeps twice the largest freed block of up to 32 MB, and hands back all other memory.
@@ -34,15 +38,17 @@ def _keep_freed_memory() -> None:
 
 def run_pass(source: Source, batcher: Batcher, rows: int, step: Step) -> Pass:
     _keep_freed_memory()
+    at_start = batcher.known()
     with Progress("Reading") as progress:
 
-        def advance(lane: Pass | None, index: int, chunk: Chunk, in_order: InOrder) -> Pass:
-            batch, tally = batcher.build(index, chunk, in_order)
-            summary = None if lane is None else lane.summary
-            if batch.rows:
-                summary = step(summary, index, batch)
-            progress.update(chunk.done)
-            return Pass(tally if lane is None else merged(lane.tally, tally), summary)
+        def advance(lane: _Lane | None, _: int, strand: Strand, in_order: InOrder) -> _Lane:
+            (total, summary), known = lane or (Pass(Tally(), None), at_start.copy())
+            for place, batch, tally in batcher.build(strand, known, in_order):
+                total = merged(total, tally)
+                if batch.rows:
+                    summary = step(summary, place, batch)
+            progress.update(strand[-1][1].done)
+            return Pass(total, summary), known
 
-        lanes = fold_in_lanes(source.chunks(rows), advance)
-    return reduce(merged, lanes, Pass(Tally(), None))
+        lanes = fold_in_lanes(strands(source.chunks(rows)), advance)
+    return reduce(merged, (done for done, _ in lanes), Pass(Tally(), None))

@@ -1,7 +1,7 @@
 """What an estimator asks of a source, and what every source gives back."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypedDict
 
@@ -74,6 +74,26 @@ class Chunk(NamedTuple):
     """Where the user finds this chunk's row i, such as 'row 29,001'."""
     done: float
     """The part of the source that is read after this chunk, from 0 to 1."""
+    continues: bool = False
+    """Whether the next chunk is decoded from the same stream, and so is loaded after this one."""
+
+
+Strand: TypeAlias = list[tuple[int, Chunk]]
+"""Chunks that one thread loads, once each and in order, with their places in the source."""
+
+
+def strands(chunks: Iterable[Chunk]) -> Iterable[Strand]:
+    """A list stays a list, for which lanes need not take turns."""
+    return list(_strands(chunks)) if isinstance(chunks, list) else _strands(chunks)
+
+
+def _strands(chunks: Iterable[Chunk]) -> Iterator[Strand]:
+    strand = []
+    for place, chunk in enumerate(chunks):
+        strand.append((place, chunk))
+        if not chunk.continues:
+            yield strand
+            strand = []
 
 
 class Source(Protocol):

@@ -200,11 +200,6 @@ class Table:
         """Make later batches short enough for a summary that works with this many columns."""
         self.batch_rows = min(self.batch_rows, max(BATCH_CELLS // (columns + 1), FEWEST_WIDE_ROWS))
 
-    def widen_batches(self) -> None:
-        """For a summary without scratch arrays. A file's batch takes more Python work than most."""
-        if self.source.paths:
-            self.batch_rows = max(self.batch_rows, 2 * BATCH_CELLS // self.width)
-
     def release_buffers(self) -> None:
         """Before work that needs much memory: Arrow's pool keeps what a pass over files took."""
         if self.source.paths:

@@ -1,6 +1,7 @@
 """Labels stay as they are, but for a file's padding and the spellings of a missing value."""
 
 import re
+import threading
 import unicodedata
 from collections.abc import Iterable
 from typing import Any, Self
@@ -36,7 +37,8 @@ class LabelText:
         self._are_numbers = self._are_flags = False
         self._has_words = True
         """Beside numbers alone, NA can be no label, and needs no note."""
-        self._last: tuple[Any, Any] = None, None
+        self._last: dict[int, tuple[Any, Any]] = {}
+        """For each thread, the dictionary that it was given last, and the same tidied."""
 
     def compare(self, cells: Iterable[str]) -> None:
         """From a sample of a file, point out two labels that may be spellings of one.
@@ -68,9 +70,9 @@ class LabelText:
         array = arrow.whole(values)
         if not pa.types.is_dictionary(array.type):
             return self._tidy(array)
-        labels, tidy = self._last  # Slices of one array come one after another.
+        labels, tidy = self._last.get(thread := threading.get_ident(), (None, None))
         if labels is None or not labels.equals(array.dictionary):
-            labels, tidy = self._last = (labels := array.dictionary), self._tidy(labels)
+            labels, tidy = self._last[thread] = (labels := array.dictionary), self._tidy(labels)
         if tidy is labels:
             return array
         return pa.DictionaryArray.from_arrays(array.indices, tidy, safe=False)

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from varshare.data import arrow
 from varshare.data.files.locate import File
-from varshare.data.files.reader import Job, Reader, Request, Run, as_groups
+from varshare.data.files.reader import Job, Listed, Reader, Request, Run, as_groups
 from varshare.data.files.total_labels import mentions_label
 from varshare.runtime.threads import ordered_map, thread_count
 
@@ -41,7 +41,7 @@ def _cut(names: list[str], size: int) -> list[list[str]]:
 def _stored(table: Any) -> list[Any]:
     """Its columns, each in one piece."""
     if isinstance(table, pa.Table) and len(batches := table.to_batches()) == 1:
-        table = batches[0]
+        return list(map(arrow.plain, batches[0].columns))
     return [arrow.plain(arrow.whole(column)) for column in table.columns]
 
 
@@ -85,14 +85,14 @@ class ParquetReader(Reader):
         self.metadata: Any = None
         self.text = set[str]()
         with file.reading(), self._open() as parquet:
-            self.metadata, fields = parquet.metadata, list(parquet.schema_arrow)
-            names = [field.name for field in fields]
+            self.metadata, schema = parquet.metadata, parquet.schema_arrow
+            names = schema.names
             is_flat = self.metadata.num_columns == len(names)
             owners = names if is_flat else [path[0] for path in parquet.column_paths]
         self._leaves_of: dict[str, tuple[int, ...]] = {}
         for leaf, name in enumerate(owners):
             self._leaves_of[name] = (*self._leaves_of.get(name, ()), leaf)
-        self.types = types = {name: field.type for name, field in zip(names, fields, strict=True)}
+        self.types = types = dict(zip(names, schema.types, strict=True))
         text = {kind.id for kind in _kinds(types.values()) if arrow.is_text(kind)}
         self.text = {name for name, kind in types.items() if kind.id in text}
         # A partitioned table keeps some columns in its folders' names, such as year=2024.
@@ -163,21 +163,39 @@ class ParquetReader(Reader):
         wanted = [self.names[at] for at in positions]
         names = [name for name in dict.fromkeys(wanted) if name not in self.constants]
         width, read = len(wanted), 0
-        total = sum(self.sizes[group] for group in self.groups)
+        total = self._rows(self.groups)
         for span in self._spans(_run_rows(width)):
-            rows = sum(self.sizes[group] for group in span)
-            if rows <= max(MOST_CELLS_AT_ONCE // width, _run_rows(width)):
-                read += rows
-                yield partial(self._read, wanted, names, span, read / total if total else 1.0)
+            rows = self._rows(span)
+            if rows > max(MOST_CELLS_AT_ONCE // width, _run_rows(width)):
+                for table in self._tables(names, span, _run_rows(width), thread_count() > 1):
+                    read += len(table)
+                    yield partial(self._run, wanted, [table], read / total)
                 continue
-            with self.file.reading(), self._open(names, span) as parquet:
-                before = read
-                for batch in parquet.iter_batches(
-                    _run_rows(width), span, self._leaves(names), thread_count() > 1
-                ):
-                    read += len(batch)
-                    yield partial(self._run, wanted, [batch], read / total)
-            self._require_rows(read - before, span)
+            done = (read := read + rows) / total if total else 1.0
+            job: Job = partial(self._read, wanted, names, span, done)
+            if width <= COLUMNS_AT_ONCE:
+                job = Listed(job, partial(self._stream, wanted, names, span), rows, done)
+            yield job
+
+    def _stream(
+        self, wanted: Sequence[str], names: list[str], groups: range, step: int
+    ) -> Iterator[list[Any]]:
+        return (self._columns(wanted, [table]) for table in self._tables(names, groups, step))
+
+    def _tables(
+        self, names: list[str], groups: range, step: int, use_threads: bool = False
+    ) -> Iterator[Any]:
+        """Each but the last has `step` rows. Arrow's own batches also end with a dictionary."""
+        listed, read, held = self._rows(groups), 0, []
+        with self.file.reading(), self._open(names, groups) as parquet:
+            for batch in parquet.iter_batches(step, groups, self._leaves(names), use_threads):
+                held.append(batch)
+                read += len(batch)
+                if sum(map(len, held)) == step and read < listed:
+                    yield held[0] if len(held) == 1 else pa.Table.from_batches(held)
+                    held = []
+        self._require_rows(read, groups)
+        yield pa.Table.from_batches(held)
 
     def labels_at_ends(self, rows: int) -> Iterator[tuple[int, Any]]:
         text = {self.names[at]: at for at in _of_text(self.checked, self.names, self.types)}
@@ -214,18 +232,24 @@ class ParquetReader(Reader):
             self._require_rows(len(table), groups)
         return tables
 
+    def _rows(self, groups: range) -> int:
+        return sum(self.sizes[groups.start : groups.stop])
+
     def _require_rows(self, rows: int, groups: range) -> None:
-        if rows != sum(self.sizes[group] for group in groups):
+        if rows != self._rows(groups):
             raise self.file.damaged("it does not hold the rows that it lists")
 
     def _run(self, wanted: Sequence[str], tables: Sequence[Any], done: float) -> Run:
+        return Run(self._columns(wanted, tables), len(tables[0]), done, last=done == 1)
+
+    def _columns(self, wanted: Sequence[str], tables: Sequence[Any]) -> list[Any]:
         columns, rows = dict[str, Any](), len(tables[0])
         for table in tables:
             columns.update(zip(table.schema.names, _stored(table), strict=True))
         for name in self.constants.keys() & wanted:
             value = self.constants[name].replace("__HIVE_DEFAULT_PARTITION__", "")
             columns[name] = pa.repeat(arrow.from_strings([value])[0], rows)
-        return Run([columns[name] for name in wanted], rows, done, last=done == 1)
+        return [columns[name] for name in wanted]
 
 
 class ArrowReader(Reader):

@@ -6,7 +6,7 @@ from functools import partial
 from importlib import import_module
 from itertools import chain, groupby, islice
 from operator import attrgetter
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, cast
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from varshare.data.cells.text import Cells, Place
 from varshare.data.columns import Column, choose_stored
 from varshare.data.files.compact import Compactor
 from varshare.data.files.locate import File, find_files
-from varshare.data.files.reader import Job, Reader, Request, Run, Where
+from varshare.data.files.reader import Job, Listed, Reader, Request, Run, Where
 from varshare.data.files.search import KEEP, settle
 from varshare.data.files.suspects import Lookout
 from varshare.data.source import Reading, Role, as_list
@@ -40,6 +40,8 @@ READ_ANEW = ("parquet", "arrow", "arrow stream")
 HELD_FILE_BYTES, HELD_BYTES, HELD_BYTES_PER_COLUMN = 16 << 20, 48 << 20, 12 << 10
 
 Fetch = Callable[[], list[Any]]
+Task = tuple[int, int, Job]
+"""A job with its file, and its place there."""
 
 
 class Piece(NamedTuple):
@@ -48,6 +50,8 @@ class Piece(NamedTuple):
     done: float
     again: Fetch | None = None
     """Gives these same columns from the spill."""
+    listed: Listed | None = None
+    """In place of `columns` that have not been decoded."""
 
 
 class _Read(NamedTuple):
@@ -56,9 +60,24 @@ class _Read(NamedTuple):
     near_labels: Run | None = None
     kept: Fetch | None = None
     """The run's columns, once it is held."""
+    listed: Listed | None = None
 
     def fetched(self) -> "_Read":
         return self._replace(run=self.run._replace(columns=self.kept())) if self.kept else self
+
+
+def _first_abreast(
+    count: int, read: Callable[[Task], _Read], tasks: Iterator[Task]
+) -> Iterator[_Read]:
+    """So many side by side, and the others only once they are asked for."""
+    yield from ordered_map(read, list(islice(tasks, count)))
+    yield from map(read, tasks)
+
+
+def _put_off(task: Task) -> _Read:
+    file, _, job = task
+    listed = cast(Listed, job)
+    return _Read(file, Run([], listed.records, listed.done), listed=listed)
 
 
 class Pieces:
@@ -118,15 +137,28 @@ class Pieces:
     def __iter__(self) -> Iterator[Piece]:
         return self._placed(self._reads())
 
-    def _reads(self) -> Iterator[_Read]:
+    def for_a_pass(self) -> Iterator[Piece]:
+        """The same, but decoding is left to whoever sums the rows, wherever a file allows it."""
+        return self._placed(self._reads(puts_off=True))
+
+    def _reads(self, puts_off: bool = False) -> Iterator[_Read]:
         if self.spill.is_emptied:
             self.release()
         first = len(self._held)
         yield from map(_Read.fetched, self._held[:first])
         self.prepare()
         yield from map(_Read.fetched, self._held[first:])
-        if not self.all_held:  # Runs are large, and the pass keeps the cores busy meanwhile.
-            yield from ordered_map(self._read, self._jobs(len(self._held)), spare=0)
+        if self.all_held:
+            return
+        lots = groupby(self._jobs(len(self._held)), lambda task: puts_off and self._can_wait(task))
+        for can_wait, tasks in lots:
+            # Runs are large, and the pass keeps the cores busy meanwhile.
+            yield from map(_put_off, tasks) if can_wait else ordered_map(self._read, tasks, spare=0)
+
+    def _can_wait(self, task: Task) -> bool:
+        """Leaving out a total would change the number of rows that the file lists."""
+        file, _, job = task
+        return isinstance(job, Listed) and self.totals is not None and file not in self.totals
 
     def _column(self, index: int) -> Iterator[tuple[Any, Place]]:
         return ((piece.columns[index], piece.where.row) for piece in self)
@@ -149,12 +181,14 @@ class Pieces:
         return HELD_BYTES + HELD_BYTES_PER_COLUMN * len(self.reader(0).used)
 
     def hold(self) -> None:
-        """Every run if they are little, and otherwise up to the first with any rows."""
+        """Every run if they are little, and otherwise the first ones, until one has any rows."""
         self.spill = Spill(lasting=self.room)
         room = self.room if self.size <= HELD_FILE_BYTES + self.room - HELD_BYTES else 0
-        for piece in self._placed(self._holding(ordered_map if room else map)):
+        fewest = 1 if self._is_slow else 2  # The second costs only a core that would be idle.
+        mapping = ordered_map if room else partial(_first_abreast, fewest)
+        for piece in self._placed(self._holding(mapping)):
             room -= bytes_held(piece.columns)
-            if room < 0 and len(piece.columns[0]):
+            if room < 0 and len(piece.columns[0]) and len(self._held) >= fewest:
                 break
         else:
             self.all_held = True
@@ -189,18 +223,17 @@ class Pieces:
             self._held.append(_Read(read.file, read.run._replace(columns=[]), None, read.kept))
             yield read
 
-    def _jobs(self, skipped: int) -> Iterator[tuple[int, int, Job]]:
-        """Each with its file, and its place there."""
+    def _jobs(self, skipped: int) -> Iterator[Task]:
         return islice(
             chain.from_iterable(map(self._jobs_of, range(len(self.files)))), skipped, None
         )
 
-    def _jobs_of(self, file: int) -> Iterator[tuple[int, int, Job]]:
+    def _jobs_of(self, file: int) -> Iterator[Task]:
         self.files[file].require_unchanged()
         reader = self.lookout(file).reader
         return ((file, place, job) for place, job in enumerate(reader.jobs(reader.positions)))
 
-    def _read(self, task: tuple[int, int, Job], holds: bool = False) -> _Read:
+    def _read(self, task: Task, holds: bool = False) -> _Read:
         file, place, job = task
         with self.files[file].reading():
             run, searches = job(), holds and self.totals is None
@@ -229,7 +262,7 @@ class Pieces:
             reader = self.reader(file)
             where, size = Where(reader, reader.rows_before, self.several), reader.file.size
             self.notes.update(dict.fromkeys(reader.notes))
-            for _, whole, _, again in of_file:
+            for _, whole, _, again, listed in of_file:
                 where.checked(run := whole)
                 if self.totals and file in self.totals:
                     summing = np.isin(where.before + run.kept_records(), self.totals[file])
@@ -237,7 +270,7 @@ class Pieces:
                 where = where.checked(run)
                 self.notes.update(dict.fromkeys(where.notes(run.left_out)))
                 done = (finished + run.done * size) / self.size
-                yield Piece(run.columns, where, done, again if run is whole else None)
+                yield Piece(run.columns, where, done, again if run is whole else None, listed)
                 where = where._replace(before=where.before + run.records)
             finished += size
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
@@ -127,6 +128,21 @@ class Run(NamedTuple):
 
 
 Job = Callable[[], Run]
+Stream = Callable[[int], Iterator[list[Any]]]
+"""Decodes a run's columns so many rows at a time, as they are asked for."""
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A job whose rows the file lists, so that a pass can put off decoding them."""
+
+    read: Job
+    stream: Stream
+    records: int
+    done: float
+
+    def __call__(self) -> Run:
+        return self.read()
 
 
 class Reader(ABC):

@@ -1,6 +1,7 @@
 """Files as a source: decide how each used column is read, and then stream the rows."""
 
 import copy
+import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,8 +23,8 @@ from varshare.data.source import Chunk, Field, Raw, Reading, Role, as_list
 from varshare.data.spill import Spill
 from varshare.runtime.threads import ordered_map
 
-# This many columns go as one matrix, if so many of their first cells are plainly numbers.
-WIDE, ROWS_TRIED = 64, 16
+# This many columns go as one matrix, if their first cells are plainly numbers.
+WIDE = 64
 
 
 class _Converted(NamedTuple):
@@ -64,7 +65,7 @@ class FileSource:
         else:
             matrix = Matrix(names, pieces.cells(span.start))
             first = next((piece for piece in pieces if len(piece.columns[0])), next(iter(pieces)))
-            if matrix.plain([each.slice(0, ROWS_TRIED) for each in first.columns[some]]) is None:
+            if not matrix.suits(first.columns[some]):
                 self._add(span[: len(span) // 2])
                 self._add(span[len(span) // 2 :])
                 return
@@ -118,14 +119,21 @@ class FileSource:
             shared = cache(fetch)
             for some, part in _slices(length, rows, where):
                 yield Chunk(partial(_sliced, shared, some), part.row, done)
-        for piece in () if self._converted else self._pieces:
-            for some, part in _slices(len(piece.columns[0]), rows, piece.where):
-                yield Chunk(partial(self._load, piece.columns, some, part), part.row, piece.done)
+        for piece in () if self._converted else self._pieces.for_a_pass():
+            yield from self._chunks_of(piece, rows)
         if self._is_part:  # A table can have any number of them.
             self._converted, self._spills = [], []
 
-    def _load(self, columns: list[Any], rows: slice, where: Where) -> list[Raw]:
-        return self._convert(_sliced(columns.copy, rows), where)
+    def _chunks_of(self, piece: Piece, rows: int) -> Iterator[Chunk]:
+        length = piece.listed.records if piece.listed else len(piece.columns[0])
+        stream = piece.listed and piece.listed.stream(_step(length, rows))
+        for some, part in _slices(length, rows, piece.where):
+            fetch = stream.__next__ if stream else partial(_sliced, piece.columns.copy, some)
+            continues = bool(stream) and some.stop < length
+            yield Chunk(partial(self._load, fetch, part), part.row, piece.done, continues)
+
+    def _load(self, fetch: Fetch, where: Where) -> list[Raw]:
+        return self._convert(fetch(), where)
 
     def notes(self) -> Sequence[str]:
         self._refuse_bare_total()
@@ -155,9 +163,13 @@ class FileSource:
         self._extents = defaultdict(list)
 
 
+def _step(length: int, rows: int) -> int:
+    """About `rows`, so that the slices of a piece are about equal."""
+    return math.ceil(length / max(round(length / rows), 1)) or 1
+
+
 def _slices(length: int, rows: int, where: Where) -> Iterator[tuple[slice, Where]]:
-    count = max(round(length / rows), bool(length))
-    for start, stop in pairwise(index * length // count for index in range(count + bool(count))):
+    for start, stop in pairwise([*range(0, length, _step(length, rows)), length]):
         yield slice(start, stop), where._replace(start=start)
 
 

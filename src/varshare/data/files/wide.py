@@ -17,6 +17,7 @@ from varshare.data.columns import Notes
 
 # Columns are joined a few at a time, so that their text is converted while it is in cache.
 CELLS_AT_ONCE = 1 << 17
+ROWS_TRIED = 16
 
 
 class Matrix:
@@ -28,7 +29,12 @@ class Matrix:
         self.missing, self.codes = missing_numbers(like.reading), missing_codes(like.reading)
         self.notes = Notes(like.notes, CodeWatch(names))
 
-    def plain(self, columns: Sequence[Any]) -> Floats | None:
+    def suits(self, columns: Sequence[Any]) -> bool:
+        if all(arrow.is_number(each.type) for each in columns):
+            return True
+        return self._plain([each.slice(0, ROWS_TRIED) for each in columns]) is not None
+
+    def _plain(self, columns: Sequence[Any]) -> Floats | None:
         """The columns end to end, if they are all plainly numbers."""
         try:
             joined = [pa.concat_arrays(columns)]
@@ -45,7 +51,7 @@ class Matrix:
         step = max(1, CELLS_AT_ONCE // max(1, values.shape[1]))
         for start in range(0, len(columns), step):
             some = slice(start, start + step)
-            if (plain := self.plain(columns[some])) is not None:
+            if (plain := self._plain(columns[some])) is not None:
                 values[some] = plain.reshape(values[some].shape)
                 continue
             for at in range(len(columns))[some]:

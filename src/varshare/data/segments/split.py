@@ -12,7 +12,7 @@ import numpy as np
 
 from varshare.data.segments.coding import BY, ColumnCodes, Label, SegmentCodes
 from varshare.data.segments.store import SegmentStore
-from varshare.data.source import Chunk, Field, Raw, Source
+from varshare.data.source import Chunk, Field, Raw, Source, Strand, strands
 from varshare.runtime.lanes import InOrder, fold_in_lanes
 from varshare.runtime.progress import Progress
 
@@ -93,11 +93,12 @@ class Split:
             return
         with Progress("Reading") as progress:
 
-            def load(state: None, place: int, chunk: Chunk, in_order: InOrder) -> None:
-                chunk.load()
-                progress.update(chunk.done)
+            def load(state: None, place: int, strand: Strand, in_order: InOrder) -> None:
+                for _, chunk in strand:
+                    chunk.load()
+                    progress.update(chunk.done)
 
-            fold_in_lanes(self.whole_chunks(self._chunk_rows), load)
+            fold_in_lanes(strands(self.whole_chunks(self._chunk_rows)), load)
 
     @property
     def _chunk_rows(self) -> int:
