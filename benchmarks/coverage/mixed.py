@@ -18,6 +18,10 @@ YES_NO = [(0, 0, 0), (0.5, 0.5, 0.3), (1.5, 3.3, 1)]
 SLOPING = [((0.3, 1, 0), 0, "|"), ((0.3, 2, 2), 0, "|"), ((1, 1, 3), -2, "||")]
 # Subjects, the answers of each, the levels of another factor, and whether those hold the subjects.
 SPARSE = [(150, 3, 150, False), (100, 6, 100, False), (600, 3, 40, False), (900, 2, 300, True)]
+# Subjects, the answers of each, a given category's levels, and whether those hold the subjects.
+MANY_GIVEN = [(120, 8, 30, True), (60, 25, 20, True), (450, 2, 25, True), (70, 12, 50, False)]
+# Schools, their pupils, and the further given numbers that describe a school and a pupil.
+SCHOOLS = [(12, 60, 2, 0), (24, 30, 6, 0), (40, 20, 0, 60), (60, 10, 12, 30)]
 # Each has a variance of 1.
 TAILS = {
     "t(4)": lambda rng, size: rng.standard_t(4, size) / np.sqrt(2),
@@ -96,6 +100,37 @@ def sparse(rng, subjects, k, others, nested, variance):
     return vs.components({"y": y, "subject": subject, "other": other}, "y", ["subject", "other"])
 
 
+def many_given(rng, subjects, k, levels, nested, variance, mean):
+    subject, dose = np.arange(subjects * k) // k, rng.normal(size=subjects * k)
+    level = (subject if nested else rng.permutation(len(subject))) % levels
+    odds = 0.7 * rng.normal(size=levels)[level] + mean + 0.8 * dose
+    odds += np.sqrt(variance) * rng.normal(size=subjects)[subject]
+    data = {"y": odds + rng.logistic(size=len(odds)) > 0, "subject": subject, "dose": dose}
+    options = {"fixed": "dose", "given": "level", "categorical": "level"}
+    return vs.components(data | {"level": level}, "y", "subject", **options)
+
+
+def schools(rng, size, k, of_school, of_pupil, variance, mean):
+    """The given columns have no effect, so they leave the trait all of its variance."""
+    school = np.arange(size * k) // k
+    trait, effects, *given = rng.normal(size=(2 + of_school, size))[:, school]
+    given = {f"z{at}": z for at, z in enumerate([*given, *rng.normal(size=(of_pupil, size * k))])}
+    y = mean + 0.8 * trait + np.sqrt(variance) * effects + rng.logistic(size=len(school)) > 0
+    data = {"y": y, "school": school, "trait": trait} | given
+    return vs.components(data, "y", "school", fixed="trait", given=list(given))
+
+
+def in_blocks(rng, schools, k, blocks, between):
+    """Given blocks of schools shift a trait, of whose variance `between` lies between schools."""
+    school = np.arange(schools * k) // k
+    trait, effects = rng.normal(size=(2, schools))[:, school]
+    trait = np.sqrt(between) * trait + np.sqrt(1 - between) * rng.normal(size=len(school))
+    trait += rng.normal(size=blocks)[block := school % blocks]
+    y = trait + 0.6 * effects + rng.normal(size=blocks)[block] + rng.normal(size=len(school))
+    data = {"y": y, "school": school, "trait": trait, "block": block}
+    return vs.components(data, "y", "school", fixed="trait", given="block", categorical="block")
+
+
 def intervals(sample, rng):
     try:
         result = sample(rng)
@@ -141,6 +176,14 @@ def settings():
             named | {"residual": 1},
             REPEATS,
         )
+    for design, between in product([(20, 25, 4), (90, 6, 30), (300, 2, 150)], (0, 0.3, 1)):
+        yield from each_share(
+            "components(fixed=, given=)",
+            f"{design} schools, pupils and blocks, {between} of the trait between schools",
+            lambda rng, rest=(*design, between): in_blocks(rng, *rest),
+            {"trait": 1, "school": 0.36, "residual": 1},
+            REPEATS,
+        )
     for (levels, k), noise in product([(18, 10), (200, 4)], TAILS):
         sample = partial(long_tailed, levels=levels, k=k, noise=noise)
         label = f"{levels} levels by {k}, {noise}"
@@ -180,3 +223,15 @@ def settings():
             {"subject": variance, "other": variance, "residual": LOGISTIC},
             REPEATS // 2,
         )
+    for designs, draw, term, factor in (
+        (MANY_GIVEN, many_given, "dose", "subject"),
+        (SCHOOLS, schools, "trait", "school"),
+    ):
+        for design, (variance, mean) in product(designs, [(0.4, -1.5), (2, 0)]):
+            yield from each_share(
+                "components, latent, many coefficients",
+                f"{draw.__name__} {design}, variance {variance}, mean {mean}",
+                lambda rng, draw=draw, rest=(*design, variance, mean): draw(rng, *rest),
+                {term: 0.64, factor: variance, "residual": LOGISTIC},
+                REPEATS // 2,
+            )

@@ -187,10 +187,52 @@ def test_given_columns_that_separate_leave_the_observed_scale(change, given):
 
 
 def test_many_given_levels_for_the_answers_get_a_note():
-    data = answers(subjects=20, items=30, trials=1).eval("y = (subject + item * item) % 3 > 0")
-    for rows, noted in ((data, True), (data.query("item < 10"), False)):
-        result = vs.components(rows, "y", "subject", given="item", categorical="item")
+    for subjects, noted in ((3, True), (9, False)):
+        data = answers(subjects=subjects, items=60).eval("y = (subject + item * item) % 3 > 0")
+        result = vs.components(data, "y", "subject", given="item", categorical="item")
         assert any("biases the shares" in note for note in result.notes) == noted
+
+
+def in_sites(subjects, k, sites, nested=True, variance=2.0):
+    rng, subject = np.random.default_rng(0), np.arange(subjects * k) // k
+    site = (subject if nested else rng.permutation(subjects * k)) % sites
+    dose = rng.normal(size=len(site))
+    odds = dose + 0.3 * rng.normal(size=sites)[site] + rng.logistic(size=len(site))
+    odds += variance**0.5 * rng.normal(size=subjects)[subject]
+    data = {"y": odds > 0, "subject": subject, "site": site, "dose": dose}
+    return partial(
+        vs.components, data, "y", "subject", fixed="dose", given="site", categorical="site"
+    )
+
+
+def test_subjects_in_many_given_sites_keep_their_variance():
+    """Maximum likelihood leaves them about half of it."""
+    fit = in_sites(600, 20, 200)
+    result = fit()
+    low, high = result.parts["subject"].interval
+    assert low < 2 / (3 + LOGISTIC) < high < low + 0.1
+    assert "less the bias" in result.method
+    assert fit(confidence_level=None).share == pytest.approx(result.share)
+
+
+def test_many_given_levels_across_subjects_do_not_inflate_the_log_odds():
+    """Maximum likelihood gives about 1.09."""
+    result = in_sites(100, 60, 400, nested=False)()
+    assert result.coefficients["dose"] == pytest.approx(1, abs=0.05)
+
+
+def test_slight_bias_moves_the_limits_alone(monkeypatch):
+    fit = in_sites(120, 10, 8)
+    result = fit()
+    monkeypatch.setattr("varshare.models.mixed.latent.correction", lambda _, peak: peak)
+    plain = fit()
+    assert (result.share, result.method) == (plain.share, plain.method)
+    assert result.interval.high > plain.interval.high + 0.005
+
+
+def test_correction_lifts_a_variance_from_0_only_as_far_as_the_rows_allow():
+    part = in_sites(200, 10, 100, variance=0.0)().parts["subject"]
+    assert part.interval.low == 0 <= part.share < part.interval.high < 0.2
 
 
 def test_raters_who_differ_only_in_strictness_leave_the_observed_scale():

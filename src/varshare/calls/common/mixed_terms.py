@@ -51,7 +51,7 @@ def fixed_effects(factors: Factors, batch: Batch) -> FixedEffects:
             "The fixed columns lie too far from 0 for their coefficients to survive rounding. The "
             "shares hold. For the coefficients, subtract a typical value from each column."
         )
-    terms = FixedTerms(part, factors.of(batch), batch.counts)
+    terms = FixedTerms(part, batch, factors.of(batch))
     if not terms.exact:
         notes.append("The fixed terms' parts are averaged over a sample of their orders.")
     return FixedEffects(part.basis, terms, notes)

@@ -208,7 +208,7 @@ def _latent_fit(
     name: str, names: Sequence[str], design: MixedDesign, outcome: Binomial, wanted: Wanted
 ) -> MixedFit:
     try:
-        fits, by_quadrature = fit_latent(design.layout, *outcome, wanted)
+        fits, by_quadrature, corrected = fit_latent(design.layout, *outcome, wanted)
     except Separation:
         raise separated(name) from None
     except NoPeak as failure:
@@ -225,6 +225,7 @@ def _latent_fit(
     how = "adaptive quadrature" if by_quadrature else "Laplace's approximation"
     if by_quadrature and len(names) > 1:
         how = "expectation propagation, with adaptive quadrature over each level"
+    how += ", less the bias from its fitted coefficients" * corrected
     return MixedFit(
         fits, design, "latent", LATENT_METHOD.format(how), outcome.successes / outcome.trials
     )

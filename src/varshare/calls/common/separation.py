@@ -7,7 +7,7 @@ import numpy as np
 
 from varshare.arrays import Floats, Mask
 from varshare.calls.common.factors import Factors
-from varshare.calls.common.yes_no import OBSERVED, Binomial, Separated, are_too_many
+from varshare.calls.common.yes_no import OBSERVED, Binomial, Separated
 from varshare.data.batch import Batch
 from varshare.errors import option
 from varshare.notes import serious
@@ -39,11 +39,12 @@ def informative_rows(
 
     Such a level of a fixed term is refused, since its infinite effect would be part of the total.
     """
-    left, levels = np.ones(batch.rows, bool), 0
+    left, dropped = np.ones(batch.rows, bool), 0
     while found := next(_settled(factors, batch, outcome, left, given=True), None):
-        name, label, rows, size = found
-        left, levels = left & ~rows, max(levels, size)
-        if are_too_many(levels, outcome.trials[left].sum()):
+        name, label, rows, settled, levels = found
+        left, dropped = left & ~rows, dropped + settled
+        # Dropping a level selects on its sampled effects, which shows if many small ones go.
+        if levels**2 > outcome.trials[left].sum() and dropped**2 >= levels:
             raise _one_outcome(name, label)
     for name, label, *_ in _settled(factors, batch, outcome, left, given=False):
         raise _one_outcome(name, label)
@@ -58,8 +59,8 @@ def informative_rows(
 
 def _settled(
     factors: Factors, batch: Batch, outcome: Binomial, left: Mask, given: bool
-) -> Iterator[tuple[str, str, Mask, int]]:
-    """Categories with such levels: the name, one label, their rows, and the levels that remain."""
+) -> Iterator[tuple[str, str, Mask, int, int]]:
+    """Categories with such levels: the name, a label, their rows, their number, and the others'."""
     table = factors.table
     alone = {term.role: None for term in factors.fixed if len(term.columns) == 1}
     for role in ["given"] if given else alone:
@@ -68,7 +69,8 @@ def _settled(
             yes, tried = (np.bincount(codes, each * left) for each in outcome)
             if (same := (tried > 0) & ((yes == 0) | (yes == tried))).any():
                 label = table.labels(role, k)[same.argmax()]
-                yield name, label, same[codes], max(int((tried[~same] > 0).sum()), 1)
+                others = max(int((tried[~same] > 0).sum()), 1)
+                yield name, label, same[codes], int(same.sum()), others
 
 
 def _one_outcome(name: str, label: str) -> Separated:

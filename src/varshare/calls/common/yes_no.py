@@ -55,11 +55,11 @@ def on_latent_scale(scale: Any, name: str, two_valued: bool) -> bool:
 
 
 def are_too_many(effects: int, answers: float) -> bool:
-    """Whether fitting so many fixed effects biases the rest by a good part of a standard error.
+    """Whether so many fixed effects leave a bias of a good part of a standard error.
 
-    Log odds are inflated by about effects / answers, and their errors fall as 1 / √answers.
+    Its first order is corrected. The next is (effects / answers)², and errors are 1 / √answers.
     """
-    return effects**2 > answers
+    return effects**4 > answers**3
 
 
 def separated(name: str) -> Separated:

@@ -54,6 +54,8 @@ class FixedPart(NamedTuple):
     """Of the terms."""
     spans: list[Floats]
     """Each term's orthonormal rows of coordinates in those columns."""
+    in_given: Floats
+    """The covariance that those columns had in the given ones, before it was taken out."""
     names: list[str]
     """Of the terms' own columns."""
     to_coefficients: Floats
@@ -95,7 +97,10 @@ def fixed_part(batch: Batch, terms: Sequence[Sequence[Variable]]) -> FixedPart:
     units = np.array([column.unit for _, column in named])
     to_coefficients = _inverse(places, kept) / units[:, None]
     basis = np.vstack([given, own * root])
-    return FixedPart(basis, len(own), spans, [name for name, _ in named], to_coefficients)
+    on_given = np.vstack([block @ (given[1:] * weights).T for block in blocks]) / root
+    lost: Floats = np.linalg.lstsq(near_places[kept], on_given[kept])[0].astype(np.float64)
+    labels = [name for name, _ in named]
+    return FixedPart(basis, len(own), spans, lost @ lost.T, labels, to_coefficients)
 
 
 def _inverse(places: Floats, kept: Mask) -> Floats:

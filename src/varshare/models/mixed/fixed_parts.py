@@ -1,7 +1,7 @@
 """The variance that the fixed terms explain, Var(Xβ), and its division between them.
 
-In an orthonormal basis that variance is β′β. A term's part is its Shapley value, as in `apportion`:
-the mean over orders of what it adds to a projection of Xβ, which is a quadratic form β′Aβ.
+A term's part is its Shapley value, as in `apportion`: the mean over orders of what it adds to a
+projection of Xβ, which is a quadratic form β′Aβ.
 """
 
 import math
@@ -14,9 +14,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from varshare.arrays import Floats
-from varshare.data.batch import Groups
+from varshare.data.batch import Batch, Groups
 from varshare.inference.mean_squares import Bounded
 from varshare.inference.tails import TAIL_ROWS
+from varshare.models.mixed.beyond_given import covariance_beyond_given
 from varshare.models.mixed.design import product
 from varshare.models.mixed.fixed import FixedPart, orthonormal_rows
 from varshare.models.shapley.orders import balanced_orders
@@ -52,11 +53,13 @@ class FixedVariances(NamedTuple):
 
 
 class FixedTerms:
-    def __init__(self, part: FixedPart, factors: Sequence[Groups], counts: Floats | None) -> None:
-        self.part, self.width, self.counts = part, part.width, counts
+    def __init__(self, part: FixedPart, batch: Batch, factors: Sequence[Groups]) -> None:
+        self.part, self.width, self.counts, self.n = part, part.width, batch.counts, batch.n
         self.basis = part.basis[-part.width :]
-        self.n = self.basis.shape[1] if counts is None else float(counts.sum())
-        self.forms, self.exact = _shapley_forms(part.spans)
+        self.whole = covariance_beyond_given(part, batch, factors)
+        root = np.linalg.cholesky(self.whole)
+        forms, self.exact = _shapley_forms([span @ root for span in part.spans])
+        self.forms = root @ forms @ root.T
         compact = (factor.compact()[0] for factor in factors)
         self._by_level = [indicators([codes], size, len(codes)) for codes, size in compact]
 
@@ -87,7 +90,7 @@ class FixedTerms:
         return found
 
     def variances(self, coefficients: Coefficients, level: float | None) -> FixedVariances:
-        last, whole = slice(-self.width, None), np.eye(self.width)
+        last, whole = slice(-self.width, None), self.whole
         forms = np.vstack([self.forms, whole - self.forms, whole[None]]) * self.n / (self.n - 1)
         forms[np.einsum("taa->t", forms) < NOTHING] = 0.0
         beta, covariance = (
@@ -132,10 +135,10 @@ class FixedTerms:
 
         It is 0 where every level has the same X, as in a designed experiment.
         """
-        terms, fitted = len(self.forms), (beta @ self.basis)[:, None]
-        own, sizes = slopes[:, :terms] @ self.basis, np.vecdot(slopes, slopes)[:, :terms]
-        scale = values[:, :terms] / (sizes + (sizes == 0))
-        influence = np.concatenate([own * (2 * fitted - scale[..., None] * own), fitted**2], axis=1)
+        wanted, fitted = [*range(len(self.forms)), -1], (beta @ self.basis)[:, None]
+        sizes = np.vecdot(slopes, slopes) + (values == 0)
+        own, scale = slopes[:, wanted] @ self.basis, (values / sizes)[:, wanted, None]
+        influence = own * (2 * fitted - scale * own)
         influence -= np.average(influence, axis=2, weights=self.counts, keepdims=True)
         influence *= 1 / self.n if self.counts is None else self.counts / self.n
         variances = []
@@ -145,7 +148,9 @@ class FixedTerms:
             totals = np.concatenate([parts, whole - parts, whole], axis=1)
             variances.append(np.vecdot(totals, totals) * (levels + TAIL_ROWS) / (levels - 1))
         critical = stdtrit(max(each.shape[1] for each in self._by_level) - 1, (1 + level) / 2)
-        margin: Floats = critical * np.sqrt(np.max(variances, axis=0))
+        # The levels are fewer by as much as the given columns fitted by chance.
+        fewer = np.vecdot(slopes @ self.whole, slopes) / sizes
+        margin: Floats = critical * np.sqrt(np.max(variances, axis=0) * fewer)
         return margin
 
 

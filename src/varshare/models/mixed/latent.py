@@ -20,12 +20,16 @@ from varshare.models.mixed.logistic import LOGISTIC_VARIANCE, Gradient, Logistic
 from varshare.models.mixed.marginal import MarginalLikelihood, NoPeak, Slope
 from varshare.models.mixed.outcomes import RemlStatus
 from varshare.models.mixed.shares import Estimate, MixedFits, Wanted, level_scores, shares_of
+from varshare.models.mixed.spent import corrected_peak, correction
 from varshare.models.mixed.sweep import sweep
 from varshare.runtime.threads import single_threaded_blas
 
 # Laplace's estimate, which other programs give, stands unless quadrature would move it by this many
 # standard errors. Such a bias costs a 95% interval one point of coverage.
 HARMLESS_BIAS = 0.3
+# So does maximum likelihood's, unless the fitted coefficients bias it by this many. That is where
+# correcting it halves the squared error. Below it, only the limits are corrected.
+GROSS_BIAS = 1.0
 # Where quadrature moves each variance by less than this part of itself, Laplace's curvature is
 # about as close, and far quicker. Near a variance of 0 the peaks agree, but the curvatures do not.
 CLOSE = 0.05
@@ -38,6 +42,15 @@ KNOWN = 1e12
 class LatentFit(NamedTuple):
     fits: MixedFits
     by_quadrature: bool
+    corrected: bool
+    """Whether the estimates, and not only their limits, allow for the fitted coefficients."""
+
+
+class _Peak(NamedTuple):
+    likelihood: MarginalLikelihood
+    slope: Slope
+    hessian: Floats
+    by_quadrature: bool
 
 
 def fit_latent(layout: Layout, successes: Floats, trials: Floats, wanted: Wanted) -> LatentFit:
@@ -46,15 +59,43 @@ def fit_latent(layout: Layout, successes: Floats, trials: Floats, wanted: Wanted
         coefficients = binary_coefficients(layout.fixed, successes, trials)
         model = LogisticModel(Cells(layout, successes, trials))
         try:
-            slope, hessian, by_quadrature = _best_peak(model, model.start(coefficients))
+            return _fit(layout, _best_peak(model, model.start(coefficients)), wanted)
         except Unsettled:
             raise NoPeak(unbounded=False) from None
-        estimate = _estimate(model.layout, slope, hessian)
-        return LatentFit(shares_of(layout, estimate, wanted), by_quadrature)
 
 
-def _best_peak(model: LogisticModel, start: Floats) -> tuple[Slope, Floats, bool]:
-    """Of the cheapest likelihood that will do: its Hessian, and whether it took quadrature."""
+def _fit(layout: Layout, peak: _Peak, wanted: Wanted) -> LatentFit:
+    likelihood, slope, hessian, by_quadrature = peak
+
+    def shares(slope: Slope, hessian: Floats) -> MixedFits:
+        return shares_of(layout, _estimate(likelihood.model.layout, slope, hessian), wanted)
+
+    corrected = correction(likelihood.model, slope)
+    given = len(layout.fixed) - (wanted.fixed.width if wanted.fixed else 0)
+    bias = _standard_errors_to(corrected.parameters, peak, given)
+    if bias < (GROSS_BIAS if wanted.confidence_level is None else HARMLESS_BIAS):
+        return LatentFit(shares(slope, hessian), by_quadrature, False)
+    unbiased = shares(*corrected_peak(likelihood, slope, hessian, corrected))
+    if bias >= GROSS_BIAS or unbiased.status[0] != RemlStatus.FITTED:
+        return LatentFit(unbiased, by_quadrature, True)
+    usual = shares(slope, hessian)
+    usual.limits[..., 0] = np.minimum(unbiased.limits[..., 0], usual.shares)
+    usual.limits[..., 1] = np.maximum(unbiased.limits[..., 1], usual.shares)
+    usual.effects[:, -1] = unbiased.effects[:, -1]
+    return LatentFit(usual, by_quadrature, False)
+
+
+def _standard_errors_to(parameters: Floats, peak: _Peak, given: int) -> float:
+    """The Mahalanobis distance, in all but the coefficients of the first `given` columns."""
+    slope, size = peak.slope, len(peak.likelihood.covariances.is_variance)
+    step = slope.chart.coordinates(parameters - slope.parameters)
+    unseen = np.isin(np.arange(len(step)), range(size, size + given))
+    information, step = sweep(peak.hessian[None] / 2, unseen)[0][0], step * ~unseen
+    return float(np.sqrt(step @ information @ step))
+
+
+def _best_peak(model: LogisticModel, start: Floats) -> _Peak:
+    """Of the cheapest likelihood that will do."""
     laplace, coarse, fine = (MarginalLikelihood(model, each) for each in (0, COARSE, FINE))
     curvature = coarse
     with suppress(NoPeak, Unsettled):
@@ -65,15 +106,15 @@ def _best_peak(model: LogisticModel, start: Floats) -> tuple[Slope, Floats, bool
             # A promised fall in −2 log likelihood is twice the step's squared standard errors.
             most = 2 * HARMLESS_BIAS**2
             if gain < most and slope.newton(hessian := curvature.observed(slope))[1] < most:
-                return slope, hessian, False
+                return _Peak(coarse, slope, hessian, False)
     with suppress(NoPeak, Unsettled):
         if not coarse.is_extreme(peak := coarse.peak(start)):
             # The working model's step falls short where levels have few answers.
             slope = coarse.slope(peak)
             curvature = curvature if _is_close(slope.chart, (peak - start)[None]) else coarse
-            return slope, curvature.observed(slope), True
+            return _Peak(coarse, slope, curvature.observed(slope), True)
         start = peak
-    return (slope := fine.slope(fine.peak(start))), fine.observed(slope), True
+    return _Peak(fine, slope := fine.slope(fine.peak(start)), fine.observed(slope), True)
 
 
 def _is_close(chart: Chart, step: Floats) -> bool:
@@ -89,8 +130,7 @@ def _estimate(layout: Layout, slope: Slope, hessian: Floats) -> Estimate:
     information, gradient = swept[kept][:, kept], chart.slope(found.values)[kept]
     unbounded = variances - np.linalg.solve(information, gradient / 2) * (variances == 0).any()
     # As in the linear model, a mean square is a variance plus the noise of a level's mean.
-    traces = chart.slope(np.append(found.terms.traces[0], np.zeros(columns)))[kept]
-    noise = np.maximum(np.linalg.solve(working[kept][:, kept], traces) - variances, 0.0)
+    noise = np.maximum(np.linalg.solve(working[kept][:, kept], slope.traces[kept]) - variances, 0.0)
 
     covariance, relative = (
         np.linalg.inv(found.terms.products[0, 2:, 2:]),

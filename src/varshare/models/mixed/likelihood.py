@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varshare.arrays import Floats
-from varshare.models.mixed.blocks import Inverse, ReducedColumns
+from varshare.models.mixed.blocks import BlockTerms, Inverse, ReducedColumns
 from varshare.models.mixed.covariances import principal_axes
 from varshare.models.mixed.design import MixedDesign
 from varshare.models.mixed.layout import Layout
@@ -61,14 +61,8 @@ def evaluate(design: MixedDesign, columns: ReducedColumns, ratios: Floats) -> Li
     traces, explained = np.empty((2, *shape))
     expected, observed = np.empty((2, *shape, shape[1]))
     once_y = np.einsum("okab,ob->oka", terms.once, combination)
-    leverage = inverse[:, None] @ terms.once
-    traces[:, :inner] = terms.traces - np.einsum("okaa->ok", leverage)
+    traces[:, :inner], expected[:, :inner, :inner], leverage = projected_traces(terms, inverse)
     explained[:, :inner] = np.einsum("oka,oa->ok", once_y, combination)
-    expected[:, :inner, :inner] = (
-        terms.expected
-        - 2 * np.einsum("ojakb,oab->ojk", terms.twice, inverse)
-        + np.einsum("ojab,okba->ojk", leverage, leverage)
-    )
     observed[:, :inner, :inner] = (
         np.einsum("ojakb,oa,ob->ojk", terms.twice, combination, combination)
         - once_y @ inverse @ once_y.mT
@@ -112,6 +106,17 @@ def evaluate(design: MixedDesign, columns: ReducedColumns, ratios: Floats) -> Li
         coefficient_covariance=inverse[:, fixed, fixed].copy(),
         covariance_slopes=slopes,
     )
+
+
+def projected_traces(terms: BlockTerms, inverse: Floats) -> tuple[Floats, Floats, Floats]:
+    """tr PVₖ and tr PVⱼPVₖ, where P = H⁻¹ − H⁻¹F·inverse·F′H⁻¹; then inverse·F′H⁻¹VₖH⁻¹F."""
+    leverage = inverse[:, None] @ terms.once
+    expected = (
+        terms.expected
+        - 2 * np.einsum("ojakb,oab->ojk", terms.twice, inverse)
+        + np.einsum("ojab,okba->ojk", leverage, leverage)
+    )
+    return terms.traces - np.einsum("okaa->ok", leverage), expected, leverage
 
 
 class _Regression(NamedTuple):
@@ -161,13 +166,17 @@ def _border_axes(layout: Layout, ratios: Floats) -> tuple[Floats, Floats | None]
 
 
 def information(design: MixedDesign, point: Likelihood, ratios: Floats) -> Floats:
-    """½ tr PVⱼPVₖ, with the residual's V = I first. Its row follows from P·(I + Σ γₖVₖ)·P = P."""
-    whole = np.empty((len(point.traces), ratios.shape[1] + 1, ratios.shape[1] + 1))
-    with_residual = point.traces - (point.expected @ ratios[:, :, None])[:, :, 0]
-    whole[:, 1:, 1:] = point.expected
-    whole[:, 0, 1:] = whole[:, 1:, 0] = with_residual
-    whole[:, 0, 0] = design.degrees - np.vecdot(ratios, point.traces + with_residual)
-    return whole / 2
+    return with_residual(point.traces, point.expected, ratios, design.degrees) / 2
+
+
+def with_residual(traces: Floats, expected: Floats, ratios: Floats, degrees: Floats) -> Floats:
+    """tr PVⱼPVₖ, with the residual's V = I first. Its row follows from P·(I + Σ γₖVₖ)·P = P."""
+    whole = np.empty((len(traces), ratios.shape[1] + 1, ratios.shape[1] + 1))
+    beside = traces - (expected @ ratios[:, :, None])[:, :, 0]
+    whole[:, 1:, 1:] = expected
+    whole[:, 0, 1:] = whole[:, 1:, 0] = beside
+    whole[:, 0, 0] = degrees - np.vecdot(ratios, traces + beside)
+    return whole
 
 
 def _outer(vectors: Floats) -> Floats:

@@ -40,6 +40,7 @@ class Gradient(NamedTuple):
     terms: BlockTerms
     """Of the linear model. F is z, the pull of Laplace's approximation, and the fixed columns."""
     level_weights: Floats
+    row_weights: Floats
 
     @property
     def information(self) -> Floats:
@@ -99,7 +100,7 @@ class LogisticModel:
         by_ratios += terms.traces[0] - terms.once[0, :, 0, 0] + terms.once[0, :, 0, 1]
         by_coefficients += terms.products[0, 2:, 1] - 2 * terms.products[0, 2:, 0]
         values = np.append(by_ratios, by_coefficients)
-        return Gradient(values, terms, inverse.weights)
+        return Gradient(values, terms, inverse.weights, weights)
 
     def _settled(
         self, parameters: Floats, rows: Rows, propagated: bool

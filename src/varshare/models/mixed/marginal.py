@@ -50,8 +50,14 @@ class Slope(NamedTuple):
     working: Floats
     """The Hessian of the weighted linear model, in the chart."""
 
+    @property
+    def traces(self) -> Floats:
+        """tr H⁻¹Vₖ of that model, in the chart."""
+        traces = self.found.terms.traces[0]
+        return self.chart.slope(np.pad(traces, (0, len(self.parameters) - len(traces))))
+
     def newton(self, hessian: Floats) -> tuple[Floats, Floats]:
-        return _newton(self.chart, self.found.values, hessian)
+        return newton_step(self.chart, self.found.values, hessian)
 
 
 class _Point(NamedTuple):
@@ -84,12 +90,14 @@ class MarginalLikelihood:
         return bool(self.summed @ parameters > LOGISTIC_VARIANCE * (1 / LITTLE_NOISE - 1))
 
     def slope(self, parameters: Floats) -> Slope:
-        found = self.model.gradient(parameters, self.fineness)
+        return self.charted(parameters, self.model.gradient(parameters, self.fineness))
+
+    def charted(self, parameters: Floats, found: Gradient) -> Slope:
         chart = self._chart(parameters, found.values)
         return Slope(parameters, found, chart, chart.matrix(found.information))
 
     def observed(self, slope: Slope) -> Floats:
-        """The Hessian in the chart. At a bound it need not be positive, and its size serves."""
+        """The Hessian in the chart. Where it is not positive, its size serves."""
         nudges, chart = NUDGE / np.sqrt(slope.working.diagonal()), slope.chart
         base = slope.parameters
         if chart.basis is not None:  # A covariance needs room to move without crossing the bound.
@@ -97,6 +105,11 @@ class MarginalLikelihood:
         moved = [base, *(base + chart.back(np.diag(nudges)))]
         gradients = np.array([self.model.gradient(p, self.fineness).values for p in moved])
         hessian = chart.slope(gradients[1:] - gradients[0]) / nudges[:, None]
+        # A level's mean square that falls short of its noise by the part f stops the variance at 0,
+        # and takes 2f of the expected curvature with it. That says nothing of the precision.
+        stopped = np.flatnonzero(chart.is_variance & (chart.origin[0] == 0))
+        short = chart.slope(slope.found.values)[stopped].clip(0) / slope.traces[stopped]
+        hessian[stopped, stopped] += 2 * short * slope.working[stopped, stopped]
         sizes, axes = eigh((hessian + hessian.T) / 2, slope.working)
         axes = slope.working @ axes
         return np.asarray(axes * np.maximum(abs(sizes), FLATTEST) @ axes.T)
@@ -118,7 +131,7 @@ class MarginalLikelihood:
             self.least = criterion
             self.visited.append((standard, gradient))
         chart = self._chart(standard, gradient)
-        step, gain = _newton(chart, gradient, chart.matrix(self._updated(working)))
+        step, gain = newton_step(chart, gradient, chart.matrix(self._updated(working)))
         step /= max(self.summed @ step[0] / (noise * (1 - LEAST_NOISE_STEP)), 1.0)
         gain = gain * (gain > ROUGHNESS) if noise > NO_NOISE else nothing
         return _Point(np.array([criterion])), step, gain
@@ -155,7 +168,7 @@ class MarginalLikelihood:
         return chart.beside(parameters[None, size:])
 
 
-def _newton(chart: Chart, gradient: Floats, hessian: Floats) -> tuple[Floats, Floats]:
+def newton_step(chart: Chart, gradient: Floats, hessian: Floats) -> tuple[Floats, Floats]:
     """The step, and the fall that it promises. `hessian` is in the chart."""
     slope = chart.slope(gradient[None])
     step_of = partial(solve_free, (hessian + chart.bend)[None], -slope)
