@@ -37,7 +37,7 @@ from varshare.models.shapley.sample import (
 from varshare.present import words
 from varshare.results.apportion import ApportionResult, missed_note, parts_and_notes
 from varshare.results.base import provenance
-from varshare.results.notes import few_rows_note
+from varshare.results.notes import few_rows_note, matched_sets_notes
 from varshare.runtime.seeds import seeded
 from varshare.runtime.threads import single_threaded_blas
 from varshare.summaries.capacity import MOST_COLUMNS
@@ -133,6 +133,7 @@ def _analyse(
         )
         if confidence_level is not None and n is None:
             notes += _check_linearity(table, sample.full, seeded(rng))
+            notes += matched_sets_notes(table, sample.sets)
     if sample.few_rows_carry:
         notes.append(few_rows_note(f"the variance in {table.names('y')[0]}"))
     raw, interval = sample.full.adjusted - found.given_share, sample.interval

@@ -117,6 +117,9 @@ class Batch:
         """Rows, with their repeats."""
         return self.rows if self.counts is None else int(self.counts.sum())
 
+    def clustered_by(self, units: Groups) -> "Batch":
+        return replace(self, groups=self.groups | {"cluster": [units]})
+
     def take(self, rows: Codes) -> "Batch":
         def pick(values: Any) -> Any:
             # `take` is much faster than indexing, but would first copy a Fortran-ordered matrix.

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from varshare.arrays import Mask
+from varshare.data.table import Table
+from varshare.models.linear.matched_sets import MatchedSets
 from varshare.notes import Gravity, Note, about
 from varshare.present import words
 
@@ -27,6 +29,16 @@ def without_options(note: str) -> str:
 
 def topic(note: str) -> str:
     return note.topic if isinstance(note, Note) else ""
+
+
+def matched_sets_notes(table: Table, sets: MatchedSets | None) -> list[str]:
+    if sets is None or not sets.are_units:
+        return []
+    name = (table.names("given", "group") + table.names("x", "group"))[sets.category]
+    return [
+        f"Each {name} holds only a few clusters, which are compared with one another. So its "
+        f"{sets.sets:,} levels were taken as the clusters for those comparisons."
+    ]
 
 
 def arranged(notes: Iterable[str]) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from varshare.inference.design import SamplingDesign
 from varshare.models.linear.basis import Basis, Given
 from varshare.models.linear.layout import Layout, slopes_first
 from varshare.models.linear.least_squares import Solution, least_squares
+from varshare.models.linear.matched_sets import MatchedSets
 from varshare.models.linear.rank import REDUNDANT
 from varshare.models.linear.regression import Regression, Wanted, regressions
 from varshare.models.linear.within import Base
@@ -94,7 +95,7 @@ def _base(table: Table, whole: Solution) -> Base | None:
     given, layout = whole.basis.given, whole.layout
     if not any(given):
         base = Base.of(whole, table.n) if layout.base and whole.is_own.any() else None
-        return base if base and _leaves_some(base) else None
+        return _with_sets(table, whole, base) if base and _leaves_some(base) else None
     alone = None
     if not set(layout.base).issuperset(layout.absorbed):
         basis = Basis(("given",), given=given)
@@ -108,7 +109,12 @@ def _base(table: Table, whole: Solution) -> Base | None:
             f"{words.quoted(table.names('given'))}, so its effect cannot be told from theirs. "
             "Choose a predictor that varies within their levels, or give fewer columns."
         )
-    return base
+    return _with_sets(table, whole, base)
+
+
+def _with_sets(table: Table, whole: Solution, base: Base) -> Base:
+    levels = [each[:, 0] * (j in whole.layout.base) for j, each in enumerate(whole.products.levels)]
+    return base._replace(sets=MatchedSets.of(table.fold, levels, SamplingDesign.of(table)))
 
 
 def _fills_clusters(table: Table) -> bool:

@@ -77,5 +77,6 @@ def _one_outcome(name: str, label: str) -> Separated:
     return Separated(
         f"Every answer where {name!r} is {label!r} is the same, so that level's effect on the log "
         "odds is infinite (separation).",
-        f"Merge it with another level, leave its rows out, or pass {option('scale', OBSERVED)}.",
+        f"Merge it with another level, leave its rows out, move {name!r} to x if its levels are a "
+        f"sample, or pass {option('scale', OBSERVED)}.",
     )

@@ -13,11 +13,13 @@ from varshare.arrays import Codes, Floats
 from varshare.models.drivers.chance import null_gains, null_variances
 from varshare.models.drivers.players import GIVEN, Players
 from varshare.models.linear.balance import are_subjects
+from varshare.models.linear.matched_sets import MatchedSets
 from varshare.models.linear.rank import whitening
 from varshare.models.smoother.constants import SURE_SCORE
 from varshare.models.smoother.observations import Observations
 from varshare.models.smoother.regression.axes import Axes, Coordinates
 from varshare.models.smoother.regression.scans import intraclass_scores
+from varshare.summaries.totals import add_by_level
 
 # The cost of an order grows with the cube of the columns, and their noise with the square root.
 MOST_COLUMNS, ROWS_PER_COLUMN, PART_FOR_PAIRS = 700, 2.5, 0.4
@@ -63,6 +65,8 @@ class Dictionary:
         target, levels = fitted - data.mean(fitted), data.predictors.levels
         sizes = levels.max(axis=1) + 1
         is_large = np.array([n > room / 3 or are_subjects(n, data.rows) for n in sizes], bool)
+        matched = (MatchedSets.among(codes, data.cluster, data.weight) for codes in levels)
+        is_large |= np.array([sets is not None and sets.are_units for sets in matched], bool)
         is_relied_on = np.append(reliance * data.size > RELIANCE, True)
         owners = np.where(is_large, players.size, players.of_categories)
         kept, marginal = _leading_curves(
@@ -197,12 +201,18 @@ def _level_curves(
     A column for each level would fit so much by chance that a balanced design would mislead it.
     """
     weight, root = data.weight, np.sqrt(data.weight)
-    own, sizes = _residual(others * root, target * root) / root, np.bincount(codes, weight)[codes]
+    own = _residual(others * root, target * root) / root
     if is_relied_on:
         yield data.cell_means(codes, own)
-    theirs = weight * (target - own)
-    if intraclass_scores(theirs[None], codes)[0] > SURE_SCORE:
-        yield (np.bincount(codes, theirs)[codes] - theirs) / (sizes - weight + 1e-9)
+    # A row is like the rest of its cluster whatever the level, so the whole cluster is left out.
+    units = data.cluster if MatchedSets.among(codes, data.cluster, weight) else None
+    units, level = np.arange(data.rows) if units is None else units, np.zeros_like(codes)
+    totals = np.array([weight * (target - own), weight])
+    theirs, weights = add_by_level(None, units, units.max() + 1, totals).T
+    level[units] = codes
+    if intraclass_scores(theirs[None], level := level[: len(theirs)])[0] > SURE_SCORE:
+        rest = np.bincount(level, theirs)[codes] - theirs[units]
+        yield rest / (np.bincount(level, weights)[codes] - weights[units] + 1e-9)
 
 
 def _orthonormal(curves: list[Floats], weight: Floats, most: int) -> Floats:

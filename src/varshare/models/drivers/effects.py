@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from varshare.arrays import Floats
-from varshare.data.batch import Batch
+from varshare.data.batch import Batch, Groups
 from varshare.data.merging import merged
 from varshare.inference.design import degrees_of_freedom
 from varshare.inference.interval import Interval
@@ -23,6 +23,8 @@ from varshare.models.drivers.players import GIVEN, Players
 from varshare.models.drivers.projection import Gains, Projection
 from varshare.models.drivers.substitution import Remainder, reliance, remainder_gains
 from varshare.models.linear.balance import are_subjects
+from varshare.models.linear.matched_sets import MatchedSets
+from varshare.models.smoother.constants import SURE_SCORE
 from varshare.models.smoother.estimate import Estimate
 from varshare.models.smoother.observations import Observations
 from varshare.runtime.progress import Progress
@@ -95,7 +97,37 @@ def shapley_effects(found: Estimate, batch: Batch, players: Players) -> Effects:
         if (used := left > max(RELIANCE / data.size, left.sum() / 200)).any():
             further = remainder_gains(remainder, projection.residual, used, *projection.likeness)
             gains = merged(gains, further)
-    return summarised(found, batch, projection, dictionary, gains, relied_on)
+    levels = full.data.predictors.levels
+    largest = int(levels.max(axis=1).argmax()) if len(levels) else None
+    sets = (
+        None
+        if largest is None
+        else MatchedSets.among(levels[largest], full.data.cluster, full.data.weight)
+    )
+    if sets and sets.are_units:
+        batch = batch.clustered_by(Groups(levels[largest], sets.sets))
+    effects = summarised(found, batch, projection, dictionary, gains, relied_on)
+    if sets and 0 <= (player := int(players.of_categories[largest])) < players.size:
+        return _unshrunk(effects, found, projection, player)
+    return effects
+
+
+def _unshrunk(effects: Effects, found: Estimate, projection: Projection, player: int) -> Effects:
+    """The fit shrinks the player's matched sets most, so what is untraced is not in proportion.
+
+    Those with a clear part get back their own shrinkage, and the sets the rest.
+    """
+    if not effects.shapley[player] > 0:
+        return effects
+    untraced = max(found.raw - effects.shapley.sum(), 0.0)
+    is_sure = effects.shapley > SURE_SCORE * np.sqrt(effects.variance + effects.null_scale**2)
+    others = effects.shapley * is_sure * (np.arange(len(is_sure)) != player)
+    shrunk = np.clip((projection.shrinkage(player) - 1) * others.sum(), 0.0, untraced)
+    back = adding_up(others, shrunk)
+    back[player] = untraced - shrunk
+    return effects._replace(
+        shapley=effects.shapley + back, alone=effects.alone + back, unique=effects.unique + back
+    )
 
 
 def project(

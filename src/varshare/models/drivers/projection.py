@@ -104,6 +104,14 @@ class Projection:
         coefficients = np.linalg.solve(gram, self.scores[mains, -1])
         return (coefficients * self.belongs) @ columns, self.fitted - coefficients @ columns
 
+    def shrinkage(self, player: int) -> float:
+        """How many times the outcome holds what the fit has in the columns without this player."""
+        others = (self.members != player).all(axis=1)
+        outcome, fitted = self.scores[:, :-1].sum(axis=1), self.scores[:, -1]
+        of_outcome, of_fit = cho_solve(self.factor, np.array([outcome, fitted]).T)[others].T
+        along = of_fit @ self.gram[np.ix_(others, others)]
+        return float(along @ of_outcome / max(along @ of_fit, 1e-300))
+
     @cached_property
     def likeness(self) -> tuple[Floats, Mask]:
         """Players by players: the most that the second explains of any one curve of the first, and

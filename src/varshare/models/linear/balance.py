@@ -24,15 +24,17 @@ def are_subjects(levels: float, rows: float) -> bool:
     return levels >= FEWEST_SUBJECTS and levels * levels >= rows
 
 
-def is_balanced(within: Floats, between: Floats, null: float, rank: float) -> Mask:
+def is_balanced(
+    within: Floats, between: Floats, null: float, rank: float, most: float = 1.0
+) -> Mask:
     """Whether the factor explains less of each column's variance than chance would.
 
     The test's level follows what a miss would cost. It is 1/8 for pairs, where a miss can double
-    a share, and tiny for a few large groups, which so keep the textbook adjustment.
+    a share, and tiny for a few large groups, which so keep the textbook adjustment. `most` caps it.
     """
     explained = between / (within + between).clip(1e-300)
     chance = betainc(rank / 2, rank / 2 * (1 - null) / null, explained.clip(0, 1))
-    balanced: Mask = (chance < null * null / 2) & (explained < null)
+    balanced: Mask = (chance < min(null * null / 2, most)) & (explained < null)
     return balanced
 
 

@@ -1,18 +1,22 @@
 """The correction of `balance`, for the signal that a fit adds to its given columns."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from varshare.arrays import Floats, Mask
+from varshare.data.batch import Batch
 from varshare.inference.variance import estimate_means
 from varshare.models.linear.balance import counted_between, is_balanced, shortfalls
 from varshare.models.linear.fitted_rows import FittedRows
 from varshare.models.linear.layout import level_counts
 from varshare.models.linear.least_squares import Solution
+from varshare.models.linear.matched_sets import MatchedSets, between_clusters
 from varshare.models.linear.rank import REDUNDANT
-from varshare.models.linear.within import Base, Within
+from varshare.models.linear.within import Base, Within, added_signal
 from varshare.summaries.influence_sums import InfluenceSums
+from varshare.summaries.totals import Fold
 
 
 def subject_squares(base: Base, rows: FittedRows) -> InfluenceSums | None:
@@ -36,6 +40,37 @@ def counted_part(whole: Solution, found: Within, squares: InfluenceSums | None, 
     return float(1 - min(excess / found.added_squares, null))
 
 
+def counted_in_sets(
+    fold: Fold, whole: Solution, found: Within, sets: MatchedSets, n: float
+) -> float:
+    """The same where the base holds whole clusters. It passes 1 for a trait of the clusters."""
+    if not found.added_squares:
+        return 1.0
+    between, forms = between_clusters(fold, partial(_added, whole, found.base)), _columns(whole)
+    effects, own = whole.effects[whole.is_own, 0], between[1:, 1:]
+    left = forms.T @ forms
+    lost = sets.lost(left, forms.T @ own @ forms, _spread(whole) - left)
+    slopes = whole.whitening[np.ix_(whole.is_own, whole.is_own)].T @ effects
+    of_absorbed = max(between[0, 0] - effects @ own @ effects, 0.0) * sets.null / (1 - sets.null)
+    gain = 1 + (slopes @ lost @ slopes + of_absorbed) / found.added_squares
+    return float(gain * (1 - (sets.sets - 1) / (n - 1)))
+
+
+def _added(whole: Solution, base: Base, batch: Batch) -> Floats:
+    """The added signal, and then the added orthonormal columns."""
+    rows = FittedRows(whole, batch)
+    return np.vstack([added_signal(base, rows)[0], rows.own_columns])
+
+
+def _spread(whole: Solution) -> Floats:
+    """The added columns' products about their means."""
+    own = whole.is_own
+    totals = whole.gram.totals.sum(axis=0)[: len(own)][own]
+    spread: Floats = whole.gram.uncentred[np.ix_(own, own)]
+    spread -= np.outer(totals, totals / whole.weight)
+    return spread
+
+
 def _columns(whole: Solution) -> Floats:
     """What the base leaves of each added column, as a form of the added orthonormal ones."""
     forms: Floats = whole.whitening[whole.is_own] @ whole.gram.xx[:, whole.is_own]
@@ -50,8 +85,7 @@ def _of_columns(
     whole: Solution, base: Base, squares: InfluenceSums | None, rank: int, n: float
 ) -> float:
     forms, own, null = _columns(whole), whole.is_own, rank / (n - 1)
-    within, totals = forms.T @ forms, whole.gram.totals.sum(axis=0)[: len(own)][own]
-    spread = whole.gram.uncentred[np.ix_(own, own)] - np.outer(totals, totals / whole.weight)
+    within, spread = forms.T @ forms, _spread(whole)
     counted, numbers = np.ones(len(forms)), _are_numbers(whole)
     if squares is not None:
         sums, explained = estimate_means(squares), 1 - within.diagonal() / spread.diagonal()

@@ -14,7 +14,7 @@ from varshare.inference.design import SamplingDesign, effective_n
 from varshare.inference.interval import Interval
 from varshare.inference.ratio import LossRatio, score_interval
 from varshare.inference.variance import estimate_means
-from varshare.models.linear.balanced_signal import counted_part, subject_squares
+from varshare.models.linear.balanced_signal import counted_in_sets, counted_part, subject_squares
 from varshare.models.linear.cluster_press import ClusterProducts
 from varshare.models.linear.curve import Curve, polished
 from varshare.models.linear.diagnostics import Diagnostics, diagnose
@@ -131,7 +131,7 @@ def regressions(
         curves = polished(fold, solutions)
     else:
         curves = list(map(Curve.of, solutions))
-    finish = partial(_regression, design, n, wanted)
+    finish = partial(_regression, fold, design, n, wanted)
     return list(map(finish, wanted.degrees, solutions, curves, passes))
 
 
@@ -181,7 +181,9 @@ def _second_pass(rows: FittedRows, wanted: Wanted) -> _SecondPass:
         losses = InfluenceSums.of(squares, rows.batch)
     if by_cluster := wanted.leave_out and rows.design.clustered and not wanted.fills_clusters:
         products = ClusterProducts.of(rows)
-    too_large = int(by_cluster and products is None)
+    too_large, units = int(by_cluster and products is None), rows
+    if base and base.sets and base.sets.are_units:
+        units = FittedRows(rows.solution, base.sets.as_clusters(rows.batch), rows.values)
     return _SecondPass(
         ResidualSums.of(rows, under_design=not (is_given or wanted.fills_clusters)),
         probes,
@@ -189,13 +191,14 @@ def _second_pass(rows: FittedRows, wanted: Wanted) -> _SecondPass:
         losses,
         products,
         too_large,
-        ScoreSums.of(rows) if wanted.confidence_level or base else None,
-        base and WithinSums.of(base, rows),
+        ScoreSums.of(units) if wanted.confidence_level or base else None,
+        base and WithinSums.of(base, units),
         subject_squares(base, rows) if base and is_given else None,
     )
 
 
 def _regression(
+    fold: Fold,
     design: SamplingDesign,
     n: int,
     wanted: Wanted,
@@ -221,7 +224,7 @@ def _regression(
         degree, solution, curve, shares, r_squared, adjusted, 1 - residual / about_zero
     )
     if wanted.base is not None:
-        fit = fit._replace(within=_within(design, n, wanted, solution, shares, second))
+        fit = fit._replace(within=_within(fold, design, n, wanted, solution, shares, second))
     if second is None:
         return fit
 
@@ -248,6 +251,7 @@ def _regression(
 
 
 def _within(
+    fold: Fold,
     design: SamplingDesign,
     n: int,
     wanted: Wanted,
@@ -260,7 +264,10 @@ def _within(
     if second is None or second.within is None or second.scores is None:
         return found
     rows = effective_n(solution.weight, second.sums.leverages.squared_weight)
-    counted = counted_part(solution, found, second.subject_squares, rows)
+    if sets := wanted.base.sets:
+        counted = counted_in_sets(fold, solution, found, sets, rows)
+    else:
+        counted = counted_part(solution, found, second.subject_squares, rows)
     nested = second.scores.nested(solution)
     if design.independent_rows:
         nested = list(wanted.base.subjects[:1])

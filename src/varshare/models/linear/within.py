@@ -5,7 +5,6 @@ R² is Σs² / Σe₀². docs/methods.md derives the corrections for chance and 
 """
 
 import math
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from varshare.models.linear.fitted_rows import FittedRows
 from varshare.models.linear.layout import level_counts
 from varshare.models.linear.least_squares import Solution
 from varshare.models.linear.leave_out import INTERPOLATED, inflation
+from varshare.models.linear.matched_sets import MatchedSets
 from varshare.models.linear.standard_errors import nested_rank
 from varshare.summaries.by_cluster import cell_totals
 from varshare.summaries.influence_sums import InfluenceSums
@@ -41,6 +41,7 @@ class Base(NamedTuple):
     """Whether it is the whole fit without some columns, and so needs no evaluation of its own."""
     subjects: tuple[int, ...]
     """Its categories whose levels are taken for a sample, the largest first."""
+    sets: MatchedSets | None = None
 
     @staticmethod
     def of(whole: Solution, n: int, alone: Solution | None = None) -> "Base":
@@ -76,18 +77,13 @@ class WithinSums(NamedTuple):
     def of(base: Base, rows: FittedRows) -> "WithinSums":
         batch, solution, q, (e,) = rows.batch, rows.solution, rows.own_columns, rows.residual
         if base.subjects and rows.design.independent_rows:
-            by_subject = {"cluster": [rows.categories[base.subjects[0]]]}
-            batch = replace(batch, groups=batch.groups | by_subject)
+            batch = batch.clustered_by(rows.categories[base.subjects[0]])
         added = np.einsum("kr,kr->r", q, q) * (1.0 if batch.weights is None else batch.weights)
         _, w, squared = batch.weighing
         noise, absorbed = e * e * rows.inflation, 0.0
-        if base.is_part:
-            s = np.einsum("k,kr->r", solution.effects[solution.is_own, 0], q)
-            before = rows.leverage - added
-        else:
-            alone = FittedRows(base.solution, batch)
-            s = alone.residual[0] * (base.solution.outcome_unit / solution.outcome_unit) - e
-            before = alone.leverage
+        s, alone = added_signal(base, rows)
+        before = rows.leverage - added if alone is None else alone.leverage
+        if alone is not None:
             absorbed = np.einsum("r,r,r", w, rows.leverage - before - added, noise)
         d, ss = rows.signal[0] + e, s * s
         powers = row_products(np.array([squared, squared * ss]), np.array([rows.values[0], s, ss]))
@@ -106,6 +102,15 @@ class WithinSums(NamedTuple):
         if batch.cluster is not None:
             quantities += [q * e, q]
         return WithinSums(sums, InfluenceSums.of(quantities, batch), cells)
+
+
+def added_signal(base: Base, rows: FittedRows) -> tuple[Floats, FittedRows | None]:
+    """s, and the base's own fit of the rows if that was needed."""
+    whole = rows.solution
+    if base.is_part:
+        return np.einsum("k,kr->r", whole.effects[whole.is_own, 0], rows.own_columns), None
+    alone, change = FittedRows(base.solution, rows.batch), base.solution.outcome_unit
+    return alone.residual[0] * (change / whole.outcome_unit) - rows.residual[0], alone
 
 
 class Within(NamedTuple):

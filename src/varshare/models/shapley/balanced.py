@@ -39,15 +39,14 @@ def as_if_random(sample: GameSample, game: Game, found: MarginalGains) -> AsIfRa
     if sample.given.model_df < 2 and ranks.max() < 2 and not sample.interactions:
         return AsIfRandom(game, False)
     given, owners = whole.widths[0], np.repeat(np.arange(len(ranks)), game.widths)
-    signals = np.zeros((len(ranks), len(whole.matrix)))
-    signals[owners, given + np.arange(len(owners))] = found.fit
+    signals = _signals(whole, found)
     counted, ones = _counted_between(sample), np.ones(len(whole.matrix))
     noise = (1 - sample.full.adjusted) / (sample.n - 1)
 
     null, fitted = sample.given.null_r_squared, fitted_by_chance(sample)
     own = counted if subject == 0 else ones
-    of_given = _chance_columns(whole, 0, null, signals * ~fitted[0], noise, own)
-    if of_given is not None:
+    unfitted, holder = signals * ~fitted[0], sample.holder if sample.sets else None
+    if holder != 0 and (of_given := _chance_columns(whole, 0, null, unfitted, noise, own)):
         game = replace(game, matrix=_extended(whole, [of_given]).after_first().matrix)
     # Under clusters, the null gain beyond that of independent rows is placed by its own rule.
     null_gains = whole.null_gains[1:] if sample.design.clustered else game.null_gains
@@ -56,13 +55,36 @@ def as_if_random(sample: GameSample, game: Game, found: MarginalGains) -> AsIfRa
     fewest = np.full(len(ranks), 2)
     for joined in map(np.concatenate, sample.interactions):
         fewest[owners[joined[joined >= given] - given]] = 1
-    for player in np.flatnonzero(ranks >= fewest).tolist():
+    for player in (each for each in np.flatnonzero(ranks >= fewest).tolist() if each + 1 != holder):
         own = (counted if subject == player + 1 else ones)[given:]
         others = (signals * ~fitted[player + 1])[:, given:]
         columns = _chance_columns(game, player, nulls[player], others, noise, own, fewest[player])
         added += [] if columns is None else [columns]
     within = [0, *(columns.player + 1 for columns in added)]
     return AsIfRandom(_extended(game, added) if added else game, subject in within)
+
+
+def lost_to_sets(sample: GameSample, found: MarginalGains) -> Floats:
+    """The part of what the sets leave of each player's signal that they also took by chance."""
+    assert sample.sets is not None
+    assert sample.between is not None
+    whole, signals = sample.whole, _signals(sample.whole, found)
+    if sample.holder:
+        signals = signals @ whole.residual_forms(0)
+    residuals = signals @ whole.residual_forms(sample.holder)
+    left = residuals @ whole.matrix @ residuals.T
+    explained = signals @ whole.matrix @ signals.T - left
+    lost = sample.sets.lost(left, sample.between(residuals), explained).diagonal()
+    parts: Floats = lost / left.diagonal().clip(REDUNDANT)
+    return parts
+
+
+def _signals(whole: Game, found: MarginalGains) -> Floats:
+    """Each player's part of the whole fit, as a form of the whole game's columns."""
+    owners = np.repeat(np.arange(len(whole.widths) - 1), whole.widths[1:])
+    signals = np.zeros((len(whole.widths) - 1, len(whole.matrix)))
+    signals[owners, whole.widths[0] + np.arange(len(owners))] = found.fit
+    return signals
 
 
 def fitted_by_chance(sample: GameSample) -> Mask:

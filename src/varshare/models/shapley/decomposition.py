@@ -7,7 +7,7 @@ import numpy as np
 
 from varshare.arrays import Codes, Floats
 from varshare.models.shapley import orders, subsets
-from varshare.models.shapley.balanced import as_if_random, lost_to_margins
+from varshare.models.shapley.balanced import as_if_random, lost_to_margins, lost_to_sets
 from varshare.models.shapley.game import Game
 from varshare.models.shapley.influence import PartEstimates, limits_of
 from varshare.models.shapley.marginal import MarginalGains, marginal_gains
@@ -50,12 +50,24 @@ def shapley_values(sample: GameSample, rng: Any, confidence_level: float | None)
     plain = np.append(values[1], values[1].sum())
     if randomised is not game:
         values[1] = _shapley(game, randomised, found, order, rng)[0][1]
-    balance = np.divide([*values[1], values[1].sum()], plain, np.ones(len(plain)), where=plain > 0)
     given_share = sample.given.adjusted + float(game.unexplained[1] - randomised.unexplained[1])
+    if sample.sets and not sample.holder:
+        # The adjustment took the sets to fit the same part of every signal.
+        values[1] *= (1 + lost_to_sets(sample, found)) * (1 - sample.given.null_r_squared)
+        given_share = sample.full.adjusted - values[1].sum()
+    elif sample.sets:
+        own, played = (_without_null_gain(each, sample.holder - 1) for each in (game, randomised))
+        values[1] = _shapley(own, played, found, order, rng)[0][1]
+        # The sets come first in half of the orders, and then leave 1 / (1 + lost) of a signal.
+        lost = lost_to_sets(sample, found)
+        values[1] *= 2 * (1 + lost) / (2 + lost)
+        values[1, sample.holder - 1] += sample.full.adjusted - given_share - values[1].sum()
+    balance = np.divide([*values[1], values[1].sum()], plain, np.ones(len(plain)), where=plain > 0)
     if sample.interactions:
         values[1] += lost_to_margins(sample, values[1], ranks * game.null_gains)
     if sample.design.clustered:
-        values[1] += misplaced_null_fit(values[1], null, ranks, sample.n)
+        placed = np.arange(len(ranks)) + 1 == (sample.holder if sample.sets else 0)
+        values[1] += misplaced_null_fit(values[1], null, ranks * ~placed, sample.n)
     lmg, raw = _reconciled(sample, found, game.null_gains, values, given_share)
     if confidence_level is None:
         return ShapleyValues(found, lmg, raw, None, error, given_share, by_subject)
@@ -68,6 +80,10 @@ def shapley_values(sample: GameSample, rng: Any, confidence_level: float | None)
     limits = limits_of(sample, order, estimates, by_subject, seeded(rng), confidence_level)
     limits = limits[np.append(np.argsort(order), -1)] + np.array([-error, error])
     return ShapleyValues(found, lmg, raw, limits.clip(0, 1), error, given_share, by_subject)
+
+
+def _without_null_gain(game: Game, player: int) -> Game:
+    return replace(game, null_gains=game.null_gains * (np.arange(len(game.widths)) != player))
 
 
 def _shapley(

@@ -82,7 +82,8 @@ def limits_of(
     n, variances = float(sample.n), np.tile(2 * influences.squares / sample.n, (2, 1))
     if sample.measure is not None:
         forms = influences.forms.reshape(-1, len(places))[:, places]
-        sums = sample.measure(forms, partial(_influences, influences.weights), by_subject)
+        quantities = partial(_influences, influences.weights)
+        sums = sample.measure(forms, quantities, by_subject or sample.by_sets)
         kept = np.vecdot(influences.weights, influences.weights)
         n = sums.effective_n
         variances[1] = (
@@ -93,7 +94,9 @@ def limits_of(
         variances[0] = sums.covariance * influences.squares / np.where(kept, kept, 1.0)
 
     # Those gains need no more inflating, nor does a contrast that is balanced within subjects.
-    variances[0] *= np.where(with_subjects, 1 / inflation, found.balance.clip(1 / inflation, 1.0))
+    # One that matched sets have fitted in part needs more.
+    balance = found.balance.clip(1 / inflation, inflation if sample.sets else 1.0)
+    variances[0] *= np.where(with_subjects, 1 / inflation, balance)
     share, noise = found.raw.clip(0, 1), influences.noise * np.sqrt(inflation)
     # Unlike a whole share, a part can be near 1 and still vary, which odds cannot express.
     highest = 1 - np.sqrt(variances.max(axis=0) * inflation).clip(1e-12, 0.5)

@@ -47,7 +47,9 @@ def measure_null_fit(sample: GameSample, game: Game, ends: MarginalGains) -> Nul
     covariances, owners = noises @ game.matrix, np.repeat(np.arange(len(ranks)), ranks)
     scores = partial(_scores, owners, np.vecdot(covariances[:, owners], own))
     after_given = sample.whole.residual_forms(0)[sample.whole.widths[0] :]
-    sums = sample.measure(np.vstack([own, *noises]) @ after_given, scores, False)
+    sums = sample.measure(np.vstack([own, *noises]) @ after_given, scores, sample.by_sets)
+    if sample.by_sets and len(own):  # A column's mean shows in the clusters, being 0 in each set.
+        sums.covariance[: len(own)] = sample.measure(own @ after_given, np.array, False).covariance
     mean_variance, first, last = (
         np.bincount(owners, each, len(ranks)) / np.maximum(ranks, 1)
         for each in sums.covariance.reshape(3, -1)

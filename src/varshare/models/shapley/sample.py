@@ -1,7 +1,6 @@
 """What apportioning needs of a sample, whether it came as rows or as correlations."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from varshare.models.linear.balance import are_subjects
 from varshare.models.linear.basis import Basis
 from varshare.models.linear.coding import LinearForms
 from varshare.models.linear.least_squares import Solution
+from varshare.models.linear.matched_sets import MatchedSets, between_clusters
 from varshare.models.linear.rank import REDUNDANT
 from varshare.models.linear.share import LinearShares, fit_outcomes
 from varshare.models.shapley.game import Game, orthonormal_forms
@@ -72,6 +72,16 @@ class GameSample(NamedTuple):
     """The game's numeric columns."""
     interactions: Sequence[tuple[Codes, Codes]] = ()
     """The game's columns of each interaction, and those of the margins that were taken from it."""
+    sets: MatchedSets | None = None
+    """If they are the sampling units, they are the subjects of `measure`."""
+    holder: int = 0
+    """The player that has them."""
+    between: Callable[[Floats], Floats] | None = None
+    """One pass: the covariance between clusters of linear forms of the game's columns."""
+
+    @property
+    def by_sets(self) -> bool:
+        return self.sets is not None and self.sets.are_units
 
 
 class Players(NamedTuple):
@@ -136,15 +146,25 @@ def sample_of_rows(
         (np.flatnonzero(np.isin(columns, own)), np.flatnonzero(np.isin(columns, margins)))
         for own, margins in interactions
     ]
-    widest, subject = _subjects(gram, blocks, n) if design.independent_rows else (0, None)
     numbers = np.flatnonzero((gram.coding.width <= columns) & (columns < size - 2))
 
-    def measure(standard_forms: Floats, quantities: Quantities, by_subject: bool) -> MeanEstimates:
+    sets = MatchedSets.of(fold, [table[:, 0] for table in products.levels], design)
+    widest, levels, holder = _widest(gram, blocks)
+    subject = holder if design.independent_rows and are_subjects(levels, n) else None
+
+    def of_rows(standard_forms: Floats) -> LinearForms:
         forms = np.zeros((size, len(standard_forms)))
         np.add.at(forms, columns, standard_forms.T)
         forms = apart.T @ forms if interactions else forms
         forms = np.delete(forms * unit[:, None], -2, axis=0).T * np.sqrt(products.weight)
-        add = partial(_add_quantities, LinearForms.of(forms, gram), products.scale, quantities)
+        return LinearForms.of(forms, gram)
+
+    def between(forms: Floats) -> Floats:
+        columns_of = partial(_forms_at, of_rows(forms), products.scale)
+        return between_clusters(fold, columns_of) / products.weight
+
+    def measure(forms: Floats, quantities: Quantities, by_subject: bool) -> MeanEstimates:
+        add = partial(_add_quantities, of_rows(forms), products.scale, quantities)
         return estimate_means(fold(partial(_by_category, widest, add) if by_subject else add))
 
     interval = None if shares.limits is None else Interval(*shares.limits[0].tolist())
@@ -153,9 +173,8 @@ def sample_of_rows(
     if (variance := shares.variance) is not None and not variance.jump[0]:
         unseen = (np.ravel(variance.unseen_noise).item(), np.ravel(variance.unseen_signal).item())
     few = bool(shares.few_rows_carry)
-    return GameSample(
-        whole, n, design, given, full, interval, unseen, few, measure, subject, numbers, in_game
-    )
+    fits = whole, n, design, given, full, interval, unseen, few
+    return GameSample(*fits, measure, subject, numbers, in_game, sets, holder, between)
 
 
 def _apart_from_margins(matrix: Floats, interactions: Interactions) -> Floats:
@@ -181,13 +200,14 @@ def _blocks(players: Players, gram: Gram, empty: int) -> tuple[list[list[int]], 
     return [given, *(bundle or [empty] for bundle in bundles)], list(filter(all, interactions))
 
 
-def _subjects(gram: Gram, blocks: list[list[int]], n: int) -> tuple[int, int | None]:
-    """The category with the most levels and, if those are subjects, its player."""
+def _widest(gram: Gram, blocks: list[list[int]]) -> tuple[int, int, int]:
+    """The category with the most levels, their number, and its player."""
     dummies = [range(len(gram.xx))[block] for block in gram.coding.blocks]
-    widest = max(range(len(dummies)), key=lambda place: len(dummies[place]), default=0)
-    if not dummies or not are_subjects(len(dummies[widest]) + 1, n):
-        return widest, None
-    return widest, next(j for j, block in enumerate(blocks) if dummies[widest][0] in block)
+    if not any(dummies):
+        return 0, 0, 0
+    own = max(dummies, key=len)
+    player = next(j for j, block in enumerate(blocks) if own[0] in block)
+    return dummies.index(own), len(own) + 1, player
 
 
 def _game(correlations: Floats, blocks: Sequence[Sequence[int]], n: int) -> tuple[Game, Codes]:
@@ -203,14 +223,21 @@ def _by_category(
     sums: InfluenceSums,
     batch: Batch,
 ) -> InfluenceSums:
-    clusters = {"cluster": [BASIS.categories(batch)[place]]}
-    return add(sums, replace(batch, groups=batch.groups | clusters))
+    return add(sums, batch.clustered_by(BASIS.categories(batch)[place]))
+
+
+def _deviations(scale: Scale, batch: Batch) -> Floats:
+    return scale.deviations([*BASIS.numbers(batch), *batch.numbers["y"]], batch.rows)
+
+
+def _forms_at(forms: LinearForms, scale: Scale, batch: Batch) -> Floats:
+    return forms.at(_deviations(scale, batch), BASIS.categories(batch))
 
 
 def _add_quantities(
     forms: LinearForms, scale: Scale, quantities: Quantities, sums: InfluenceSums, batch: Batch
 ) -> InfluenceSums:
-    values = scale.deviations([*BASIS.numbers(batch), *batch.numbers["y"]], batch.rows)
+    values = _deviations(scale, batch)
     step = max(PIECE_CELLS // len(forms.numeric), FEWEST_PIECE_ROWS)
     for start in range(0, batch.rows, step):
         rows = slice(start, start + step)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varshare.arrays import Codes, Floats
+from varshare.arrays import Codes, Floats, Mask
 from varshare.inference.variance import means_of_units
 from varshare.models.linear.balance import are_subjects, counted_between, is_balanced, shortfalls
+from varshare.models.linear.matched_sets import MatchedSets
 from varshare.models.linear.rank import REDUNDANT, whitening
 from varshare.models.smoother.estimate import Estimate
 from varshare.models.smoother.learning import Learned
@@ -38,6 +39,8 @@ class Subjects(NamedTuple):
     is_category: bool
     are_labels: bool
     """Whether they are a category, or numbers that the fit took for one."""
+    sets: MatchedSets | None = None
+    """Where they hold whole clusters, whose means then take the place of the rows."""
 
     @staticmethod
     def among(base: Learned) -> "Subjects | None":
@@ -46,12 +49,16 @@ class Subjects(NamedTuple):
         levels, distinct = base.data.predictors.levels, first.regression.axes.distinct
         counts = {Crossing((c,)): levels[c].max() + 1 for c in first.scope.categories}
         counts |= {each: distinct[each.axes[0]] for each in first.discrete if each.axes}
-        found = []
-        for crossing in (each for each, n in counts.items() if n > LEAST_NULL * base.data.size):
+        found, cluster = [], base.data.cluster
+        units = base.data.size if cluster is None else cluster.max() + 1
+        for crossing in (each for each, n in counts.items() if n > LEAST_NULL * units):
             codes = _cells(crossing, base.data)
             sizes, is_category = np.bincount(codes, weight).astype(float), bool(crossing.categories)
             are_labels = is_category or crossing == first.absorbed
-            each = Subjects(base.data, codes, weight, sizes, is_category, are_labels)
+            # No row is predicted from its own cluster, so a level must hold several.
+            if not (sets := MatchedSets.among(codes, cluster, weight)) and cluster is not None:
+                continue
+            each = Subjects(base.data, codes, weight, sizes, is_category, are_labels, sets)
             if len(each.sizes) > 2 and LEAST_NULL < each.null < MOST_NULL:
                 found.append(((each.are_labels and each.are_many, each.null, crossing), each))
         return max(found)[1] if found else None
@@ -59,16 +66,34 @@ class Subjects(NamedTuple):
     @property
     def null(self) -> float:
         """The part of a random column that the subjects' means would fit."""
+        if self.sets:
+            return self.sets.null
         squared = self.weight**2
         own = float(squared.sum())
         return (float(squared @ (1 / self.sizes)[self.codes]) - own) / (1 - own)
 
     @property
     def are_many(self) -> bool:
+        if self.sets:
+            return self.sets.are_units
         return are_subjects(len(self.sizes), len(self.codes))
+
+    def balance(self, within: Floats, between: Floats) -> Mask:
+        if self.sets:
+            return self.sets.balance(within, between)
+        return is_balanced(within, between, self.null, len(self.sizes) - 1)
+
+    def of_units(self, values: Floats) -> Floats:
+        cluster = self.data.cluster
+        return values if cluster is None else self.data.cell_means(cluster, values)
 
     def within(self, values: Floats) -> Floats:
         return values - self.data.cell_means(self.codes, values)
+
+    def restored(self, within: Floats) -> Floats:
+        """With the variance that it had before the subjects' means took some by chance."""
+        restored: Floats = within + self.of_units(within) * (1 / np.sqrt(1 - self.null) - 1)
+        return restored
 
     def mean_square(self, values: Floats) -> float:
         return float(self.weight @ values**2)
@@ -94,8 +119,7 @@ class _BalancedSignal(NamedTuple):
 def with_balance(found: Estimate, linear: float | None) -> tuple[Estimate, float | None]:
     """The estimate, and what X adds to straight lines, with balanced signal counted once."""
     full, base, data = found.full, found.base, found.full.data
-    # With clusters, no row is predicted from its own subject's.
-    if base is None or data.cluster is not None or (subjects := Subjects.among(base)) is None:
+    if base is None or (subjects := Subjects.among(base)) is None:
         return found, linear
     known, scope = base.first.scope, full.first.scope
     axes = [axis for axis in scope.axes if axis not in known.axes]
@@ -115,20 +139,28 @@ def with_balance(found: Estimate, linear: float | None) -> tuple[Estimate, float
     least, overstated = _balanced_signal(subjects, straight + curved, signal, left)
     # Numbers within which X is balanced are labels, whatever the fit took them for.
     are_sampled = subjects.are_many and (subjects.are_labels or overstated > 0)
-    spare = (1 - subjects.null) * (1 - 1 / data.size)
-    within = subjects.mean_square(left) / spare
+
+    def variance(within: Floats) -> float:
+        return subjects.mean_square(subjects.restored(within)) / (1 - 1 / data.size)
+
+    within = variance(left)
     # The base may have passed over weak subjects, and so have overstated less.
-    before = within if base.is_empty and are_sampled else max(within, found.before)
+    is_afresh = (base.is_empty and are_sampled) or (subjects.sets and overstated)
+    before = within if is_afresh else max(within, found.before)
     before = max(min(before - overstated, found.before), 0.0)
+    if subjects.sets and subjects.is_category and are_sampled and not overstated:
+        least = max(linear or 0.0, 0.0) * found.total  # The two fits may shrink the sets unequally.
     # X adds at least its balanced signal, and beyond subjects at most what it fits within them.
     after = min(found.after, max(before - least, 0.0)) if least else found.after
     if are_sampled and not found.is_open:
         # Trees may have learned by heart what the base fits within subjects, but no more.
-        fitted = subjects.mean_square(subjects.within(data.y)) / spare - within
-        most = within - overstated - subjects.mean_square(left - signal) / spare
+        fitted = variance(subjects.within(data.y)) - within
+        most = within - overstated - variance(left - signal)
         most += np.clip(fitted, 0.0, base.tree_cost)
         after = max(after, before - max(most, 0.0))
     found = replace(found, before=before, after=after)
+    if subjects.sets and overstated and linear is not None:
+        linear = min(linear, found.raw)  # Sets of unequal clusters overstate a line's yet more.
     if are_sampled and found.moments.effective_n <= data.rows + 1:  # No other rows were measured.
         found = _sampled_by(subjects, found, signal, left - signal, overstated)
     return found, linear
@@ -153,16 +185,16 @@ def _signal(subjects: Subjects, numbers: Floats, before: Floats, after: Floats) 
 
 
 def _balanced(subjects: Subjects, columns: Iterable[Floats], may_step: bool) -> list[_Column]:
-    found, null, count = [], subjects.null, len(subjects.sizes)
+    found, null = [], subjects.null
     rows_each = float(subjects.sizes @ subjects.sizes / (subjects.weight @ subjects.weight))
     for values in columns:
-        centred = values - subjects.weight @ values
+        centred = subjects.of_units(values) - subjects.weight @ values
         within, whole = subjects.within(centred), subjects.mean_square(centred)
         if (left := np.array(subjects.mean_square(within))) <= REDUNDANT * whole:
             continue
         scatter = np.array(subjects.scatter(within) if may_step else np.inf)
         counted = counted_between(1 - left / whole, scatter, null, rows_each)
-        if is_balanced(left, (whole - left) * counted, null, count - 1):
+        if subjects.balance(left, (whole - left) * counted):
             found.append(_Column(within, (centred - within) * np.sqrt(counted)))
     return found
 
@@ -184,7 +216,7 @@ def _balanced_signal(
 def _by_cell(crossings: list[Crossing], data: Observations, signal: Floats) -> list[Floats]:
     """The signal's mean in each row's cell."""
     cells = (_cells(crossing, data) for crossing in crossings)
-    most = data.rows / FEWEST_IN_CELL
+    most = (data.rows if data.cluster is None else data.cluster.max() + 1) / FEWEST_IN_CELL
     return [data.cell_means(codes, signal) for codes in cells if codes.max() < most]
 
 
@@ -192,10 +224,10 @@ def _sampled_by(
     subjects: Subjects, found: Estimate, signal: Floats, noise: Floats, overstated: float
 ) -> Estimate:
     """The same estimate, with the variances of contrasts within subjects that were sampled."""
-    data, spare = found.full.data, 1 - subjects.null
-    kept = max(1 - overstated * spare / (subjects.mean_square(signal) + 1e-300), spare)
+    data, signal, noise = found.full.data, subjects.restored(signal), subjects.restored(noise)
+    kept = max(1 - overstated / (subjects.mean_square(signal) + 1e-300), 1 - subjects.null)
     noise = noise * np.sqrt(found.after / (subjects.mean_square(noise) + 1e-300))
-    ss, se, ee = kept / spare * signal**2, kept / np.sqrt(spare) * signal * noise, noise**2
+    ss, se, ee = kept * signal**2, kept * signal * noise, noise**2
     outcome = data.y - data.mean(data.y)
     rows = [np.ones(data.rows), ss, se, ee, ss + 2 * se + ee, outcome**2, outcome]
     totals = np.array([np.bincount(subjects.codes, subjects.weight * each) for each in rows], float)

@@ -15,7 +15,8 @@ def neighbour_variance(first: FirstStage, remaining: float) -> float | None:
     data, residual = first.data, first.residual
     if data.design_effect > 1:  # In a series, neighbours share their noise across blocks too.
         return None
-    squares, found = data.mean(residual**2), []
+    # A first stage that leaves less than the final fit is no sign that neighbours agree.
+    squares, found, remaining = data.mean(residual**2), [], min(remaining, first.remaining)
     distinct = first.regression.axes.distinct
     for axis in [a for a in first.importance.axes if distinct[a] > 2 * MOST_AXES**2][:MOST_AXES]:
         order = np.argsort(data.predictors.numbers[axis], kind="stable")

@@ -26,7 +26,7 @@ from varshare.results.fit.notes import LEFT_OUT, fit_notes
 from varshare.results.fit.tables import coefficient_grids, coefficient_limits, fit_paper
 from varshare.results.fit.working import working
 from varshare.results.group_codes import ALONG_NUMBERS
-from varshare.results.notes import topic
+from varshare.results.notes import matched_sets_notes, topic
 from varshare.results.r_squared import NOT_POINTS, correlation_sentence
 
 METHOD = (
@@ -247,9 +247,11 @@ def _base_names(table: Table, fit: Regression) -> tuple[str, ...]:
 def _method(table: Table, fit: Regression) -> str:
     design, within = SamplingDesign.of(table), fit.within
     unit = design.unit
+    categories = table.names("given", "group") + table.names("x", "group")
     if within is not None and within.base.subjects and design.independent_rows:
-        categories = table.names("given", "group") or table.names("x", "group")
         unit = f"level of {categories[within.base.subjects[0]]}"
+    elif within is not None and (sets := within.base.sets) and sets.are_units:
+        unit = f"level of {categories[sets.category]}"
     method = GIVEN.format(unit=unit)
     if not table.has("given"):
         method = METHOD + CLUSTERED * design.clustered
@@ -263,6 +265,7 @@ def fit_result(table: Table, fit: Regression, intercept: bool, level: float | No
     equation = Equation.of(table, fit, intercept)
     findings = fit.diagnostics._asdict() if fit.diagnostics else {}
     notes = fit_notes(table, fit, equation.terms.redundant)
+    notes += matched_sets_notes(table, fit.within.base.sets if fit.within and level else None)
     is_classical = intercept and not any(map(table.has, ("weights", "cluster", "strata")))
     within, given = fit.within, equation.given
     model_df = within.added_rank if within and given else fit.shares.model_df
