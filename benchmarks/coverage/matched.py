@@ -22,7 +22,9 @@ def table(rng, size, predictor, shares):
     own, noise = rng.normal(size=(2, len(cluster)))
     x = dict(zip(PREDICTORS, (cluster % 2 * 2.0 - 1, trait, own), strict=True))[predictor]
     y = np.sqrt(shares) @ [rng.normal(size=sets)[cluster // each], x, effects, noise]
-    return {
+    # One for every ten clusters. They tell of the cluster's effect, and not of x.
+    covariates = rng.normal(size=(sets * each // 10, sets * each))[:, cluster] + effects / 4
+    return {f"z{j}": values for j, values in enumerate(covariates)} | {
         "y": y,
         "x": x,
         "cluster": cluster,
@@ -30,8 +32,13 @@ def table(rng, size, predictor, shares):
     }
 
 
-def given(call, rows):
-    return call(rows, "y", "x", given="set", cluster="cluster").interval
+def given(call, rows, **design):
+    return call(rows, "y", "x", given="set", cluster="cluster", **design).interval
+
+
+def with_covariates(call, sets, rows):
+    columns = [*sets, *(name for name in rows if name.startswith("z"))]
+    return call(rows, "y", "x", given=columns, cluster="cluster").interval
 
 
 def beside(call, rows):
@@ -42,6 +49,12 @@ CALLS = {
     "fit(given=set)": (partial(given, vs.fit), 200),
     "apportion(given=set)": (partial(given, vs.apportion), 200),
     "apportion, beside the set": (partial(beside, vs.apportion), 200),
+    "fit(given=set, strata=set)": (partial(given, vs.fit, strata="set"), 200),
+    "apportion(given=set, strata=set)": (partial(given, vs.apportion, strata="set"), 200),
+    "fit(given=covariates)": (partial(with_covariates, vs.fit, []), 200),
+    "fit(given=set and covariates)": (partial(with_covariates, vs.fit, ["set"]), 200),
+    "apportion(given=set and covariates)": (partial(with_covariates, vs.apportion, ["set"]), 200),
+    "explain(given=set and covariates)": (partial(with_covariates, vs.explain, ["set"]), 100),
     "explain(given=set)": (partial(given, vs.explain), 100),
     "drivers, beside the set": (partial(beside, vs.drivers), 100),
 }

@@ -48,6 +48,43 @@ def test_standard_error_of_a_paired_treatment_is_that_of_the_pairs():
     assert any("30 levels were taken as the clusters" in note for note in by_school.notes)
 
 
+@pytest.mark.parametrize("call", [vs.fit, vs.apportion])
+def test_strata_of_two_clusters_are_pairs(call):
+    """Within such a stratum the two scores are equal, so the variance between them is nil."""
+    rows = schools("of schools", sets=30, slope=0.0)
+    paired, stratified = (
+        call(rows, "y", "x", given="set", cluster="school", **design)
+        for design in ({}, {"strata": "set"})
+    )
+    assert stratified.interval == pytest.approx(paired.interval, rel=0.1)
+
+
+@pytest.mark.parametrize("sets", [[], ["set"]])
+@pytest.mark.parametrize("kind", [float, str])
+@pytest.mark.parametrize("call", [vs.fit, vs.apportion])
+def test_many_covariates_of_the_clusters_take_nothing_from_a_trait(call, kind, sets):
+    """Chance lets 150 columns fit 15% of a trait of 1,000 schools, or 30% of it within pairs."""
+    rows = schools("of schools")
+    plain = call(rows, "y", "x", given=sets or None, cluster="school")
+    names = [f"z{j}" for j in range(150)]
+    values = np.random.default_rng(1).choice([-1, 1], (1000, 150))[rows["school"]].astype(kind)
+    rows = rows.join(pd.DataFrame(np.char.add("v", values) if kind is str else values, None, names))
+    found = call(rows, "y", "x", given=sets + names, cluster="school")
+    shares = [each.adjusted if call is vs.fit else each.share for each in (plain, found)]
+    assert shares[1] == pytest.approx(shares[0], abs=0.025)
+
+
+def test_covariates_of_paired_schools_take_nothing_from_the_treatment():
+    shares, names = [], [f"z{j}" for j in range(20)]
+    for seed in range(6):
+        rows = schools("treatment", sets=100, seed=seed)
+        noise = np.random.default_rng(seed + 10).normal(size=(200, 20))[rows["school"]]
+        covariates = pd.DataFrame(noise, columns=names)
+        rows = rows.assign(y=rows["y"] + noise.sum(axis=1) / 20**0.5).join(covariates)
+        shares.append(vs.explain(rows, "y", "x", given=["set", *names], cluster="school").share)
+    assert np.mean(shares) == pytest.approx(1 / 5, abs=0.025)
+
+
 def test_sets_of_many_clusters_leave_the_clusters_as_they_were_declared():
     result = vs.fit(schools("of schools", 20, 30), "y", "x", given="set", cluster="school")
     assert result.standard_error_df == 599

@@ -118,7 +118,9 @@ class Batch:
         return self.rows if self.counts is None else int(self.counts.sum())
 
     def clustered_by(self, units: Groups) -> "Batch":
-        return replace(self, groups=self.groups | {"cluster": [units]})
+        """Without strata, which the new units may fill or straddle. That only widens intervals."""
+        others = {role: each for role, each in self.groups.items() if role != "strata"}
+        return replace(self, groups=others | {"cluster": [units]})
 
     def take(self, rows: Codes) -> "Batch":
         def pick(values: Any) -> Any:

@@ -12,7 +12,12 @@ from varshare.models.linear.balance import counted_between, is_balanced, shortfa
 from varshare.models.linear.fitted_rows import FittedRows
 from varshare.models.linear.layout import level_counts
 from varshare.models.linear.least_squares import Solution
-from varshare.models.linear.matched_sets import MatchedSets, between_clusters
+from varshare.models.linear.matched_sets import (
+    LEAST_NULL,
+    ChanceFit,
+    between_clusters,
+    cluster_totals,
+)
 from varshare.models.linear.rank import REDUNDANT
 from varshare.models.linear.within import Base, Within, added_signal
 from varshare.summaries.influence_sums import InfluenceSums
@@ -34,32 +39,49 @@ def counted_part(whole: Solution, found: Within, squares: InfluenceSums | None, 
     null, effects = (found.base.solution.rank - 1) / (n - 1), whole.effects[whole.is_own, 0]
     if not whole.layout.base or not 0 < null < 1 or not found.added_squares:
         return 1.0
+    if sets := found.base.sets:  # They fit nothing within clusters, and the rest is counted apart.
+        return 1 - (sets.sets - 1) / (n - 1)
     excess = _of_absorbed(whole, n) * max(found.added_squares - float(effects @ effects), 0.0)
     if len(effects) and (rank := whole.rank - len(effects) - 1) < n - 1:
         excess += _of_columns(whole, found.base, squares, rank, n) * null * (n - 1) / rank
     return float(1 - min(excess / found.added_squares, null))
 
 
-def counted_in_sets(
-    fold: Fold, whole: Solution, found: Within, sets: MatchedSets, n: float
+def lost_between_clusters(
+    fold: Fold, whole: Solution, found: Within, largest_cluster: float, n: float
 ) -> float:
-    """The same where the base holds whole clusters. It passes 1 for a trait of the clusters."""
-    if not found.added_squares:
-        return 1.0
-    between, forms = between_clusters(fold, partial(_added, whole, found.base)), _columns(whole)
+    """What the base took by chance from the signal between clusters, as a part of what it left.
+
+    That is more than its rank suggests if it has matched sets, or columns that describe clusters.
+    """
+    sets, columns = found.base.sets, int(_in_base(whole).sum())
+    if not found.added_squares or not (sets or columns * largest_cluster > LEAST_NULL):
+        return 0.0
+    weights, totals = cluster_totals(fold, partial(_added, whole, found.base))
+    of_base, added = np.hsplit(totals, [columns])
+    chance = (sets.chance if sets else ChanceFit()).with_columns(weights, of_base, n)
+    if not chance.rank:
+        return 0.0
+    between, forms = between_clusters(weights, added), _columns(whole)
     effects, own = whole.effects[whole.is_own, 0], between[1:, 1:]
     left = forms.T @ forms
-    lost = sets.lost(left, forms.T @ own @ forms, _spread(whole) - left)
+    lost = chance.lost(left, forms.T @ own @ forms, _spread(whole) - left)
     slopes = whole.whitening[np.ix_(whole.is_own, whole.is_own)].T @ effects
-    of_absorbed = max(between[0, 0] - effects @ own @ effects, 0.0) * sets.null / (1 - sets.null)
-    gain = 1 + (slopes @ lost @ slopes + of_absorbed) / found.added_squares
-    return float(gain * (1 - (sets.sets - 1) / (n - 1)))
+    of_absorbed = max(between[0, 0] - effects @ own @ effects, 0.0)
+    of_absorbed *= chance.null / (1 - chance.null)
+    return float(slopes @ lost @ slopes + of_absorbed) / found.added_squares
+
+
+def _in_base(whole: Solution) -> Mask:
+    fitted: Mask = (whole.whitening.diagonal() != 0) & whole.in_base
+    return fitted
 
 
 def _added(whole: Solution, base: Base, batch: Batch) -> Floats:
-    """The added signal, and then the added orthonormal columns."""
+    """The base's orthonormal columns, the added signal, and the added orthonormal columns."""
     rows = FittedRows(whole, batch)
-    return np.vstack([added_signal(base, rows)[0], rows.own_columns])
+    of_base = rows.orthonormal[_in_base(whole)]
+    return np.vstack([of_base, added_signal(base, rows)[0], rows.own_columns])
 
 
 def _spread(whole: Solution) -> Floats:

@@ -46,12 +46,45 @@ class _Clusters(NamedTuple):
         return _Clusters(in_sets, LevelTotals(*batch.cluster, np.array([weights, parts])))
 
 
+class ChanceFit(NamedTuple):
+    """What some terms would fit of a random trait of the clusters."""
+
+    null: float = 0.0
+    rank: int = 0
+
+    def with_columns(self, weights: Floats, totals: Floats, n: float) -> "ChanceFit":
+        """From the `cluster_totals` of further columns, orthonormal and apart from the terms."""
+        weight, columns = weights.sum(), totals.shape[1]
+        null = float(np.sum(totals**2) / (weight - weights @ weights / weight))
+        null -= columns / (n - 1)  # The adjustment for rows allows for this much.
+        if null < LEAST_NULL:
+            return self
+        return ChanceFit(min(self.null + null, MOST_NULL), self.rank + columns)
+
+    def balance(self, between: Floats, explained: Floats) -> Mask:
+        """A false alarm lowers a share, so the more terms there are to tell, the rarer it is."""
+        return is_balanced(between, explained, self.null, self.rank, 1 / (self.rank + 1))
+
+    def lost(self, left: Floats, between: Floats, explained: Floats) -> Floats:
+        """The covariance that the terms took from some columns by chance.
+
+        They `explained` a part and `left` the rest, of which `between` lies between clusters.
+        """
+        null, own = self.null, between.diagonal()
+        balanced = self.balance(own, explained.diagonal()) & (own > REDUNDANT * left.diagonal())
+        square, spared = np.ix_(balanced, balanced), np.zeros_like(between)
+        if balanced.any():
+            canonical, parts = shortfalls(between[square], explained[square], null)
+            loadings = canonical @ between[balanced]
+            spared = loadings.T * parts @ loadings
+        return (null * between - spared) / (1 - null)
+
+
 class MatchedSets(NamedTuple):
     category: int
     """Its place among the categories, of which the given ones come first."""
     sets: int
-    null: float
-    """The part of a random trait of the clusters that the sets would fit."""
+    chance: ChanceFit
     are_units: bool
     """Whether they take the clusters' place as the sampling units."""
 
@@ -72,7 +105,7 @@ class MatchedSets(NamedTuple):
         weights = weights / weights.sum()
         null = float(weights @ (parts - weights) / (1 - weights @ weights))
         are_small = sets >= FEWEST_UNITS and count < MANY_CLUSTERS * sets
-        found = MatchedSets(category, sets, null, bool(are_small and not design.stratified))
+        found = MatchedSets(category, sets, ChanceFit(null, sets - 1), bool(are_small))
         return found if LEAST_NULL <= null <= MOST_NULL else None
 
     @staticmethod
@@ -89,31 +122,18 @@ class MatchedSets(NamedTuple):
     def as_clusters(self, batch: Batch) -> Batch:
         return batch.clustered_by(_category(self.category, batch))
 
-    def balance(self, between: Floats, explained: Floats) -> Mask:
-        """A false alarm lowers a share, so the more sets there are to tell, the rarer it is."""
-        return is_balanced(between, explained, self.null, self.sets - 1, 1 / self.sets)
 
-    def lost(self, left: Floats, between: Floats, explained: Floats) -> Floats:
-        """The covariance that the sets took from some columns by chance.
-
-        They `explained` a part and `left` the rest, of which `between` lies between clusters.
-        """
-        null, own = self.null, between.diagonal()
-        balanced = self.balance(own, explained.diagonal()) & (own > REDUNDANT * left.diagonal())
-        square, spared = np.ix_(balanced, balanced), np.zeros_like(between)
-        if balanced.any():
-            canonical, parts = shortfalls(between[square], explained[square], null)
-            loadings = canonical @ between[balanced]
-            spared = loadings.T * parts @ loadings
-        return (null * between - spared) / (1 - null)
-
-
-def between_clusters(fold: Fold, columns_of: Callable[[Batch], Floats]) -> Floats:
-    """Σ w·m·m′ over the rows, where m has the columns' means in the row's cluster."""
+def cluster_totals(fold: Fold, columns_of: Callable[[Batch], Floats]) -> tuple[Floats, Floats]:
+    """The weight of each cluster, and its weighted totals of the columns."""
     clusters = total(fold, partial(_cluster_totals, columns_of)).clusters
     assert clusters is not None
     table = clusters.table[clusters.table[:, 0] > 0]
-    return (table[:, 1:].T / table[:, 0]) @ table[:, 1:]
+    return table[:, 0], table[:, 1:]
+
+
+def between_clusters(weights: Floats, totals: Floats) -> Floats:
+    """Σ w·m·m′ over the rows, where m has the columns' means in the row's cluster."""
+    return (totals.T / weights) @ totals
 
 
 def _cluster_totals(columns_of: Callable[[Batch], Floats], batch: Batch) -> InfluenceSums:

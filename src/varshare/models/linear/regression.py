@@ -14,7 +14,11 @@ from varshare.inference.design import SamplingDesign, effective_n
 from varshare.inference.interval import Interval
 from varshare.inference.ratio import LossRatio, score_interval
 from varshare.inference.variance import estimate_means
-from varshare.models.linear.balanced_signal import counted_in_sets, counted_part, subject_squares
+from varshare.models.linear.balanced_signal import (
+    counted_part,
+    lost_between_clusters,
+    subject_squares,
+)
 from varshare.models.linear.cluster_press import ClusterProducts
 from varshare.models.linear.curve import Curve, polished
 from varshare.models.linear.diagnostics import Diagnostics, diagnose
@@ -264,10 +268,10 @@ def _within(
     if second is None or second.within is None or second.scores is None:
         return found
     rows = effective_n(solution.weight, second.sums.leverages.squared_weight)
-    if sets := wanted.base.sets:
-        counted = counted_in_sets(fold, solution, found, sets, rows)
-    else:
-        counted = counted_part(solution, found, second.subject_squares, rows)
+    counted = counted_part(solution, found, second.subject_squares, rows)
+    if (clusters := second.scores.scores.clusters) and not design.blocked:
+        largest = float(clusters.table[:, 0].max()) / solution.weight
+        counted *= 1 + lost_between_clusters(fold, solution, found, largest, rows)
     nested = second.scores.nested(solution)
     if design.independent_rows:
         nested = list(wanted.base.subjects[:1])

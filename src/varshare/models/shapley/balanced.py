@@ -12,6 +12,7 @@ import numpy as np
 
 from varshare.arrays import Floats, Mask
 from varshare.models.linear.balance import counted_between, is_balanced, shortfalls
+from varshare.models.linear.matched_sets import between_clusters
 from varshare.models.linear.rank import REDUNDANT, whitening
 from varshare.models.shapley.game import Game, orthonormal_forms
 from varshare.models.shapley.marginal import MarginalGains
@@ -67,14 +68,15 @@ def as_if_random(sample: GameSample, game: Game, found: MarginalGains) -> AsIfRa
 def lost_to_sets(sample: GameSample, found: MarginalGains) -> Floats:
     """The part of what the sets leave of each player's signal that they also took by chance."""
     assert sample.sets is not None
-    assert sample.between is not None
+    assert sample.by_cluster is not None
     whole, signals = sample.whole, _signals(sample.whole, found)
     if sample.holder:
         signals = signals @ whole.residual_forms(0)
     residuals = signals @ whole.residual_forms(sample.holder)
     left = residuals @ whole.matrix @ residuals.T
     explained = signals @ whole.matrix @ signals.T - left
-    lost = sample.sets.lost(left, sample.between(residuals), explained).diagonal()
+    between = between_clusters(*sample.by_cluster(residuals))
+    lost = sample.sets.chance.lost(left, between, explained).diagonal()
     parts: Floats = lost / left.diagonal().clip(REDUNDANT)
     return parts
 

@@ -53,7 +53,9 @@ def shapley_values(sample: GameSample, rng: Any, confidence_level: float | None)
     given_share = sample.given.adjusted + float(game.unexplained[1] - randomised.unexplained[1])
     if sample.sets and not sample.holder:
         # The adjustment took the sets to fit the same part of every signal.
-        values[1] *= (1 + lost_to_sets(sample, found)) * (1 - sample.given.null_r_squared)
+        of_rows = (sample.given.model_df - sample.sets.sets + 1) / (sample.n - 1)
+        values[1] *= (1 - sample.given.null_r_squared) / (1 - of_rows)
+        values[1] *= 1 + lost_to_sets(sample, found)
         given_share = sample.full.adjusted - values[1].sum()
     elif sample.sets:
         own, played = (_without_null_gain(each, sample.holder - 1) for each in (game, randomised))

@@ -94,14 +94,15 @@ def limits_of(
         variances[0] = sums.covariance * influences.squares / np.where(kept, kept, 1.0)
 
     # Those gains need no more inflating, nor does a contrast that is balanced within subjects.
-    # One that matched sets have fitted in part needs more.
-    balance = found.balance.clip(1 / inflation, inflation if sample.sets else 1.0)
-    variances[0] *= np.where(with_subjects, 1 / inflation, balance)
+    variances[0] *= np.where(with_subjects, 1 / inflation, found.balance.clip(1 / inflation, 1.0))
+    # One that matched sets have fitted in part was scaled up, and its error with it.
+    scaled = found.balance.clip(1.0, 1 / (1 - sample.sets.chance.null) if sample.sets else 1.0)
+    variances[0] *= scaled**2 / sample.free_within_sets
     share, noise = found.raw.clip(0, 1), influences.noise * np.sqrt(inflation)
     # Unlike a whole share, a part can be near 1 and still vary, which odds cannot express.
     highest = 1 - np.sqrt(variances.max(axis=0) * inflation).clip(1e-12, 0.5)
     rest = 1 - np.minimum(share, highest)
-    column = found.null_gains * noise / rest
+    column = found.null_gains * noise / rest * scaled / sample.free_within_sets
     # Normal rows give Var(odds) = 4·odds·(1 + odds)/n. The measured variance replaces the 1/n.
     measured, prior = variances * inflation / (4 * rest**3), PRIOR_COLUMNS * column
     odds = np.maximum(influences.gains, 0.0) / rest

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varshare.arrays import Codes, Floats
+from varshare.arrays import Codes, Floats, Mask
 from varshare.data.batch import Batch
 from varshare.data.merging import merged
 from varshare.inference.design import SamplingDesign
@@ -17,7 +17,7 @@ from varshare.models.linear.balance import are_subjects
 from varshare.models.linear.basis import Basis
 from varshare.models.linear.coding import LinearForms
 from varshare.models.linear.least_squares import Solution
-from varshare.models.linear.matched_sets import MatchedSets, between_clusters
+from varshare.models.linear.matched_sets import MatchedSets, cluster_totals
 from varshare.models.linear.rank import REDUNDANT
 from varshare.models.linear.share import LinearShares, fit_outcomes
 from varshare.models.shapley.game import Game, orthonormal_forms
@@ -76,8 +76,10 @@ class GameSample(NamedTuple):
     """If they are the sampling units, they are the subjects of `measure`."""
     holder: int = 0
     """The player that has them."""
-    between: Callable[[Floats], Floats] | None = None
-    """One pass: the covariance between clusters of linear forms of the game's columns."""
+    by_cluster: Callable[[Floats], tuple[Floats, Floats]] | None = None
+    """One pass: the `cluster_totals` of linear forms of the game's columns, as parts of a mean."""
+    free_within_sets: float = 1.0
+    """The part of the clusters' noise within the sets that the holder's other columns leave."""
 
     @property
     def by_sets(self) -> bool:
@@ -159,9 +161,16 @@ def sample_of_rows(
         forms = np.delete(forms * unit[:, None], -2, axis=0).T * np.sqrt(products.weight)
         return LinearForms.of(forms, gram)
 
-    def between(forms: Floats) -> Floats:
-        columns_of = partial(_forms_at, of_rows(forms), products.scale)
-        return between_clusters(fold, columns_of) / products.weight
+    def by_cluster(forms: Floats) -> tuple[Floats, Floats]:
+        weights, totals = cluster_totals(fold, partial(_forms_at, of_rows(forms), products.scale))
+        return weights / products.weight, totals / products.weight
+
+    free = 1.0
+    if sets:
+        dummies = np.isin(columns, range(len(gram.xx))[gram.coding.blocks[widest]])
+        if len(further := _beside(whole, holder, dummies)):
+            chance = sets.chance.with_columns(*by_cluster(further), n)
+            sets, free = sets._replace(chance=chance), (1 - chance.null) / (1 - sets.chance.null)
 
     def measure(forms: Floats, quantities: Quantities, by_subject: bool) -> MeanEstimates:
         add = partial(_add_quantities, of_rows(forms), products.scale, quantities)
@@ -174,7 +183,7 @@ def sample_of_rows(
         unseen = (np.ravel(variance.unseen_noise).item(), np.ravel(variance.unseen_signal).item())
     few = bool(shares.few_rows_carry)
     fits = whole, n, design, given, full, interval, unseen, few
-    return GameSample(*fits, measure, subject, numbers, in_game, sets, holder, between)
+    return GameSample(*fits, measure, subject, numbers, in_game, sets, holder, by_cluster, free)
 
 
 def _apart_from_margins(matrix: Floats, interactions: Interactions) -> Floats:
@@ -184,6 +193,17 @@ def _apart_from_margins(matrix: Floats, interactions: Interactions) -> Floats:
         orthonormal = orthonormal_forms(matrix[np.ix_(margins, margins)])
         forms[np.ix_(own, margins)] -= matrix[np.ix_(own, margins)] @ orthonormal.T @ orthonormal
     return forms
+
+
+def _beside(game: Game, player: int, dummies: Mask) -> Floats:
+    """Orthonormal forms of what the player's other columns add to these."""
+    own = np.arange(len(game.matrix))[game.blocks[player]]
+    others, margins = own[~dummies[own]].tolist(), own[dummies[own]].tolist()
+    if not others:
+        return np.empty((0, len(game.matrix)))
+    forms = _apart_from_margins(game.matrix, [(others, margins)])[others]
+    added: Floats = orthonormal_forms(forms @ game.matrix @ forms.T) @ forms
+    return added
 
 
 def _blocks(players: Players, gram: Gram, empty: int) -> tuple[list[list[int]], Interactions]:

@@ -14,12 +14,13 @@ import numpy as np
 from varshare.arrays import Codes, Floats, Mask
 from varshare.inference.variance import means_of_units
 from varshare.models.linear.balance import are_subjects, counted_between, is_balanced, shortfalls
-from varshare.models.linear.matched_sets import MatchedSets
+from varshare.models.linear.layout import FEW_LEVELS
+from varshare.models.linear.matched_sets import ChanceFit, MatchedSets
 from varshare.models.linear.rank import REDUNDANT, whitening
 from varshare.models.smoother.estimate import Estimate
 from varshare.models.smoother.learning import Learned
 from varshare.models.smoother.observations import Observations
-from varshare.models.smoother.predictors import Crossing, Factor
+from varshare.models.smoother.predictors import Crossing, Factor, Scope
 
 # Outside these null shares the overstatement is negligible, or next to no subject has two rows.
 LEAST_NULL, MOST_NULL = 0.002, 0.9
@@ -67,7 +68,7 @@ class Subjects(NamedTuple):
     def null(self) -> float:
         """The part of a random column that the subjects' means would fit."""
         if self.sets:
-            return self.sets.null
+            return self.sets.chance.null
         squared = self.weight**2
         own = float(squared.sum())
         return (float(squared @ (1 / self.sizes)[self.codes]) - own) / (1 - own)
@@ -80,7 +81,7 @@ class Subjects(NamedTuple):
 
     def balance(self, within: Floats, between: Floats) -> Mask:
         if self.sets:
-            return self.sets.balance(within, between)
+            return self.sets.chance.balance(within, between)
         return is_balanced(within, between, self.null, len(self.sizes) - 1)
 
     def of_units(self, values: Floats) -> Floats:
@@ -89,6 +90,12 @@ class Subjects(NamedTuple):
 
     def within(self, values: Floats) -> Floats:
         return values - self.data.cell_means(self.codes, values)
+
+    def orthonormal(self, columns: Floats) -> Floats:
+        """A basis of what the columns vary within subjects."""
+        within = np.array([self.within(each) for each in columns]).reshape(-1, len(self.weight))
+        gram, sizes = within * self.weight @ within.T, np.square(columns) @ self.weight
+        return whitening(gram, sizes) @ within
 
     def restored(self, within: Floats) -> Floats:
         """With the variance that it had before the subjects' means took some by chance."""
@@ -131,6 +138,9 @@ def with_balance(found: Estimate, linear: float | None) -> tuple[Estimate, float
     straight = _balanced(subjects, numbers, subjects.are_many)
     straight += _balanced(subjects, _by_cell(levels, data, signal), False)
     curved = _balanced(subjects, _by_cell(curves, data, signal), False)
+    if subjects.sets and straight + curved and (covariates := _covariates(subjects, known)):
+        taken = _taken_by_chance(subjects, covariates, straight + curved, base)
+        left, signal = left + taken, signal + taken
     if linear is not None and subjects.is_category:
         linear -= _balanced_signal(subjects, straight, signal, left).overstated / found.total
     if full.is_empty:
@@ -177,11 +187,39 @@ def _curves(axes: list[int], levels: list[Crossing], distinct: Codes, rows: int)
 
 def _signal(subjects: Subjects, numbers: Floats, before: Floats, after: Floats) -> Floats:
     """What X adds within subjects. The fit's slopes lean toward those between them: undo that."""
-    root = np.sqrt(subjects.weight)
-    columns = np.array([subjects.within(each) for each in numbers]).reshape(-1, len(root))
-    gram = (columns * root) @ (columns * root).T
-    forms = whitening(gram, np.square(numbers) @ subjects.weight)
-    return before - after + forms @ (columns @ (subjects.weight * after)) @ forms @ columns
+    columns = subjects.orthonormal(numbers)
+    return before - after + columns @ (subjects.weight * after) @ columns
+
+
+def _covariates(subjects: Subjects, known: Scope) -> list[Floats]:
+    """The given numbers, and the dummies of the given categories that have few levels."""
+    numbers, levels = subjects.data.predictors
+    few = (levels[j] for j in known.categories if levels[j].max() < FEW_LEVELS)
+    dummies = [1.0 * (codes == level) for codes in few for level in range(codes.max())]
+    return [*(numbers[axis] for axis in known.axes), *dummies]
+
+
+def _taken_by_chance(
+    subjects: Subjects, covariates: list[Floats], balanced: list[_Column], base: Learned
+) -> Floats:
+    """What the base fitted of the balanced signal, through covariates that tell clusters apart."""
+    weight, cluster = subjects.weight, subjects.data.cluster
+    assert cluster is not None
+    others = subjects.orthonormal(np.array(covariates))
+    sizes, *totals = (np.bincount(cluster, each) for each in (weight, *(others * weight)))
+    by_cluster = np.reshape(totals, (-1, len(sizes))).T.astype(float)
+    chance = ChanceFit().with_columns(sizes.astype(float), by_cluster, subjects.data.size)
+    own = subjects.orthonormal(np.array([each.within for each in balanced]))
+    overlap, y = own * weight @ others.T, weight * subjects.data.y
+    free, turn = np.linalg.eigh(np.eye(len(own)) - overlap @ overlap.T)
+    free = np.where(free > REDUNDANT, free, np.inf)
+    jointly = turn / np.sqrt(free) @ turn.T @ (own @ y - overlap @ (others @ y))
+    jointly /= np.sqrt(1 - min(chance.null / (1 - subjects.null), MOST_NULL))
+    # A curve in the covariates may stand in for X. Held-out rows show what that leaves, at most.
+    fitted, held_out = (own @ (weight * each) for each in base.residuals)
+    most, size = np.linalg.norm([held_out, jointly], axis=1)
+    taken: Floats = (jointly * (most / size if most < size else 1.0) - fitted) @ own
+    return taken
 
 
 def _balanced(subjects: Subjects, columns: Iterable[Floats], may_step: bool) -> list[_Column]:
