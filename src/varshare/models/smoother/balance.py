@@ -138,7 +138,8 @@ def with_balance(found: Estimate, linear: float | None) -> tuple[Estimate, float
     straight = _balanced(subjects, numbers, subjects.are_many)
     straight += _balanced(subjects, _by_cell(levels, data, signal), False)
     curved = _balanced(subjects, _by_cell(curves, data, signal), False)
-    if subjects.sets and straight + curved and (covariates := _covariates(subjects, known)):
+    covariates = _covariates(subjects, known) if subjects.sets else []
+    if covariates and straight + curved:
         taken = _taken_by_chance(subjects, covariates, straight + curved, base)
         left, signal = left + taken, signal + taken
     if linear is not None and subjects.is_category:
@@ -172,7 +173,9 @@ def with_balance(found: Estimate, linear: float | None) -> tuple[Estimate, float
     if subjects.sets and overstated and linear is not None:
         linear = min(linear, found.raw)  # Sets of unequal clusters overstate a line's yet more.
     if are_sampled and found.moments.effective_n <= data.rows + 1:  # No other rows were measured.
-        found = _sampled_by(subjects, found, signal, left - signal, overstated)
+        # Covariates can fit a cluster's own noise, which then shows only when it is held out.
+        noise = subjects.within(full.noise) if covariates else left - signal
+        found = _sampled_by(subjects, found, signal, noise, overstated)
     return found, linear
 
 
@@ -192,11 +195,12 @@ def _signal(subjects: Subjects, numbers: Floats, before: Floats, after: Floats) 
 
 
 def _covariates(subjects: Subjects, known: Scope) -> list[Floats]:
-    """The given numbers, and the dummies of the given categories that have few levels."""
+    """The given numbers, and the dummies of the other given categories that have few levels."""
     numbers, levels = subjects.data.predictors
     few = (levels[j] for j in known.categories if levels[j].max() < FEW_LEVELS)
     dummies = [1.0 * (codes == level) for codes in few for level in range(codes.max())]
-    return [*(numbers[axis] for axis in known.axes), *dummies]
+    columns = [*(numbers[axis] for axis in known.axes), *dummies]
+    return [each for each in columns if np.ptp(subjects.within(each)) > REDUNDANT]
 
 
 def _taken_by_chance(
