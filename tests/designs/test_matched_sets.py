@@ -56,7 +56,8 @@ def test_strata_of_two_clusters_are_pairs(call):
         call(rows, "y", "x", given="set", cluster="school", **design)
         for design in ({}, {"strata": "set"})
     )
-    assert stratified.interval == pytest.approx(paired.interval, rel=0.1)
+    assert stratified.interval.low == paired.interval.low == 0
+    assert stratified.interval.high == pytest.approx(paired.interval.high, rel=0.1)
 
 
 @pytest.mark.parametrize("sets", [[], ["set"]])
