@@ -1,6 +1,5 @@
 """The correction of `balance`, for the signal that a fit adds to its given columns."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -29,7 +28,7 @@ def subject_squares(base: Base, rows: FittedRows) -> InfluenceSums | None:
     forms = _columns(rows.solution)[:, _are_numbers(rows.solution)]
     if not base.subjects or not forms.size:
         return None
-    by_subject = replace(rows.batch, groups={"cluster": [rows.categories[base.subjects[0]]]})
+    by_subject = rows.batch.clustered_by(rows.categories[base.subjects[0]])
     squares = np.einsum("kc,kr->cr", forms, rows.own_columns) ** 2
     return InfluenceSums.of(squares, by_subject, covariances=False)
 
